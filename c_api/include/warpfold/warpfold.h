@@ -1,0 +1,15 @@
+/* Warpfold: GPU algorithms over the caller's own types and operators, compiled at run time.
+ * These headers are the reference. Start with core.h, whose rules hold for every call. */
+#ifndef WARPFOLD_WARPFOLD_H
+#define WARPFOLD_WARPFOLD_H
+
+#include <warpfold/cache.h>
+#include <warpfold/core.h>
+#include <warpfold/iterators.h>
+#include <warpfold/operators.h>
+#include <warpfold/plan.h>
+#include <warpfold/reduce.h>
+#include <warpfold/types.h>
+#include <warpfold/views.h>
+
+#endif
