@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+namespace wf {
+
+struct Device {
+  int handle;
+  uint32_t arch;
+  uint32_t multiprocessors;
+  // For each multiprocessor.
+  uint32_t max_threads;
+  uint32_t max_blocks;
+  uint32_t registers;
+  uint32_t shared_bytes;
+  uint32_t reserved_shared_bytes;  // for each block
+
+  // A cubin runs on its own major version, from its minor version up.
+  bool runs(uint32_t image_arch) const {
+    return arch / 10 == image_arch / 10 && arch >= image_arch;
+  }
+};
+
+// That of the current context, else the first.
+const Device& default_device();
+
+// That of the current context, or null. It never loads or initialises the driver.
+const Device* current_device();
+
+// Makes current, for its lifetime, the context in which work on a stream runs.
+class StreamContext {
+ public:
+  // Fails unless that context's device runs `arch`.
+  StreamContext(void* stream, uint32_t arch);
+  StreamContext(const StreamContext&) = delete;
+  StreamContext& operator=(const StreamContext&) = delete;
+
+  const Device& device() const { return *device_; }
+  void* stream() const { return stream_; }
+
+ private:
+  struct Push {
+    bool active = false;
+    ~Push();
+  };
+
+  void* stream_;
+  Push push_;
+  const Device* device_;
+};
+
+}  // namespace wf

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+
+#include "driver/device.h"
+
+struct CUlib_st;
+struct CUkern_st;
+
+namespace wf {
+
+struct LaunchShape {
+  uint32_t blocks;
+  uint32_t threads;
+  uint32_t shared_bytes;
+};
+
+// A cubin with one kernel. The driver sees it on first use, and it then runs in any context.
+class Kernel {
+ public:
+  Kernel(std::string name, std::string cubin) : name_(std::move(name)), cubin_(std::move(cubin)) {}
+  ~Kernel();
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+
+  const std::string& name() const { return name_; }
+  size_t size() const { return cubin_.size(); }
+
+  // Into the current context.
+  void load() const;
+  void launch(const StreamContext& context, LaunchShape shape, void** parameters) const;
+
+ private:
+  CUkern_st* handle() const;
+
+  std::string name_;
+  std::string cubin_;
+  mutable std::mutex mutex_;
+  mutable CUlib_st* library_ = nullptr;
+  mutable std::atomic<CUkern_st*> handle_ = nullptr;
+};
+
+}  // namespace wf

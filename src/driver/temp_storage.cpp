@@ -1,0 +1,78 @@
+#include "driver/temp_storage.h"
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "driver/api.h"
+#include "model/arithmetic.h"
+
+namespace wf {
+namespace {
+
+// The device's default pool gives its memory back at every synchronisation, so the next call would
+// pay for an allocation. Ours keeps this much.
+constexpr cuuint64_t kPoolReserve = cuuint64_t{64} << 20;
+
+CUmemoryPool pool_of(const Device& device) {
+  static std::mutex mutex;
+  static auto* const pools = new std::map<int, CUmemoryPool>;
+  const std::lock_guard lock(mutex);
+  CUmemoryPool& pool = (*pools)[device.handle];
+  if (pool == nullptr) {
+    CUmemPoolProps properties{};
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = device.handle;
+    CUmemoryPool created = nullptr;
+    check(driver().cuMemPoolCreate(&created, &properties), "creating a pool for temp storage");
+    pool = created;
+    cuuint64_t reserve = kPoolReserve;
+    check(driver().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &reserve),
+          "setting up the pool for temp storage");
+  }
+  return pool;
+}
+
+// Kernels poll temp storage before it is written (mailbox.cuh), which initcheck would report.
+bool clear_wanted() {
+  static const bool wanted = [] {
+    const char* value = secure_getenv("WARPFOLD_CLEAR_TEMP");
+    return value != nullptr && std::string_view(value) == "1";
+  }();
+  return wanted;
+}
+
+}  // namespace
+
+void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes) {
+  if (given != nullptr && given_size < temp_size_for(bytes)) {
+    fail(Status::kTempTooSmall, "args.temp_size is {}, but this call needs {} bytes", given_size,
+         temp_size_for(bytes));
+  }
+}
+
+TempStorage::TempStorage(const StreamContext& context, void* given, uint64_t bytes)
+    : pooled_{context.stream()} {
+  if (bytes == 0) return;
+  auto* const stream = static_cast<CUstream>(context.stream());
+  CUdeviceptr address = round_up(reinterpret_cast<CUdeviceptr>(given), kTempAlignment);
+  if (given == nullptr) {
+    const RelaxedCapture relaxed;
+    check(driver().cuMemAllocFromPoolAsync(&address, bytes, pool_of(context.device()), stream),
+          "allocating temp storage");
+    pooled_.address = address;
+  }
+  if (clear_wanted()) {
+    check(driver().cuMemsetD8Async(address, 0, bytes, stream), "clearing temp storage");
+  }
+  data_ = reinterpret_cast<char*>(address);
+}
+
+TempStorage::Pooled::~Pooled() {
+  if (address == 0) return;
+  const RelaxedCapture relaxed;
+  driver().cuMemFreeAsync(address, static_cast<CUstream>(stream));
+}
+
+}  // namespace wf

@@ -1,0 +1,116 @@
+#include "jit/linker.h"
+
+#include <nvJitLink.h>
+
+#include <charconv>
+#include <memory>
+
+#include "jit/toolchain.h"
+#include "model/shared_library.h"
+
+namespace wf {
+namespace {
+
+struct NvJitLink {
+  SharedLibrary library{toolchain().nvjitlink, Status::kNoCompiler, kToolchainAdvice};
+
+  WF_IMPORT(library, nvJitLinkVersion);
+  WF_IMPORT(library, nvJitLinkCreate);
+  WF_IMPORT(library, nvJitLinkDestroy);
+  WF_IMPORT(library, nvJitLinkAddData);
+  WF_IMPORT(library, nvJitLinkComplete);
+  WF_IMPORT(library, nvJitLinkGetLinkedCubinSize);
+  WF_IMPORT(library, nvJitLinkGetLinkedCubin);
+  WF_IMPORT(library, nvJitLinkGetErrorLogSize);
+  WF_IMPORT(library, nvJitLinkGetErrorLog);
+  WF_IMPORT(library, nvJitLinkGetInfoLogSize);
+  WF_IMPORT(library, nvJitLinkGetInfoLog);
+};
+
+const NvJitLink& api() {
+  static const auto* const functions = new NvJitLink;
+  return *functions;
+}
+
+struct Destroy {
+  void operator()(nvJitLinkHandle handle) const { api().nvJitLinkDestroy(&handle); }
+};
+
+// Empty if there is none.
+template <class GetSize, class Get>
+std::string fetch(nvJitLinkHandle handle, GetSize get_size, Get get) {
+  size_t size = 0;
+  if (handle == nullptr || get_size(handle, &size) != NVJITLINK_SUCCESS) return {};
+  std::string bytes(size, '\0');
+  return get(handle, bytes.data()) == NVJITLINK_SUCCESS ? bytes : std::string();
+}
+
+// The number that ends just before the first `unit` in `text`, or 0.
+uint32_t number_before(std::string_view text, std::string_view unit) {
+  const size_t end = text.find(unit);
+  if (end == std::string_view::npos) return 0;
+  uint32_t number = 0;
+  std::from_chars(text.data() + text.rfind(' ', end - 1) + 1, text.data() + end, number);
+  return number;
+}
+
+// The report on a kernel follows its name. Only this log gives it without a GPU.
+Resources resources_in(std::string_view log, const std::string& kernel) {
+  log.remove_prefix(std::min(log.find("'" + kernel + "'"), log.size()));
+  return {number_before(log, " registers"), number_before(log, " bytes smem"),
+          number_before(log, " bytes stack frame")};
+}
+
+}  // namespace
+
+std::vector<std::string> link_options(const Target& target, std::string_view kernel) {
+  std::vector<std::string> options{fmt::format("-arch=sm_{}", target.arch),
+                                   fmt::format("-kernels-used={}", kernel),
+                                   "-lto",
+                                   "-no-cache",
+                                   "-optimize-unused-variables",
+                                   "-verbose",
+                                   "-Xptxas=-v"};
+  if (target.fast_math) options.insert(options.end(), {"-ftz=1", "-prec-div=0", "-prec-sqrt=0"});
+  return options;
+}
+
+Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel) {
+  const std::vector<std::string> options = link_options(target, kernel);
+  std::vector<const char*> arguments(options.size());
+  for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
+
+  nvJitLinkHandle handle = nullptr;
+  const nvJitLinkResult created =
+      api().nvJitLinkCreate(&handle, static_cast<uint32_t>(arguments.size()), arguments.data());
+  const std::unique_ptr<nvJitLink, Destroy> owner(handle);
+  const auto check = [&](nvJitLinkResult result, std::string_view what) {
+    if (result == NVJITLINK_SUCCESS) return;
+    unsigned major = 0;
+    unsigned minor = 0;
+    api().nvJitLinkVersion(&major, &minor);
+    fail(Status::kLink,
+         "{} does not link for sm_{} (nvJitLink error {}):\n{}\nEach name must be defined once. "
+         "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.{}.",
+         what, target.arch, static_cast<int>(result),
+         fetch(handle, api().nvJitLinkGetErrorLogSize, api().nvJitLinkGetErrorLog).c_str(),
+         target.arch, major, major, minor);
+  };
+  check(created, kernel);
+  for (const LinkInput& input : inputs) {
+    // PTX is given with its NUL.
+    check(api().nvJitLinkAddData(handle, input.is_ptx ? NVJITLINK_INPUT_PTX : NVJITLINK_INPUT_ANY,
+                                 input.code.data(), input.code.size() + (input.is_ptx ? 1 : 0),
+                                 std::string(input.name).c_str()),
+          input.name);
+  }
+  check(api().nvJitLinkComplete(handle), kernel);
+
+  std::string cubin =
+      fetch(handle, api().nvJitLinkGetLinkedCubinSize, api().nvJitLinkGetLinkedCubin);
+  if (cubin.empty()) check(NVJITLINK_ERROR_INTERNAL, kernel);
+  const std::string log = fetch(handle, api().nvJitLinkGetInfoLogSize, api().nvJitLinkGetInfoLog);
+  return {kernel, std::move(cubin), resources_in(log, kernel)};
+}
+
+}  // namespace wf

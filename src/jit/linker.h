@@ -1,0 +1,34 @@
+// nvJitLink.
+#pragma once
+
+#include <span>
+
+#include "jit/compiler.h"
+
+namespace wf {
+
+struct LinkInput {
+  std::string_view name;  // in the log
+  std::string_view code;
+  bool is_ptx;
+};
+
+// As ptxas reports them.
+struct Resources {
+  uint32_t registers;
+  uint32_t shared_bytes;
+  uint32_t stack_bytes;
+};
+
+struct Image {
+  std::string kernel;
+  std::string cubin;
+  Resources resources;
+};
+
+std::vector<std::string> link_options(const Target& target, std::string_view kernel);
+
+// A cubin with that kernel alone.
+Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel);
+
+}  // namespace wf

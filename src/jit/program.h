@@ -1,0 +1,36 @@
+// From a skeleton and its operators to images, through the caches.
+#pragma once
+
+#include "jit/linker.h"
+#include "model/operator.h"
+
+namespace wf {
+
+// A symbol that the skeleton calls as `symbol(state, a, b, out)`, and the operator behind it.
+struct Role {
+  std::string symbol;
+  Operator op;
+  std::string arguments;  // those that the operator takes, such as "state, a, out"
+
+  std::string declaration() const;
+};
+
+struct Program {
+  CompileRequest skeleton;
+  std::vector<std::string> kernels;
+  std::vector<Role> roles;
+};
+
+// The most expensive thing that a build had to do.
+enum class ServedBy { kMemory, kDisk, kLink, kCompile };
+
+struct Built {
+  std::vector<Image> images;  // one for each kernel
+  ServedBy served_by;
+};
+
+Built build_program(const Program& program);
+
+uint64_t link_count();
+
+}  // namespace wf
