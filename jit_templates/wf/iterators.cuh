@@ -1,0 +1,220 @@
+// Iterators are types without members: their state lies in the kernel's State.
+//
+//   Value                                the type of an item
+//   get(state, index), put(state, index, value)
+//   Raw<V>                               V items as loaded, before any operator has run
+//   kStored                              whether Raw<V> is just the items, one after the other
+//   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
+//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack
+//   item<V>(state, raw, j)               item j of a fetched pack
+//
+// Wide and narrow fetches give the same items, so no result depends on an address.
+#pragma once
+
+#include "wf/loads.cuh"
+
+namespace wf {
+
+// A place in each stream (parameters.h).
+template <int Streams>
+struct Cursor {
+  i64 at[Streams];
+
+  WF_INLINE Cursor advanced(const Cursor& step, i64 times = 1) const {
+    Cursor moved;
+#pragma unroll
+    for (int i = 0; i < Streams; ++i) moved.at[i] = at[i] + step.at[i] * times;
+    return moved;
+  }
+};
+
+// The part of an iterator that keeps its items in a Pack.
+template <class T>
+struct Packed {
+  using Value = T;
+  template <int V>
+  using Raw = Pack<T, V>;
+  static constexpr bool kStored = true;
+
+  template <int V>
+  static WF_INLINE T item(State, const Raw<V>& raw, int j) {
+    return part_at<T>(raw, j * sizeof(T));
+  }
+};
+
+// Packs of an iterator that gives address(state, at) and stride(step), in bytes.
+template <class Self, class T, Cache C>
+struct Addressed : Packed<T> {
+  template <int V, class At>
+  static WF_INLINE bool wide(State s, const At& at, const At& step) {
+    return loads_wide<T, V>(Self::address(s, at), Self::stride(step));
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
+  }
+};
+
+// Packs of an iterator that only gives get().
+template <class Self, class T>
+struct Itemwise : Packed<T> {
+  template <int V, class At>
+  static WF_INLINE bool wide(State, const At&, const At&) {
+    return true;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    Pack<T, V> pack;
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (j < count) set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+    }
+    return pack;
+  }
+};
+
+template <class T, int Offset, Cache C>
+struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
+  template <class At>
+  static WF_INLINE char* address(State s, const At& at) {
+    return field<char*, Offset>(s) + at.at[0] * i64{sizeof(T)};
+  }
+  template <class At>
+  static WF_INLINE i64 stride(const At& step) {
+    return step.at[0] * i64{sizeof(T)};
+  }
+  static WF_INLINE T get(State s, i64 index) { return load<T, C>(address(s, Cursor<1>{index})); }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    field<T*, Offset>(s)[index] = value;
+  }
+};
+
+// A view that the kernel walks with a stream of its own.
+template <class T, int Offset, int Index>
+struct StreamView : Addressed<StreamView<T, Offset, Index>, T, Cache::kReadOnly> {
+  template <class At>
+  static WF_INLINE char* address(State s, const At& at) {
+    return field<char*, Offset>(s) + at.at[Index];
+  }
+  template <class At>
+  static WF_INLINE i64 stride(const At& step) {
+    return step.at[Index];
+  }
+};
+
+// A view addressed by its row-major index. A dense one has a single dimension, and wide loads.
+template <class T, int Offset>
+struct FlatView : Itemwise<FlatView<T, Offset>, T> {
+  static WF_INLINE char* address(State s, u64 index) {
+    const FlatLayout& layout = field<FlatLayout, Offset>(s);
+    char* address = layout.data;
+    i64 stride = layout.dims[0].stride;
+#pragma unroll 1
+    for (int d = 1; d < static_cast<int>(layout.rank); ++d) {
+      const auto& inner = layout.dims[d - 1];
+      const u64 rest = (__umul64hi(index, inner.multiplier) + index) >> inner.shift;
+      address += (index - rest * inner.extent) * stride;
+      index = rest;
+      stride = layout.dims[d].stride;
+    }
+    return address + index * stride;
+  }
+  static WF_INLINE T get(State s, i64 index) {
+    return load<T, Cache::kReadOnly>(address(s, index));
+  }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    *reinterpret_cast<T*>(address(s, index)) = value;
+  }
+
+  template <int V, class At>
+  static WF_INLINE bool wide(State s, const At& at, const At& step) {
+    const FlatLayout& layout = field<FlatLayout, Offset>(s);
+    const i64 stride = layout.dims[0].stride;
+    // The last test makes the answer hold for every pack, as it does for a pointer.
+    return layout.rank == 1 &&
+           loads_wide<T, V>(layout.data + at.at[0] * stride, step.at[0] * stride) &&
+           stride * V % alignof(Pack<T, V>) == 0;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    if constexpr (Wide) {
+      const FlatLayout& layout = field<FlatLayout, Offset>(s);
+      return load<Pack<T, V>, Cache::kReadOnly>(layout.data + at.at[0] * layout.dims[0].stride);
+    } else {
+      return Itemwise<FlatView, T>::template fetch<V, false>(s, at, step, count);
+    }
+  }
+};
+
+template <class T, int Offset>
+struct Counting : Itemwise<Counting<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    if constexpr (kSame<T, float> || kSame<T, double>) {
+      return field<T, Offset>(s) + static_cast<T>(index);
+    } else {
+      return static_cast<T>(static_cast<u64>(field<T, Offset>(s)) + index);
+    }
+  }
+};
+
+template <class T, int Offset>
+struct Constant : Itemwise<Constant<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64) { return part_at<T>(field<T, Offset>(s), 0); }
+};
+
+template <class T, int Offset>
+struct DeviceConstant : Itemwise<DeviceConstant<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64) {
+    return load<T, Cache::kReadOnly>(field<char*, Offset>(s));
+  }
+};
+
+template <class T>
+struct Discard {
+  using Value = T;
+  static WF_INLINE void put(State, i64, const T&) {}
+};
+
+// A bijection of [0, count): a Feistel network over the next power of four, walked until it lands
+// inside. Its state is the count, then the seed.
+template <class T, int Offset>
+struct Shuffle : Itemwise<Shuffle<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    const u64 count = field<u64, Offset>(s);
+    const u64 seed = field<u64, Offset + 8>(s);
+    if (static_cast<u64>(index) >= count) return static_cast<T>(index);
+    const int half = (65 - __clzll((count - 1) | 0xff)) / 2;
+    const u64 mask = (u64{1} << half) - 1;
+    u64 x = index;
+    do {
+#pragma unroll 1
+      for (u64 round = 1; round <= 6; ++round) {
+        u64 mixed = (seed + round * 0x9e3779b97f4a7c15) * 0xd6e8feb86659fd93 + (x & mask);
+        mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+        mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+        x = (x & mask) << half | ((x >> half ^ mixed >> 32) & mask);
+      }
+    } while (x >= count);
+    return static_cast<T>(x);
+  }
+};
+
+// The caller's own iterator. Every access advances a fresh copy of the state.
+// Access reads or writes, whichever the iterator is used for.
+template <class T, class Own, int Offset, class Advance, class Access>
+struct Custom : Itemwise<Custom<T, Own, Offset, Advance, Access>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    Own own = field<Own, Offset>(s);
+    Advance::call(s, &index, nullptr, &own);
+    T value;
+    Access::call(s, &own, nullptr, &value);
+    return value;
+  }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    Own own = field<Own, Offset>(s);
+    Advance::call(s, &index, nullptr, &own);
+    Access::call(s, &value, nullptr, &own);
+  }
+};
+
+}  // namespace wf

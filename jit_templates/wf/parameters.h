@@ -1,0 +1,143 @@
+// What the host hands to kernels. Both compilers read this file, so the two sides cannot disagree.
+// A struct that depends on `Streams` keeps that part last: the host fills the largest one, and the
+// driver copies the prefix that the kernel declares.
+#pragma once
+
+namespace wf {
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+// Dimensions of a layout, once those of extent 1 are dropped and neighbours are merged.
+inline constexpr int kMaxMergedRank = 16;
+
+// Division of a number below 2^31 by `value`: (high half of n * multiplier + n) >> shift.
+struct Divisor {
+  u32 value;
+  u32 multiplier;
+  u32 shift;
+};
+
+// The state of a view that is addressed by its row-major index. Dimensions run innermost first.
+struct FlatLayout {
+  char* data;
+  i64 rank;
+  struct {
+    i64 stride;
+    u64 extent;
+    u64 multiplier;  // with `shift`, as in Divisor, for numbers below 2^63
+    u64 shift;
+  } dims[kMaxMergedRank];
+};
+
+// Where blocks leave partial results for one another (mailbox.cuh).
+struct Mail {
+  void* boxes;
+  u64 nonce;
+};
+
+// A box carries 8 bytes beside the nonce.
+inline constexpr int kMailboxBytes = 16;
+inline constexpr int kMailboxPayload = 8;
+
+// An input is read through streams. Stream 0 counts items in row-major order, and each view of an
+// axes plan has one more that counts bytes.
+struct Stream {
+  i64 origin;  // of the first item
+  i64 step;    // between the items of a pack
+};
+
+template <int Streams>
+struct RangeLaunch {
+  Mail mail;
+  i64 count;
+  i64 index_base;
+  i64 warp_packs;  // the share of each warp, when order is kept
+  u32 workers;
+  Stream streams[Streams];
+};
+
+// One dimension of the box that a block takes from the input at a time.
+struct BoxAxis {
+  i64 last;       // where the last tile starts: it is shifted back, so that every tile is whole
+  i64 weight;     // in the output's index if the axis is kept, else in the index of an item
+  Divisor box;    // the box's extent
+  Divisor tiles;  // boxes along the axis
+  u32 pitch;      // in shared memory, in items
+  u32 slab;       // outputs or positions that one unit of shifting back repeats
+};
+
+// The slab of the first kept axis. What that axis repeats is not a prefix of the outputs, so it is
+// counted apart, in the high half of the word.
+inline constexpr u32 kInnerSlab = 1 << 16;
+
+// A layout gains an axis of extent 1 if it has no kept one, or no reduced one.
+inline constexpr int kMaxBoxRank = kMaxMergedRank + 1;
+
+template <int Streams>
+struct Box {
+  i64 output_origin;
+  u32 kept;         // axes [0, kept) are kept
+  u32 rank;         // axes [kept, rank) are reduced
+  u32 kept_inside;  // the first so many of each kind may have a box extent above 1
+  u32 reduced_inside;
+  u32 outputs;     // in a box
+  u32 positions;   // in a box, for each output
+  u32 lanes_log2;  // threads that share an output
+  u32 table;       // byte offset in shared memory of the positions' offsets, or 0 for one axis
+  u32 run;         // items that lie one step apart
+  u32 run_axes;    // bit mask of the axes that a run spans
+  u32 packs;       // in a box
+  Divisor run_packs;
+  Divisor kept_tiles;
+  u32 steps;  // boxes along the reduced axes
+  BoxAxis axes[kMaxBoxRank];
+  struct {
+    Stream stream;
+    i64 strides[kMaxBoxRank];
+  } inputs[Streams];
+};
+
+// How the tiles are dealt to blocks. A task is one split of the steps of one kept tile.
+struct BoxSchedule {
+  Mail mail;
+  i64 index_base;
+  u32 workers;
+  u32 tasks;
+  u32 splits;
+  u32 split_steps;
+  u32 outputs;  // in all; only set when there are several splits
+  u32 finish_lanes_log2;
+};
+
+template <int Streams>
+struct AxesLaunch {
+  BoxSchedule schedule;
+  Box<Streams> box;
+};
+
+struct SegmentsLaunch {
+  Mail mail;
+  i64 count;
+  i64 segments;
+  i64 index_base;
+  i64* packed;  // offsets that the segments would have without gaps (segments.cuh)
+  u32 workers;
+};
+
+struct LengthsLaunch {
+  i64 count;
+  i64 segments;
+  i64 block_segments;
+  i64* totals;
+  i64* packed;
+  u32 write_offsets;
+};
+
+}  // namespace wf
