@@ -1,0 +1,101 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(READ c_api/include/warpfold/core.h core_header)
+string(REGEX MATCHALL "WF_VERSION_[A-Z]+ [0-9]+" version "${core_header}")
+list(TRANSFORM version REPLACE "[^0-9]" "")
+list(JOIN version . version)
+project(warpfold VERSION ${version} LANGUAGES C CXX ASM
+  DESCRIPTION "GPU algorithms over your own types and operators, compiled at run time")
+
+option(WARPFOLD_TESTS "Build the tests and the demo; needs GoogleTest and nvcc" OFF)
+option(WARPFOLD_BENCHMARKS "Build the benchmarks; needs nvcc" OFF)
+option(WARPFOLD_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
+  "$<$<AND:$<BOOL:${WARPFOLD_WERROR}>,$<COMPILE_LANGUAGE:C,CXX>>:-Werror>")
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+# What all of the library's own code is compiled with.
+add_library(warpfold_internal INTERFACE)
+target_include_directories(warpfold_internal INTERFACE src jit_templates)
+target_include_directories(warpfold_internal SYSTEM INTERFACE
+  "${WARPFOLD_CUDA_ROOT}/include" "${WARPFOLD_XXHASH_DIR}" "${WARPFOLD_DLPACK_DIR}")
+target_compile_options(warpfold_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
+target_link_libraries(warpfold_internal INTERFACE
+  fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+
+# The compiler comes first, since the build uses it to evaluate CUB's policies.
+file(GLOB templates CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/jit_templates" jit_templates/wf/*)
+file(GLOB queries CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" policies/*.cuh)
+file(GLOB_RECURSE cccl RELATIVE "${WARPFOLD_CCCL_INCLUDE}" "${WARPFOLD_CCCL_INCLUDE}/*")
+warpfold_embed(wf_embedded_templates embedded_templates
+  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES ${templates})
+warpfold_embed(wf_embedded_cccl embedded_cccl
+  BASE "${PROJECT_SOURCE_DIR}" FILES ${queries}
+  BASE "${WARPFOLD_CCCL_INCLUDE}" FILES ${cccl}
+  BASE "${WARPFOLD_CUDA_ROOT}/include" FILES cuda_fp16.h cuda_fp16.hpp cuda_bf16.h cuda_bf16.hpp)
+
+file(GLOB model_sources CONFIGURE_DEPENDS src/model/*.cpp)
+set(compiler_sources src/jit/compiler.cpp src/jit/toolchain.cpp src/plan/cub_policy.cpp)
+list(TRANSFORM compiler_sources PREPEND "${PROJECT_SOURCE_DIR}/")
+add_library(warpfold_compiler STATIC
+  ${model_sources} ${compiler_sources} "${embedded_templates}" "${embedded_cccl}")
+target_link_libraries(warpfold_compiler PUBLIC warpfold_internal)
+set_source_files_properties(src/jit/toolchain.cpp PROPERTIES
+  COMPILE_DEFINITIONS "WF_BUILD_CUDA_LIB_DIR=\"${WARPFOLD_CUDA_LIB_DIR}\"")
+
+add_executable(tabulate_policies tools/tabulate_policies.cpp)
+target_link_libraries(tabulate_policies PRIVATE warpfold_compiler)
+foreach(arch 75 80 86 87 89 90 100 103 110 120 121)
+  list(APPEND tables sm_${arch}.json)
+  add_custom_command(OUTPUT "${PROJECT_BINARY_DIR}/embedded/sm_${arch}.json"
+    COMMAND "${CMAKE_COMMAND}" -E env "WARPFOLD_CUDA_LIB_DIR=${WARPFOLD_CUDA_LIB_DIR}"
+            $<TARGET_FILE:tabulate_policies> ${arch} "${PROJECT_BINARY_DIR}/embedded/sm_${arch}.json"
+    DEPENDS tabulate_policies
+    COMMENT "Evaluating CUB's policies for sm_${arch}"
+    VERBATIM)
+endforeach()
+warpfold_embed(wf_embedded_policies embedded_policies
+  BASE "${PROJECT_SOURCE_DIR}/policies" FILES departures.json
+  BASE "${PROJECT_BINARY_DIR}/embedded" FILES ${tables})
+
+file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp)
+list(REMOVE_ITEM library_sources ${model_sources} ${compiler_sources})
+add_library(warpfold SHARED ${library_sources} "${embedded_policies}")
+add_library(warpfold::warpfold ALIAS warpfold)
+target_include_directories(warpfold PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/c_api/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_link_libraries(warpfold PRIVATE warpfold_compiler)
+# nodelete: the caches outlive a dlclose, as the kernels that they have loaded do.
+target_link_options(warpfold PRIVATE
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/c_api/exports.map" LINKER:-z,defs LINKER:-z,nodelete)
+set_target_properties(warpfold PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${PROJECT_SOURCE_DIR}/c_api/exports.map")
+include(cmake/Install.cmake)
+
+if(WARPFOLD_TESTS OR WARPFOLD_BENCHMARKS)
+  include(cmake/Clients.cmake)
+endif()
+if(WARPFOLD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+if(WARPFOLD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

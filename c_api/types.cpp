@@ -1,0 +1,49 @@
+#include "boundary.h"
+
+using namespace wf;
+
+static_assert(same(TypeKind::kBool, WF_BOOL) && same(TypeKind::kStruct, WF_STRUCT) &&
+              same(kMaxItemSize, WF_MAX_ITEM_SIZE) && same(kMaxStateSize, WF_MAX_STATE_SIZE) &&
+              same(kMaxAlignment, WF_MAX_ALIGNMENT));
+
+const wf_type* wf_type_builtin(wf_type_kind kind) {
+  // Built-ins hold nothing on the heap, so making them cannot throw.
+  static const auto kBuiltins = [] {
+    std::array<wf_type, WF_COMPLEX128> types{};
+    for (size_t i = 0; i < types.size(); ++i) {
+      types[i] = {wf_type::kTag, Type::builtin(static_cast<TypeKind>(i + 1))};
+    }
+    return types;
+  }();
+  return kind >= WF_BOOL && kind <= WF_COMPLEX128 ? &kBuiltins[kind - 1] : nullptr;
+}
+
+wf_status wf_type_opaque_create(uint64_t size, uint64_t alignment, wf_type** type) {
+  return create(type, "type", [&] {
+    return new wf_type{wf_type::kTag, Type::opaque(size, alignment)};
+  });
+}
+
+wf_status wf_type_struct_create(const wf_type* const* members, uint32_t count, wf_type** type) {
+  return create(type, "type", [&] {
+    std::vector<Type> types;
+    for (const wf_type* member : list_of(members, count, kMaxTreeNodes, "members")) {
+      types.push_back(type_of(member, fmt::format("members[{}]", types.size())));
+    }
+    return new wf_type{wf_type::kTag, Type::structure(std::move(types))};
+  });
+}
+
+wf_status wf_type_query(const wf_type* type, wf_type_kind* kind, uint64_t* size,
+                        uint64_t* alignment) {
+  return guard([&] {
+    const Type& known = type_of(type, "type");
+    if (kind != nullptr) *kind = static_cast<wf_type_kind>(known.kind);
+    if (size != nullptr) *size = known.size;
+    if (alignment != nullptr) *alignment = known.alignment;
+  });
+}
+
+void wf_type_cleanup(wf_type* type) {
+  if (is_a<wf_type>(type) && !type->type.is_builtin()) delete type;
+}

@@ -1,0 +1,323 @@
+#include "algorithms/box.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "model/arithmetic.h"
+#include "model/error.h"
+
+namespace wf {
+namespace {
+inline int64_t knob(const char* name, int64_t value) {
+  const char* v = getenv(name);
+  return v ? atoll(v) : value;
+}
+
+// Of the 48 KiB that a block can have without asking: staged items with their padding, the table
+// of positions, and the partial results of the warps.
+constexpr uint32_t kStageBytes = 36 << 10;
+constexpr uint32_t kTableEntries = 4096;
+constexpr uint32_t kWarpResultBytes = 4 << 10;
+
+constexpr int64_t kSectorBytes = 32;
+// A box takes at least so many contiguous bytes at a time, where it can.
+#define kRunBytes knob("K_RUN", 256)
+// The most bytes of kept items in a box of several steps. More would mean more partial results.
+#define kRowBytes knob("K_ROW", 512)
+// A problem this small is served by L2, where latency counts and narrow rows cost little. It is cut
+// into about so many kept tiles, so that it need not be split.
+#define kSmallBytes knob("K_SMALL", 8 << 20)
+constexpr int64_t kSmallTiles = 128;
+// With more items for each output than this, the order of the writes does not matter.
+constexpr int64_t kWriteBoundPositions = 64;
+// Another lane costs a round of shuffles, so each must have this many items to fold.
+#define kLaneItems knob("K_LANE", 12)
+
+// A few steps take less time than passing partial results on.
+#define kUnsplitSteps knob("K_UNSPLIT", 3)
+// With no more workers than this, the temp size holds on any GPU.
+constexpr uint32_t kMaxWorkers = 2048;
+
+Divisor divisor(int64_t value) {
+  if (value >= int64_t{1} << 31) {
+    fail(Status::kLimitExceeded, "the shape needs 2^31 tiles or more, above the limit");
+  }
+  const auto d = static_cast<u64>(value);
+  const auto shift = static_cast<u32>(std::bit_width(d - 1));
+  return {static_cast<u32>(d), static_cast<u32>((((u64{1} << shift) - d) << 32) / d + 1), shift};
+}
+
+class BoxChooser {
+ public:
+  BoxChooser(const Layout& layout, const Policy& policy, uint32_t item_size)
+      : layout_(layout), dims_(layout.dims()), policy_(policy), item_size_(item_size) {
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      if (dims_[d].reduced) continue;
+      if (output_inner_ == kNone || dims_[d].output_stride < dims_[output_inner_].output_stride) {
+        output_inner_ = d;
+      }
+    }
+  }
+
+  uint32_t choose(WidestBox& box) {
+    // Runs are rounded up to whole packs and padded, so a box can turn out too large.
+    const int64_t packs = policy_.tile() / policy_.vector;
+    const int64_t slots = std::min(policy_.tile() * 3 / 2, kStageBytes / item_size_);
+    for (int64_t budget = policy_.tile();;) {
+      extents_ = best_extents(budget);
+      place(slots);
+      if (packs_ <= packs && slots_ <= slots) break;
+      budget = std::max<int64_t>(1, std::min({budget - 1 - budget / 16, budget * packs / packs_,
+                                              budget * slots / slots_}));
+    }
+    return fill(box);
+  }
+
+ private:
+  using Extents = std::array<int64_t, kMaxMergedRank>;
+  static constexpr size_t kNone = kMaxMergedRank;
+
+  // The extent, up to `most`, that cuts a dimension evenly, in whole packs if it can.
+  int64_t cut(int64_t extent, int64_t most, int64_t inner_items) const {
+    if (extent <= most) return extent;
+    int64_t unit = policy_.vector / std::gcd<int64_t>(policy_.vector, inner_items);
+    if (most < 2 * unit) unit = 1;
+    return round_up(ceil_div(extent, ceil_div(extent, most / unit * unit)), unit);
+  }
+
+  // Takes dimensions from the innermost. Of each kind, all are whole but the last. `reserved` is
+  // the extent set aside for the output's innermost dimension, or 1.
+  Extents take(int64_t budget, int64_t kept_budget, int64_t reserved = 1) const {
+    Extents extents{};
+    int64_t items = reserved;
+    int64_t outputs = reserved;
+    int64_t inner_items = 1;
+    bool kept_open = true;
+    bool reduced_open = true;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      const Dimension& dim = dims_[d];
+      if (d == output_inner_ && reserved > 1) {
+        inner_items *= extents[d] = reserved;
+        continue;
+      }
+      const int64_t positions = items / outputs;
+      int64_t most = budget / items;
+      if (!dim.reduced) {
+        most = std::min(most, kept_budget / outputs);
+      } else if (positions > 1) {
+        most = std::min<int64_t>(most, kTableEntries / positions);
+      }
+      bool& open = dim.reduced ? reduced_open : kept_open;
+      extents[d] = open ? cut(dim.extent, std::max<int64_t>(most, 1), inner_items) : 1;
+      open = open && extents[d] == dim.extent;
+      items *= extents[d];
+      inner_items *= extents[d];
+      if (!dim.reduced) outputs *= extents[d];
+    }
+    return extents;
+  }
+
+  int64_t contiguous_bytes(const Extents& extents) const {
+    int64_t bytes = item_size_;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      bytes *= extents[d];
+      if (extents[d] < dims_[d].extent) break;
+    }
+    return bytes;
+  }
+
+  bool one_step(const Extents& extents) const {
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      if (dims_[d].reduced && extents[d] < dims_[d].extent) return false;
+    }
+    return true;
+  }
+
+  Extents best_extents(int64_t budget) {
+    reserved_ = false;
+    const int64_t positions = std::max<int64_t>(layout_.positions, 1);
+    const bool small = layout_.outputs * positions <= kSmallBytes / item_size_;
+    int64_t row = kRowBytes / item_size_;
+    if (small)
+      row = std::min(row,
+                     std::max(ceil_div(layout_.outputs, kSmallTiles), kSectorBytes / item_size_));
+    const Extents stepped = take(budget, std::clamp<int64_t>(row, 1, policy_.threads));
+    if (positions > budget) return stepped;
+
+    // A box with all the items of its outputs needs no partial results.
+    const Extents whole = take(budget, budget / positions);
+    const int64_t wanted = std::min<int64_t>(kRunBytes, contiguous_bytes(stepped));
+    if (!one_step(whole) || contiguous_bytes(whole) < wanted) return stepped;
+
+    // Where input and output run different ways, the box reaches along both, to write whole
+    // sectors.
+    if (output_inner_ == kNone || positions > kWriteBoundPositions) return whole;
+    const int64_t extent = dims_[output_inner_].extent;
+    const int64_t reserved = extent <= 16 ? extent : 8;
+    if (whole[output_inner_] >= reserved || reserved * positions > budget) return whole;
+    const Extents both = take(budget, budget / positions, reserved);
+    reserved_ = one_step(both) && contiguous_bytes(both) >= wanted / 2;
+    return reserved_ ? both : whole;
+  }
+
+  // Lays the box out in shared memory. A pitch that is an even number of packs gains one, so that
+  // threads that walk along it do not all meet in one bank.
+  void place(int64_t slots) {
+    const int64_t vector = policy_.vector;
+    int64_t rest = 1;
+    for (size_t d = 0; d < dims_.size(); ++d) rest *= extents_[d];
+    const int64_t items = rest;
+    slots_ = run_ = 1;
+    run_dims_ = 0;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      const bool pad = slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots;
+      if (d == 0 || (run_dims_ == d && !pad && extents_[d - 1] == dims_[d - 1].extent &&
+                     layout_.contiguous(dims_[d - 1], dims_[d]))) {
+        ++run_dims_;
+        run_ *= extents_[d];
+      } else if (extents_[d] > 1) {
+        slots_ = round_up(slots_, vector);
+        if (slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots) slots_ += vector;
+      }
+      pitches_[d] = slots_;
+      slots_ *= extents_[d];
+      rest /= extents_[d];
+    }
+    slots_ = round_up(slots_, vector);
+    packs_ = items / run_ * ceil_div(run_, vector);
+  }
+
+  // The kernel counts outputs and positions along its axes in this order. The one that is cut comes
+  // last among those inside the box, so that what a shifted tile repeats is a prefix.
+  size_t order_axes(bool reduced, std::array<size_t, kMaxMergedRank>& order) const {
+    size_t count = 0;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      if (dims_[d].reduced == reduced) order[count++] = d;
+    }
+    const auto key = [&](size_t d) {
+      // Indices must rise along a lane's positions. Items that repeat do an index no harm.
+      if (reduced && layout_.ordering == Ordering::kIndexed) {
+        return std::pair(extents_[d] == 1, dims_[d].weight);
+      }
+      // Neighbouring threads write neighbouring outputs.
+      const bool leads = d == output_inner_ && (reserved_ || extents_[d] == dims_[d].extent);
+      return std::pair(extents_[d] == 1, leads ? -1 : static_cast<int64_t>(d));
+    };
+    std::sort(order.begin(), order.begin() + count,
+              [&](size_t a, size_t b) { return key(a) < key(b); });
+    return count;
+  }
+
+  // Appends the axes of one kind. Returns how many tiles they make.
+  int64_t fill_axes(bool reduced, WidestBox& box, u32& inside, u32& items) const {
+    std::array<size_t, kMaxMergedRank> order{};
+    const size_t count = order_axes(reduced, order);
+    int64_t tiles = 1;
+    inside = items = 1;
+    if (count == 0) box.axes[box.rank++] = {0, 0, divisor(1), divisor(1), 0, 0};
+    for (size_t i = 0; i < count; ++i) {
+      const size_t d = order[i];
+      const Dimension& dim = dims_[d];
+      const int64_t along = ceil_div(dim.extent, extents_[d]);
+      u32 slab = items;
+      if (!reduced && i == 0 && reserved_) slab = kInnerSlab;
+      if (reduced && layout_.ordering == Ordering::kIndexed) slab = 0;
+      if (d < run_dims_) box.run_axes |= 1U << box.rank;
+      for (uint32_t s = 0; s < layout_.streams; ++s)
+        box.inputs[s].strides[box.rank] = dim.strides[s];
+      box.axes[box.rank++] = {dim.extent - extents_[d],      dim.weight,
+                              divisor(extents_[d]),          divisor(along),
+                              static_cast<u32>(pitches_[d]), slab};
+      if (extents_[d] > 1) inside = static_cast<u32>(i + 1);
+      items *= static_cast<u32>(extents_[d]);
+      tiles *= along;
+    }
+    return tiles;
+  }
+
+  uint32_t fill(WidestBox& box) const {
+    std::memset(&box, 0, box_size(layout_.streams));
+    box.output_origin = layout_.output_origin;
+    for (uint32_t s = 0; s < layout_.streams; ++s) {
+      box.inputs[s].stream = {layout_.origins[s], dims_.empty() ? 0 : dims_[0].strides[s]};
+    }
+    box.kept_tiles = divisor(fill_axes(false, box, box.kept_inside, box.outputs));
+    box.kept = box.rank;
+    box.steps = divisor(fill_axes(true, box, box.reduced_inside, box.positions)).value;
+    box.run = static_cast<u32>(run_);
+    box.run_packs = divisor(ceil_div(run_, policy_.vector));
+    box.packs = static_cast<u32>(packs_);
+    if (layout_.positions == 0) box.packs = box.positions = 0;
+
+    // Where lanes are joined only once, at the end of many steps, more of them cost nothing.
+    const bool joins_once = box.steps > 1 && layout_.ordering != Ordering::kKept;
+    const u32 lanes =
+        std::min<u32>(policy_.threads / box.outputs, box.positions / (joins_once ? 1 : kLaneItems));
+    box.lanes_log2 = std::bit_width(std::max(lanes, 1U)) - 1;
+
+    const auto staged = static_cast<u32>(round_up(slots_ * item_size_, 16));
+    if (box.reduced_inside == 1) return staged;
+    box.table = staged;
+    return staged + box.positions * sizeof(u16);
+  }
+
+  const Layout& layout_;
+  std::span<const Dimension> dims_;
+  const Policy& policy_;
+  uint32_t item_size_;
+  size_t output_inner_ = kNone;
+
+  Extents extents_{};
+  bool reserved_ = false;
+  Extents pitches_{};
+  size_t run_dims_ = 0;
+  int64_t run_ = 1;
+  int64_t packs_ = 0;
+  int64_t slots_ = 0;
+};
+
+}  // namespace
+
+bool box_fits(const Policy& policy, uint32_t item_size, uint32_t accumulator_size) {
+  return policy.tile() * item_size <= kStageBytes &&
+         policy.threads / 32 * (accumulator_size + kMaxAlignment) <=
+             kWarpResultBytes - kMaxAlignment;
+}
+
+uint32_t choose_box(const Layout& layout, const Policy& policy, uint32_t item_size,
+                    WidestBox& box) {
+  return BoxChooser(layout, policy, item_size).choose(box);
+}
+
+uint32_t most_splits(const WidestBox& box) {
+  const uint32_t splits = std::min(kMaxWorkers / box.kept_tiles.value, box.steps);
+  return box.steps <= kUnsplitSteps || splits == 1 ? 0 : splits;
+}
+
+BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
+                         uint32_t grid) {
+  grid = std::min(grid, kMaxWorkers);
+  const uint32_t kept_tiles = box.kept_tiles.value;
+  const uint32_t splits = std::max(std::min(grid / kept_tiles, most_splits(box)), 1U);
+
+  BoxSchedule schedule{};
+  schedule.split_steps = ceil_div(box.steps, splits);
+  schedule.splits = ceil_div(box.steps, schedule.split_steps);
+  schedule.tasks = kept_tiles * schedule.splits;
+  // All workers get as many tasks, so that none runs alone at the end.
+  schedule.workers = ceil_div(schedule.tasks, ceil_div(schedule.tasks, grid));
+  if (schedule.splits > 1) {
+    schedule.outputs = static_cast<u32>(outputs);
+    const uint32_t lanes = std::min({std::bit_ceil(schedule.splits), policy.threads,
+                                     grid / 4 * policy.threads / schedule.outputs});
+    schedule.finish_lanes_log2 = std::bit_width(std::max(lanes, 1U)) - 1;
+  }
+  return schedule;
+}
+
+uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy) {
+  return ceil_div(schedule.outputs, policy.threads >> schedule.finish_lanes_log2);
+}
+
+}  // namespace wf

@@ -1,0 +1,32 @@
+// Chooses the box that reduce_axes.cuh works in, and deals its tiles to blocks.
+#pragma once
+
+#include "algorithms/layout.h"
+#include "plan/policy.h"
+#include "wf/parameters.h"
+
+namespace wf {
+
+using WidestBox = Box<kMaxStreams>;
+
+// The bytes of a box that a kernel with so many streams reads.
+inline size_t box_size(uint32_t streams) {
+  return offsetof(WidestBox, inputs) + streams * sizeof(WidestBox::inputs[0]);
+}
+
+// Whether the kernel's shared memory is enough for that policy.
+bool box_fits(const Policy& policy, uint32_t item_size, uint32_t accumulator_size);
+
+// Fills `box`, and returns the dynamic shared memory that it needs. Neither addresses nor the GPU
+// have a say, so neither has one in how items are associated within a box.
+uint32_t choose_box(const Layout& layout, const Policy& policy, uint32_t item_size, WidestBox& box);
+
+// The most partial results for each output, on any GPU: 0 if the steps are never split.
+uint32_t most_splits(const WidestBox& box);
+
+// All but the mail and the index base. `grid` is the number of blocks that fill the GPU.
+BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
+                         uint32_t grid);
+uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy);
+
+}  // namespace wf

@@ -1,0 +1,63 @@
+// The dimensions of an axes problem, as few as they can be and in the order of memory.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "model/view.h"
+#include "plan/composer.h"
+
+namespace wf {
+
+// What a reduction needs of the order of its items.
+enum class Ordering {
+  kAny,
+  kIndexed,  // any order, but each item's index must be known
+  kKept,     // row-major
+};
+
+struct Dimension {
+  int64_t extent;
+  bool reduced;
+  int64_t weight;         // in the output's index if kept, else in the item's index
+  int64_t output_stride;  // its size, if kept
+  std::array<int64_t, kMaxStreams> strides;
+};
+
+// Takes a problem's parts in order: the constructor, the views, then simplify().
+class Layout {
+ public:
+  // With `counts_items`, stream 0 is read. `column_major` applies to the indices of kIndexed.
+  Layout(Shape shape, uint64_t reduced_axes, Ordering ordering, bool column_major,
+         bool counts_items);
+
+  void add_input(const View& view, uint32_t item_size);
+  void set_output(const View& view);
+  // Turns reversed dimensions round, sorts them from the innermost, and merges them.
+  void simplify();
+
+  std::span<const Dimension> dims() const { return {dims_.data(), rank_}; }
+  // Whether stepping past the end of `inner` is one step along `outer`, in every stream.
+  bool contiguous(const Dimension& inner, const Dimension& outer) const;
+  // The stream that moves the most bytes. Its order is the one that is followed.
+  uint32_t lead() const { return lead_; }
+
+  Ordering ordering;
+  uint32_t streams = 1;
+  int64_t outputs = 1;
+  int64_t positions = 1;  // items for each output
+  int64_t output_origin = 0;
+  std::array<int64_t, kMaxStreams> origins{};
+
+ private:
+  void sort();
+
+  Shape shape_;
+  std::array<Dimension, kMaxRank> dims_;
+  size_t rank_;
+  uint32_t lead_ = 0;
+  double lead_bytes_ = 0;
+};
+
+}  // namespace wf

@@ -1,0 +1,326 @@
+// A reduce at compute: check, choose, launch. Each domain is a job with the same four members.
+#include "algorithms/reduce.h"
+
+#include "algorithms/mail.h"
+#include "algorithms/reduce_plan.h"
+#include "driver/temp_storage.h"
+#include "model/error.h"
+
+namespace wf {
+namespace {
+
+using nlohmann::json;
+
+// With no more workers than this, the temp size holds on any GPU.
+constexpr uint32_t kMaxWorkers = 4096;
+
+int64_t checked_count(uint64_t count, std::string_view name) {
+  if (count >= kMaxCount) fail(Status::kLimitExceeded, "{} is {}, not below 2^62", name, count);
+  return static_cast<int64_t>(count);
+}
+
+void check_index_fits(const ReducePlan& plan, int64_t items) {
+  const int64_t last = plan.index.base_1 ? items : items - 1;
+  if (last > 0 && static_cast<uint64_t>(last) > plan.max_index) {
+    fail(Status::kTypeMismatch, "the output's index type is too narrow: it holds up to {}, not {}",
+         plan.max_index, last);
+  }
+}
+
+// `positions` is the number of items of each output.
+void check_positions(const ReducePlan& plan, int64_t positions) {
+  if (positions == 0 && !plan.defined_when_empty) {
+    invalid("the reduction is empty, and has neither an initial value nor an identity");
+  }
+  check_index_fits(plan, positions);
+}
+
+void bind_outputs(const ReducePlan& plan, const ReduceArgs& args, const Extent& extent,
+                  State& state) {
+  state.bind(plan.out, args.out, extent);
+  state.bind(plan.init, args.init, extent);
+  state.bind(plan.op_state, &args.op_state, extent);
+}
+
+class RangeJob {
+ public:
+  RangeJob(const ReducePlan& plan, int64_t count) : plan_(plan), count_(count) {
+    check_positions(plan, count);
+    // One block does a few tiles in less time than several take to join their results.
+    constexpr int64_t kSoloTiles = 2;
+    const Policy& policy = plan.range->policy();
+    const int64_t tiles = ceil_div(count / policy.vector, policy.tile() / policy.vector);
+    tiles_ = tiles <= kSoloTiles ? 1 : tiles;
+  }
+
+  uint64_t temp_bytes() const {
+    return tiles_ == 1 ? 0
+                       : mail_bytes(std::min<int64_t>(tiles_, kMaxWorkers), plan_.accumulator_size);
+  }
+
+  json explain() const { return {{"kernel", plan_.range->kernel.name()}, {"count", count_}}; }
+
+  void bind(const ReduceArgs& args, State& state) const {
+    state.bind(plan_.in, args.in, {count_});
+    bind_outputs(plan_, args, {1, true}, state);
+  }
+
+  void launch(const StreamContext& context, char* temp, State& state,
+              const Layout* layout = nullptr) const {
+    const Policy& policy = plan_.range->policy();
+    RangeLaunch<kMaxStreams> launch{fresh_mail(temp), count_, plan_.index.base_1 ? 1 : 0, 0, 1, {}};
+    const int64_t grid = std::min(plan_.range->full_grid(context.device()), kMaxWorkers);
+    // All workers get as many tiles, so that none runs alone at the end, and none is idle.
+    const int64_t rounds = ceil_div(tiles_, grid);
+    launch.workers = static_cast<u32>(ceil_div(tiles_, rounds));
+    const int64_t warp_tile = 32 * policy.items / policy.vector;
+    launch.warp_packs =
+        tiles_ > 1 ? rounds * warp_tile
+                   : round_up(ceil_div(count_ / policy.vector, policy.threads / 32), warp_tile);
+    for (uint32_t i = 0; layout != nullptr && i < layout->streams; ++i) {
+      launch.streams[i] = {layout->origins[i],
+                           layout->dims().empty() ? 0 : layout->dims()[0].strides[i]};
+    }
+    plan_.range->launch(context, launch.workers + (launch.workers > 1 ? 1 : 0), launch, state);
+  }
+
+ private:
+  const ReducePlan& plan_;
+  int64_t count_;
+  int64_t tiles_;
+};
+
+Axes axes_of(const ReducePlan& plan, const ReduceArgs& args) {
+  const std::vector<Slot>& slots = plan.in.slots;
+  const auto first_view = std::find_if(slots.begin(), slots.end(), [](const Slot& slot) {
+    return slot.kind == Slot::Kind::kStreamView;
+  });
+  Shape shape;
+  if (args.shape != nullptr || args.rank != 0) {
+    shape = checked_shape(args.shape, args.rank, "args.shape");
+  } else if (plan.fixed) {
+    shape = plan.fixed->shape;
+  } else if (first_view != slots.end()) {
+    shape = plan.in.view(args.in, first_view - slots.begin()).shape;
+  } else {
+    invalid("args.shape is null, and the input has no view to take it from");
+  }
+  const uint64_t reduced = axis_mask(args.axes, args.axis_count, shape.size(), "args.axes");
+  if (!plan.fixed) return {shape, reduced};
+  if (!std::ranges::equal(shape, plan.fixed->shape) ||
+      (args.axes != nullptr && reduced != plan.fixed->reduced)) {
+    invalid("args.shape or args.axes differs from what the plan was built for");
+  }
+  return *plan.fixed;
+}
+
+class AxesJob {
+ public:
+  AxesJob(const ReducePlan& plan, const ReduceArgs& args)
+      : plan_(plan), axes_(axes_of(plan, args)), layout_(plan.layout_of(axes_)) {
+    for (size_t i = 0; i < plan.in.slots.size(); ++i) {
+      if (plan.in.slots[i].kind != Slot::Kind::kStreamView) continue;
+      const View view = plan.in.view(args.in, i);
+      check_shape(view, input_extent(), {plan.in.name, i});
+      layout_.add_input(view, plan.in.slots[i].size);
+    }
+    for (size_t i = 0; i < plan.out.slots.size(); ++i) {
+      if (plan.out.slots[i].kind != Slot::Kind::kFlatView || !plan.out.slots[i].direct) continue;
+      const View view = plan.out.view(args.out, i);
+      check_shape(view, output_extent(), {plan.out.name, i});
+      layout_.set_output(view);
+    }
+    layout_.simplify();
+
+    if (is_range(layout_)) {
+      range_.emplace(plan, layout_.positions);
+    } else if (layout_.outputs > 0) {
+      check_positions(plan, layout_.positions);
+      shared_bytes_ = choose_box(layout_, plan.axes->policy(), plan.item_size, launch_.box);
+      const bool fixed = plan.fixed_box && std::memcmp(plan.fixed_box.get(), &launch_.box,
+                                                       box_size(plan.streams)) == 0;
+      kernel_ = fixed ? plan.fixed_axes : plan.axes;
+    }
+  }
+
+  uint64_t temp_bytes() const {
+    if (kernel_ == nullptr) return range_ ? range_->temp_bytes() : 0;
+    return mail_bytes(most_splits(launch_.box) * layout_.outputs, plan_.accumulator_size);
+  }
+
+  json explain() const {
+    if (kernel_ == nullptr) return range_ ? range_->explain() : json{{"kernel", nullptr}};
+    const WidestBox& box = launch_.box;
+    json axes;
+    for (u32 d = 0; d < box.rank; ++d) {
+      const BoxAxis& axis = box.axes[d];
+      if (axis.last + axis.box.value == 1) continue;
+      axes.push_back({{"extent", axis.last + axis.box.value},
+                      {"box", axis.box.value},
+                      {"reduced", d >= box.kept}});
+    }
+    return {{"kernel", kernel_->kernel.name()},
+            {"axes", axes},
+            {"contiguous_items", box.run},
+            {"threads_per_output", 1U << box.lanes_log2},
+            {"steps", box.steps},
+            {"may_split", most_splits(box) > 0},
+            {"shared_bytes", shared_bytes_}};
+  }
+
+  void bind(const ReduceArgs& args, State& state) const {
+    state.bind(plan_.in, args.in, input_extent());
+    bind_outputs(plan_, args, output_extent(), state);
+  }
+
+  void launch(const StreamContext& context, char* temp, State& state) {
+    if (range_) range_->launch(context, temp, state, &layout_);
+    if (kernel_ == nullptr) return;
+    const Policy& policy = kernel_->policy();
+    BoxSchedule& schedule = launch_.schedule;
+    schedule = schedule_box(launch_.box, layout_.outputs, policy,
+                            kernel_->full_grid(context.device(), shared_bytes_));
+    schedule.mail = fresh_mail(temp);
+    schedule.index_base = plan_.index.base_1 ? 1 : 0;
+    kernel_->launch(context, schedule.workers + finishing_blocks(schedule, policy), launch_, state,
+                    shared_bytes_);
+  }
+
+ private:
+  Extent input_extent() const { return {layout_.outputs * layout_.positions, true, &axes_.shape}; }
+  Extent output_extent() const { return {layout_.outputs, true, &axes_.shape, axes_.reduced}; }
+
+  const ReducePlan& plan_;
+  Axes axes_;
+  Layout layout_;
+  std::optional<RangeJob> range_;
+  const PlanKernel* kernel_ = nullptr;
+  AxesLaunch<kMaxStreams> launch_;
+  uint32_t shared_bytes_ = 0;
+};
+
+class SegmentsJob {
+ public:
+  SegmentsJob(const ReducePlan& plan, const ReduceArgs& args)
+      : plan_(plan),
+        count_(checked_count(args.count, "args.count")),
+        segments_(checked_count(args.segment_count, "args.segment_count")),
+        gathers_(plan.gathered_segments != nullptr && !ends_follow_begins(plan, args)),
+        kernel_(gathers_ ? *plan.gathered_segments : *plan.segments) {
+    check_index_fits(plan, count_);
+    if (segments_ >= int64_t{1} << 58) {
+      fail(Status::kLimitExceeded, "args.segment_count is {}, not below 2^58", segments_);
+    }
+  }
+
+  // A plan with ends always asks for room to gather, so that the size depends on no address.
+  uint64_t temp_bytes() const {
+    if (segments_ == 0) return 0;
+    const bool may_gather = plan_.gathered_segments != nullptr;
+    return edges_bytes() + (may_gather ? sizeof(i64) * (segments_ + 1 + kMaxWorkers) : 0);
+  }
+
+  json explain() const {
+    return {{"kernel", segments_ > 0 ? json(kernel_.kernel.name()) : json()}};
+  }
+
+  void bind(const ReduceArgs& args, State& state) const {
+    const bool has_ends = plan_.gathered_segments != nullptr;
+    state.bind(plan_.in, args.in, {segments_ > 0 ? count_ : 0});
+    state.bind(plan_.offsets, args.offsets,
+               {has_ends || segments_ == 0 ? segments_ : segments_ + 1});
+    state.bind(plan_.ends, args.ends, {segments_});
+    bind_outputs(plan_, args, {segments_, true}, state);
+  }
+
+  void launch(const StreamContext& context, char* temp, State& state) const {
+    if (segments_ == 0) return;
+    auto* const packed = reinterpret_cast<i64*>(temp + edges_bytes());
+    if (gathers_) pack(context, packed, state);
+    SegmentsLaunch launch{
+        fresh_mail(temp), count_,
+        segments_,        plan_.index.base_1 ? 1 : 0,
+        packed,           std::min(most_workers(), kernel_.full_grid(context.device()))};
+    kernel_.launch(context, launch.workers + 1, launch, state);
+  }
+
+ private:
+  static bool ends_follow_begins(const ReducePlan& plan, const ReduceArgs& args) {
+    return plan.segments != nullptr && args.offsets != nullptr && args.ends != nullptr &&
+           reinterpret_cast<uintptr_t>(args.offsets[0]) + plan.offsets.slots[0].size ==
+               reinterpret_cast<uintptr_t>(args.ends[0]);
+  }
+
+  uint32_t most_workers() const {
+    return static_cast<uint32_t>(
+        std::clamp<int64_t>((count_ + segments_) / kernel_.policy().tile(), 1, kMaxWorkers));
+  }
+  uint64_t edges_bytes() const { return mail_bytes(most_workers(), plan_.edges_size); }
+
+  void pack(const StreamContext& context, i64* packed, State& state) const {
+    const PlanKernel& kernel = *plan_.pack_segments;
+    const int64_t grid = std::min(kernel.full_grid(context.device()), kMaxWorkers);
+    const int64_t share = round_up(ceil_div(segments_, grid), kernel.policy().tile());
+    const auto blocks = static_cast<uint32_t>(ceil_div(segments_, share));
+    LengthsLaunch launch{count_, segments_, share, packed + segments_ + 1, packed, 0};
+    if (blocks > 1) kernel.launch(context, blocks, launch, state);
+    launch.write_offsets = 1;
+    kernel.launch(context, blocks, launch, state);
+  }
+
+  const ReducePlan& plan_;
+  int64_t count_;
+  int64_t segments_;
+  bool gathers_;
+  const PlanKernel& kernel_;
+};
+
+// Arguments of another domain mean that the caller has the wrong plan in hand.
+void check_domain(const ReducePlan& plan, const ReduceArgs& args) {
+  const auto refuse = [](bool given, bool taken, const char* argument, const char* needs) {
+    if (given && !taken)
+      invalid("args.{} is set, but the plan was not built with {}", argument, needs);
+  };
+  refuse(args.offsets != nullptr || args.segment_count != 0, plan.domain == Domain::kSegments,
+         "offsets or args.segment_count", "WF_DOMAIN_SEGMENTS");
+  refuse(args.shape != nullptr || args.axes != nullptr || args.rank != 0 || args.axis_count != 0,
+         plan.domain == Domain::kAxes, "shape or args.axes", "WF_DOMAIN_AXES");
+  refuse(args.ends != nullptr, plan.ends.name != nullptr, "ends", "desc.ends");
+  refuse(args.init != nullptr, plan.init.name != nullptr, "init", "desc.init");
+  refuse(args.op_state != nullptr, !plan.op_state.slots.empty(), "op_state", "a stateful operator");
+}
+
+template <class Use>
+auto with_job(const Plan& any, const ReduceArgs& args, Use use) {
+  const auto* plan = dynamic_cast<const ReducePlan*>(&any);
+  if (plan == nullptr) invalid("the plan is for {}, not for reduce", any.algorithm());
+  check_domain(*plan, args);
+  if (plan->domain == Domain::kAxes) return use(AxesJob(*plan, args));
+  if (plan->domain == Domain::kSegments) return use(SegmentsJob(*plan, args));
+  return use(RangeJob(*plan, checked_count(args.count, "args.count")));
+}
+
+}  // namespace
+
+uint64_t reduce_temp_size(const Plan& plan, const ReduceArgs& args) {
+  return with_job(plan, args, [](const auto& job) { return temp_size_for(job.temp_bytes()); });
+}
+
+json explain_reduce(const Plan& plan, const ReduceArgs& args) {
+  return with_job(plan, args, [](const auto& job) { return job.explain(); });
+}
+
+void compute_reduce(const Plan& plan, const ReduceArgs& args) {
+  with_job(plan, args, [&](auto&& job) {
+    State state;
+    job.bind(args, state);
+    const uint64_t temp_bytes = job.temp_bytes();
+    check_temp_size(args.temp, args.temp_size, temp_bytes);
+
+    const StreamContext context(args.stream, plan.arch());
+    const TempStorage temp(context, args.temp, temp_bytes);
+    job.launch(context, temp.data(), state);
+  });
+}
+
+}  // namespace wf

@@ -1,0 +1,155 @@
+#include "plan/composer.h"
+
+#include "model/arithmetic.h"
+#include "model/error.h"
+#include "wf/parameters.h"
+
+namespace wf {
+
+std::string member_name(const Type& member) {
+  return fmt::format("Member<{}, {}>", member.device_name(), member.offset);
+}
+
+uint32_t Composer::reserve(uint32_t size, uint32_t alignment) {
+  const uint32_t offset = round_up(state_size_, alignment);
+  state_size_ = offset + size;
+  state_alignment_ = std::max(state_alignment_, alignment);
+  if (state_size_ > kMaxPlanState) {
+    fail(Status::kLimitExceeded,
+         "the state of the iterators and operators is above the limit of {} bytes", kMaxPlanState);
+  }
+  return offset;
+}
+
+uint32_t Composer::add_slot(SlotList& list, Slot::Kind kind, const Type& type) {
+  const uint32_t offset = kind == Slot::Kind::kValue      ? reserve(type.size, type.alignment)
+                          : kind == Slot::Kind::kFlatView ? reserve(sizeof(FlatLayout), 8)
+                                                          : reserve(sizeof(void*), 8);
+  list.slots.push_back({kind, offset, type.size, type.alignment});
+  return offset;
+}
+
+std::string Composer::call(const Operator& op, std::string_view arguments, SlotList& list) {
+  const uint32_t offset = op.state ? add_slot(list, Slot::Kind::kValue, *op.state) : 0;
+  roles_.push_back({fmt::format("{}_{}", kRolePrefix, roles_.size()), op,
+                    fmt::format("{}{}", op.state ? "state, " : "", arguments)});
+  return fmt::format("Call<{}, {}>", roles_.back().symbol, offset);
+}
+
+std::string Composer::map(const Operator& op, const Type& from, const Type& to, SlotList& list) {
+  if (op.is_custom()) return call(op, "a, out", list);
+  if (op.kind == OpKind::kIdentity) return "Convert";
+  std::string name =
+      fmt::format("Across<{}, {}", op.device_name(), op.work_type(to, "the result").device_name());
+  for (const Type& member : from.members) name += ", " + member_name(member);
+  return name + ">";
+}
+
+std::string Composer::view(const Iterator& it, Use use, bool direct, ComposedIterator& whole) {
+  if (use != Use::kWalk || !direct) {
+    const uint32_t offset = add_slot(whole.list, Slot::Kind::kFlatView, it.type);
+    whole.list.slots.back().direct = direct;
+    whole.list.slots.back().written = use == Use::kWrite;
+    return fmt::format("FlatView<{}, {}>", it.type.device_name(), offset);
+  }
+  if (whole.streams == kMaxStreams) {
+    fail(Status::kLimitExceeded, "the input has more than {} views", kMaxStreams - 1);
+  }
+  return fmt::format("StreamView<{}, {}, {}>", it.type.device_name(),
+                     add_slot(whole.list, Slot::Kind::kStreamView, it.type), whole.streams++);
+}
+
+// Slots are added depth first, so each child is composed in a statement of its own.
+std::string Composer::node(const Iterator& it, Use use, bool direct, ComposedIterator& whole) {
+  using Kind = IteratorKind;
+  const std::string type = it.type.device_name();
+  SlotList& list = whole.list;
+  const auto value = [&] { return add_slot(list, Slot::Kind::kValue, it.state.value()); };
+  const auto address = [&] { return add_slot(list, Slot::Kind::kAddress, it.type); };
+  whole.counts_items |= it.kind != Kind::kView && it.kind != Kind::kTransform &&
+                        it.kind != Kind::kZip && it.kind != Kind::kConstant &&
+                        it.kind != Kind::kDeviceConstant;
+  switch (it.kind) {
+    case Kind::kPointer:
+      return fmt::format("Pointer<{}, {}, Cache{{{}}}>", type, address(),
+                         static_cast<int>(it.modifier));
+    case Kind::kView:
+      return view(it, use, direct, whole);
+    case Kind::kCounting:
+      return fmt::format("Counting<{}, {}>", type, value());
+    case Kind::kConstant:
+      return fmt::format("Constant<{}, {}>", type, value());
+    case Kind::kDeviceConstant:
+      return fmt::format("DeviceConstant<{}, {}>", type, address());
+    case Kind::kDiscard:
+      return fmt::format("Discard<{}>", type);
+    case Kind::kShuffle:
+      return fmt::format("Shuffle<{}, {}>", type, value());
+    case Kind::kTransform: {
+      const std::string op = map(it.op.value(), it.children[0]->type, it.type, list);
+      return fmt::format("Transform<{}, {}, {}>", type, node(*it.children[0], use, direct, whole),
+                         op);
+    }
+    case Kind::kTransformOutput: {
+      const std::string op = map(it.op.value(), it.type, it.children[0]->type, list);
+      return fmt::format("TransformOutput<{}, {}, {}>", type,
+                         node(*it.children[0], use, direct, whole), op);
+    }
+    case Kind::kZip: {
+      std::string name = "Zip<" + type;
+      for (size_t i = 0; i < it.children.size(); ++i) {
+        name += fmt::format(", Member<{}, {}>", node(*it.children[i], use, direct, whole),
+                            it.type.members[i].offset);
+      }
+      return name + ">";
+    }
+    case Kind::kPermutation: {
+      const std::string values = node(*it.children[0], use, false, whole);
+      return fmt::format("Permutation<{}, {}>", values,
+                         node(*it.children[1], Use::kRead, false, whole));
+    }
+    case Kind::kReverse: {
+      const uint32_t offset = value();
+      return fmt::format("Reverse<{}, {}>", node(*it.children[0], use, false, whole), offset);
+    }
+    case Kind::kCustom: {
+      const uint32_t offset = value();
+      const std::string advance = call(it.op.value(), "out, a", list);
+      const bool writes = use == Use::kWrite;
+      const std::string access =
+          writes ? call(it.write.value(), "out, a", list) : call(it.read.value(), "a, out", list);
+      return fmt::format("Custom<{}, {}, {}, {}, {}>", type, it.state.value().device_name(), offset,
+                         advance, access);
+    }
+  }
+  fail(Status::kInternal, "an iterator of an unknown kind");
+}
+
+ComposedIterator Composer::iterator(const Iterator& root, Use use, const char* argument) {
+  ComposedIterator whole;
+  whole.list.name = argument;
+  whole.type = node(root, use, true, whole);
+  return whole;
+}
+
+void Composer::alias(std::string_view name, std::string_view type) {
+  body_ += fmt::format("using {} = {};\n", name, type);
+}
+
+void Composer::kernel(const std::string& name, uint32_t threads, std::string_view launch,
+                      std::string_view function) {
+  kernels_.push_back(name);
+  body_ += fmt::format("WF_KERNEL({}, {}, {}) {{ {}(launch, State(&state)); }}\n", name, threads,
+                       launch, function);
+}
+
+Program Composer::finish() const {
+  std::string source = fmt::format("#include \"wf/{}\"\nusing namespace wf;\n", header_);
+  for (const Role& role : roles_) source += role.declaration() + ";\n";
+  source +=
+      fmt::format("using StateBytes = Opaque<{}, {}>;\n{}",
+                  round_up(std::max(state_size_, 1U), state_alignment_), state_alignment_, body_);
+  return {{"the skeleton", source, CompileRequest::Kind::kLight, target_, {}}, kernels_, roles_};
+}
+
+}  // namespace wf

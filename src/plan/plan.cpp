@@ -1,0 +1,92 @@
+#include "plan/plan.h"
+
+#include "cache/store.h"
+#include "model/arithmetic.h"
+
+namespace wf {
+namespace {
+
+using nlohmann::json;
+
+// What a loaded kernel is charged in the cache beyond its cubin, for the driver's own memory.
+constexpr uint64_t kLoadedKernelBytes = 128 << 10;
+
+}  // namespace
+
+uint32_t PlanKernel::full_grid(const Device& device, uint32_t dynamic_shared) const {
+  // Registers go to a warp 256 at a time, from each of four partitions.
+  const uint32_t warp_registers = round_up(std::max(resources.registers, 1U) * 32, 256);
+  const uint32_t warps = device.registers / 4 / warp_registers * 4;
+  const uint32_t shared =
+      round_up(resources.shared_bytes + dynamic_shared + device.reserved_shared_bytes + 1, 128);
+  const uint32_t resident = std::min({device.max_blocks, device.max_threads / policy().threads,
+                                      warps * 32 / policy().threads, device.shared_bytes / shared});
+  return std::max(resident, 1U) * device.multiprocessors * policy().waves;
+}
+
+void Plan::compile(const Program& program, std::vector<ChosenPolicy> policies, json summary) {
+  Built built = build_program(program);
+  for (size_t i = 0; i < built.images.size(); ++i) {
+    kernels_.emplace_back(std::move(built.images[i]), std::move(policies.at(i)));
+  }
+  first_.served_by = built.served_by;
+  summary_ = std::move(summary);
+  summary_["source"] = program.skeleton.source;
+}
+
+void Plan::load() const {
+  for (const PlanKernel& entry : kernels_) entry.kernel.load();
+}
+
+Plan::Cache& Plan::cache() {
+  // Never destroyed: at exit the driver may be gone before it.
+  static auto* const plans = new Cache(kDefaultMemoryLimit / 2);
+  return *plans;
+}
+
+Plan::Cache::Produced Plan::prepare(std::shared_ptr<Plan> plan) {
+  const Device* device = current_device();
+  if (device != nullptr && device->runs(plan->arch())) plan->load();
+  uint64_t bytes = 0;
+  for (const PlanKernel& entry : plan->kernels_) bytes += entry.kernel.size() + kLoadedKernelBytes;
+  return {std::move(plan), bytes};
+}
+
+PlanHandle* Plan::share(std::shared_ptr<Plan> plan, bool hit,
+                        std::chrono::steady_clock::time_point start) {
+  Plan& shared = *plan;
+  PlanHandle& handle = hit ? shared.shared_ : shared.first_;
+  const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
+  handle.milliseconds.store(spent.count(), std::memory_order_relaxed);
+  const std::lock_guard lock(shared.mutex_);
+  if (shared.handles_out_++ == 0) shared.self_ = std::move(plan);
+  return &handle;
+}
+
+void PlanHandle::release() const {
+  std::shared_ptr<Plan> last;
+  const std::lock_guard lock(plan->mutex_);
+  if (--plan->handles_out_ == 0) last = std::move(plan->self_);
+}
+
+json PlanHandle::describe() const {
+  static constexpr std::array kServedBy{"memory", "disk", "link", "compile"};
+  json description = plan->summary_;
+  description.update({{"algorithm", plan->algorithm_},
+                      {"arch", plan->target_.arch},
+                      {"fast_math", plan->target_.fast_math},
+                      {"build",
+                       {{"served_by", kServedBy.at(static_cast<size_t>(served_by))},
+                        {"milliseconds", milliseconds.load(std::memory_order_relaxed)}}}});
+  for (const PlanKernel& entry : plan->kernels_) {
+    description["kernels"].push_back({{"name", entry.kernel.name()},
+                                      {"registers", entry.resources.registers},
+                                      {"shared_bytes", entry.resources.shared_bytes},
+                                      {"stack_bytes", entry.resources.stack_bytes},
+                                      {"cubin_bytes", entry.kernel.size()},
+                                      {"policy", entry.chosen.description}});
+  }
+  return description;
+}
+
+}  // namespace wf

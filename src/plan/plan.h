@@ -1,0 +1,111 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <memory>
+
+#include "cache/memory_cache.h"
+#include "driver/kernel.h"
+#include "jit/program.h"
+#include "plan/policy.h"
+#include "plan/slots.h"
+
+namespace wf {
+
+// wf_build_options, checked.
+struct BuildOptions {
+  Target target;
+  std::string_view policy;
+
+  void hash(Hasher& hasher) const { hasher.add(target.arch).add(target.fast_math).add(policy); }
+};
+
+// The values of wf_domain.
+enum class Domain : int32_t { kRange, kAxes, kSegments };
+
+struct PlanKernel {
+  Kernel kernel;
+  Resources resources;
+  ChosenPolicy chosen;
+
+  PlanKernel(Image image, ChosenPolicy policy)
+      : kernel(std::move(image.kernel), std::move(image.cubin)),
+        resources(image.resources),
+        chosen(std::move(policy)) {}
+
+  const Policy& policy() const { return chosen.policy; }
+  // The blocks that fill `device` as many times as the policy has waves.
+  uint32_t full_grid(const Device& device, uint32_t dynamic_shared = 0) const;
+
+  template <class Launch>
+  void launch(const StreamContext& context, uint32_t blocks, Launch& launch, State& state,
+              uint32_t dynamic_shared = 0) const {
+    std::array<void*, 2> parameters{&launch, state.data()};
+    kernel.launch(context, {blocks, policy().threads, dynamic_shared}, parameters.data());
+  }
+};
+
+class Plan;
+
+// What a wf_plan* points to.
+struct PlanHandle {
+  static constexpr uint64_t kTag = 0x6e616c70'66770001;
+
+  uint64_t tag = kTag;
+  Plan* plan;
+  ServedBy served_by = ServedBy::kMemory;
+  std::atomic<double> milliseconds = 0;
+
+  explicit PlanHandle(Plan* owner) : plan(owner) {}
+  nlohmann::json describe() const;
+  void release() const;
+};
+
+// The kernels of one build. An algorithm derives from it, and adds what its compute needs.
+class Plan {
+ public:
+  Plan(const char* algorithm, Target target) : algorithm_(algorithm), target_(target) {}
+  virtual ~Plan() = default;
+
+  // Builds the kernels. `policies` has one for each, and `summary` goes into the description.
+  void compile(const Program& program, std::vector<ChosenPolicy> policies, nlohmann::json summary);
+
+  const char* algorithm() const { return algorithm_; }
+  uint32_t arch() const { return target_.arch; }
+  const PlanKernel& kernel(size_t index) const { return kernels_[index]; }
+  // Into the current context.
+  void load() const;
+
+  // Returns the plan of `key`, which `make` builds if no one has.
+  template <class Make>
+  static PlanHandle* acquire(const Digest& key, Make make) {
+    const auto start = std::chrono::steady_clock::now();
+    auto found = cache().get(key, [&] { return prepare(make()); });
+    return share(std::move(found.value), found.hit, start);
+  }
+
+  using Cache = MemoryCache<std::shared_ptr<Plan>>;
+  static Cache& cache();
+
+ private:
+  friend PlanHandle;
+
+  static Cache::Produced prepare(std::shared_ptr<Plan> plan);
+  static PlanHandle* share(std::shared_ptr<Plan> plan, bool hit,
+                           std::chrono::steady_clock::time_point start);
+
+  const char* algorithm_;
+  Target target_;
+  std::deque<PlanKernel> kernels_;
+  nlohmann::json summary_;
+
+  // The first build gets one handle, and all that find the plan in memory share the other, so that
+  // they allocate nothing. While a handle is out, the plan owns itself.
+  PlanHandle first_{this};
+  PlanHandle shared_{this};
+  std::mutex mutex_;
+  uint64_t handles_out_ = 0;
+  std::shared_ptr<Plan> self_;
+};
+
+}  // namespace wf

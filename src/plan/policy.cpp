@@ -1,0 +1,146 @@
+#include "plan/policy.h"
+
+#include <numeric>
+
+#include "cache/store.h"
+#include "jit/bundle.h"
+#include "model/error.h"
+#include "plan/cub_policy.h"
+
+extern "C" const char wf_embedded_policies[];
+
+namespace wf {
+namespace {
+
+using nlohmann::json;
+
+constexpr uint32_t kWarp = 32;
+
+struct Field {
+  const char* name;
+  uint32_t Policy::*member;
+  uint32_t multiple;
+  uint32_t most;
+};
+
+constexpr std::array<Field, 4> kFields{{
+    {"threads_per_block", &Policy::threads, kWarp, 1024},
+    {"items_per_thread", &Policy::items, 1, 64},
+    {"vec_size", &Policy::vector, 1, 16},
+    {"waves", &Policy::waves, 1, 64},
+}};
+
+json to_json(const Policy& policy) {
+  json fields;
+  for (const Field& field : kFields) fields[field.name] = policy.*field.member;
+  return fields;
+}
+
+void override_fields(const json& changes, Policy& policy) {
+  if (!changes.is_object()) invalid("options.policy: a kernel's entry must be an object");
+  for (const auto& change : changes.items()) {
+    const auto* field = std::find_if(kFields.begin(), kFields.end(), [&](const Field& known) {
+      return change.key() == known.name;
+    });
+    if (field == kFields.end()) {
+      fail(Status::kUnsupported, "options.policy: the field {:?} is unknown", change.key());
+    }
+    const uint64_t value = change.value().is_number_unsigned() ? change.value().get<uint64_t>() : 0;
+    if (value == 0 || value > field->most || value % field->multiple != 0) {
+      invalid("options.policy: {} must be a multiple of {} from {} to {}", field->name,
+              field->multiple, field->multiple, field->most);
+    }
+    policy.*field->member = static_cast<uint32_t>(value);
+  }
+}
+
+// The common cases were evaluated when the library was built. Returns where this one came from.
+const char* find_cub_policy(const std::string& query, uint32_t arch, CubPolicy& policy) {
+  if (const char* text = Bundle(wf_embedded_policies).find(fmt::format("sm_{}.json", arch))) {
+    const json table = json::parse(text);
+    if (const auto found = table.find(query); found != table.end()) {
+      policy = *found;
+      return "embedded";
+    }
+  }
+  const CompileRequest request = policy_request({&query, 1}, arch);
+  const auto fetched = Store::instance().get(
+      request.key(), [&] { return json(evaluate_policies(request).at(0)).dump(); });
+  policy = json::parse(*fetched.bytes);
+  return "on demand";
+}
+
+bool matches(const json& departure, const PolicyQuery& query) {
+  const json& kernels = departure.at("kernels");
+  const json& accumulator = departure.at("accumulator_bytes");
+  return std::find(kernels.begin(), kernels.end(), query.kernel) != kernels.end() &&
+         departure.at("load_bytes") == query.load_bytes &&
+         accumulator.at(0) <= query.accumulator_bytes &&
+         query.accumulator_bytes <= accumulator.at(1);
+}
+
+void shrink_to_fit(Policy& policy, const PolicyQuery& query) {
+  for (;;) {
+    policy.vector = std::gcd(policy.vector, policy.items);
+    if (query.fits(policy)) return;
+    if (policy.items > 1) {
+      policy.items /= 2;
+    } else if (policy.threads > kWarp) {
+      policy.threads -= kWarp;
+    } else {
+      fail(Status::kInternal, "no policy fits {}", query.kernel);
+    }
+  }
+}
+
+}  // namespace
+
+std::string Policy::device_name() const {
+  return fmt::format("Policy<{}, {}, {}>", threads, items, vector);
+}
+
+PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides) : arch_(arch) {
+  if (overrides.empty()) return;
+  try {
+    overrides_ = json::parse(overrides);
+  } catch (const json::exception& error) {
+    invalid("options.policy is not JSON: {}", error.what());
+  }
+  if (!overrides_.is_object()) invalid("options.policy must be a JSON object");
+}
+
+ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
+  const std::string cub_query = reduce_query(query.type, query.op);
+  CubPolicy cub{};
+  const char* evaluated = find_cub_policy(cub_query, arch_, cub);
+  Policy policy{cub[0], cub[1], cub[2], 1};
+  json from_cub = to_json(policy);
+  from_cub.erase("waves");
+  from_cub.update({{"query", cub_query}, {"evaluated", evaluated}});
+
+  const char* source = "cub";
+  const json table = json::parse(Bundle(wf_embedded_policies).find("departures.json"));
+  for (const json& departure : table.at("departures")) {
+    if (!matches(departure, query)) continue;
+    override_fields(departure.at("set"), policy);
+    source = "departure";
+  }
+  if (const auto found = overrides_.find(query.kernel); found != overrides_.end()) {
+    override_fields(*found, policy);
+    overrides_.erase(found);
+    source = "override";
+  }
+  shrink_to_fit(policy, query);
+
+  json description = to_json(policy);
+  description.update({{"name", query.kernel}, {"source", source}, {"cub", from_cub}});
+  return {policy, description};
+}
+
+void PolicyChooser::check_all_used() const {
+  if (!overrides_.empty()) {
+    invalid("options.policy: this plan has no policy named {:?}", overrides_.begin().key());
+  }
+}
+
+}  // namespace wf

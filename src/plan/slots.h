@@ -1,0 +1,59 @@
+// Copies a compute's slot lists into the State that kernels read.
+#pragma once
+
+#include <vector>
+
+#include "model/type.h"
+#include "model/view.h"
+
+namespace wf {
+
+// With a launch's own parameters, this stays within the 32,764 bytes that a kernel can take.
+inline constexpr uint32_t kMaxPlanState = 24576;
+
+struct Slot {
+  enum class Kind {
+    kValue,
+    kAddress,
+    kFlatView,    // addressed by index: its state is a FlatLayout
+    kStreamView,  // walked by the kernel: its state is its address
+  };
+
+  Kind kind;
+  uint32_t offset;  // in the state
+  uint32_t size;    // of the value, or of an item
+  uint32_t alignment;
+  // Of a view.
+  bool direct = true;  // its item i is the algorithm's item i, so its shape can be checked
+  bool written = false;
+};
+
+struct SlotList {
+  const char* name = nullptr;  // of the argument
+  std::vector<Slot> slots;
+
+  // Slot `index` of `given`, which is a view.
+  View view(void* const* given, size_t index) const;
+};
+
+// The items that an algorithm will touch through a list.
+struct Extent {
+  int64_t items;
+  bool exact = false;  // views must have no more
+  // If set, views must have this shape, either without the `dropped` axes or with 1 for them.
+  const Shape* shape = nullptr;
+  uint64_t dropped = 0;
+};
+
+void check_shape(const View& view, const Extent& extent, SlotName name);
+
+class State {
+ public:
+  void bind(const SlotList& list, void* const* given, const Extent& extent);
+  void* data() { return bytes_.data(); }
+
+ private:
+  alignas(kMaxAlignment) std::array<char, kMaxPlanState> bytes_;
+};
+
+}  // namespace wf

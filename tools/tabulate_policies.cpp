@@ -1,0 +1,45 @@
+// Run by the library's build: writes CUB's policies for the common cases of one architecture.
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "plan/cub_policy.h"
+
+namespace {
+
+using wf::OpKind;
+using wf::Type;
+
+std::vector<std::string> common_queries() {
+  std::set<std::string> queries;
+  for (const OpKind op : {OpKind::kCustom, OpKind::kPlus, OpKind::kMin, OpKind::kMax}) {
+    for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
+      const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
+      queries.insert({reduce_query(type, op), reduce_query(Type::opaque(type.size, 1), op)});
+    }
+    for (uint32_t size = 4; size <= 32; size += 4)
+      queries.insert(reduce_query(Type::opaque(size, 1), op));
+  }
+  for (uint32_t size = 1; size <= wf::kMaxItemSize; size += size < 32 ? 1 : size < 128 ? 4 : 64) {
+    queries.insert(reduce_query(Type::opaque(size, 1), OpKind::kCustom));
+  }
+  return {queries.begin(), queries.end()};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) throw std::invalid_argument("usage: tabulate_policies ARCH OUTPUT");
+  const std::vector<std::string> queries = common_queries();
+  const auto policies = wf::evaluate_policies(wf::policy_request(queries, std::stoi(argv[1])));
+  nlohmann::json table;
+  for (size_t i = 0; i < queries.size(); ++i) table[queries[i]] = policies[i];
+  std::ofstream out;
+  out.exceptions(std::ios::failbit | std::ios::badbit);
+  out.open(argv[2]);
+  out << table << std::flush;
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
