@@ -23,14 +23,14 @@ struct Fragment {
   Digest key() const { return request ? request->key() : module.digest; }
 };
 
-// The operator is declared under a name of ours, so that its own cannot clash with a function that
-// NVRTC declares, such as max.
+// The namespace keeps the operator's name apart from those of the role's parameters.
 std::string binary_forwarder(const Role& role) {
   const auto count = std::count(role.arguments.begin(), role.arguments.end(), ',') + 1;
   return fmt::format(
-      "extern \"C\" __device__ void {0}_target({1}) asm(\"{2}\");\n{3} {{ {0}_target({4}); }}\n",
-      role.symbol, fmt::join(std::vector<std::string_view>(count, "const void*"), ", "),
-      role.op.name, role.declaration(), role.arguments);
+      "namespace wf_role {{ extern \"C\" __device__ void {0}({1}); }}\n{2} {{ wf_role::{0}({3}); "
+      "}}\n",
+      role.op.name, fmt::join(std::vector<std::string_view>(count, "const void*"), ", "),
+      role.declaration(), role.arguments);
 }
 
 // Source is compiled with its forwarders, which lets them check the signature.

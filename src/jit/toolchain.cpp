@@ -57,7 +57,7 @@ fs::path find_folder() {
   std::string tried;
   for (const fs::path& folder : folders) {
     if (holds_both(folder)) return folder;
-    if (!folder.empty()) tried += " " + folder.string();
+    if (!folder.empty()) tried.append(" ").append(folder.native());
   }
   fail(Status::kNoCompiler, "{}: {} and {} are not in{}", kToolchainAdvice, soname("nvrtc"),
        soname("nvJitLink"), tried);

@@ -65,7 +65,7 @@ enum {
 
 typedef struct wf_op_desc {
   uint64_t struct_size;
-  const char* name; /* a C identifier that does not start with "wf_role" */
+  const char* name; /* one that a CUDA C++ function could have, not starting with "wf_role" */
   const void* code; /* the module that defines it; these three are as in wf_module */
   uint64_t size;
   wf_code_format format;
