@@ -1,0 +1,103 @@
+// Policies are CUB's own, then our departures, then the caller's overrides.
+#include <fmt/format.h>
+
+#include "support/harness.h"
+
+namespace client {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+
+json policy_of(const Type& item, const Op& fold, uint32_t arch, const std::string& overrides = {}) {
+  const Plan plan = build(
+      {.in = pointer(item), .out = pointer(item), .op = fold, .policy = overrides, .arch = arch});
+  return describe(plan)["kernels"][0]["policy"];
+}
+
+Op keep_first() {
+  return source_op("first", R"(
+      extern "C" __device__ void first(const char* a, const char*, char* out) { *out = *a; })");
+}
+
+class CubPolicy : public testing::TestWithParam<uint32_t> {};
+INSTANTIATE_TEST_SUITE_P(, CubPolicy, testing::Values(80, 90, 100),
+                         testing::PrintToStringParamName());
+
+TEST_P(CubPolicy, EqualsWhatNvccSelects) {
+  const std::string ptx = read_file(beside_program(fmt::format("cub_policies.sm_{}", GetParam())));
+  const std::vector<std::tuple<const char*, Type, Op>> cases{
+      {"sum_i8", type(WF_I8), op(WF_PLUS)},
+      {"sum_i16", type(WF_I16), op(WF_PLUS)},
+      {"sum_i32", type(WF_I32), op(WF_PLUS)},
+      {"sum_u64", type(WF_U64), op(WF_PLUS)},
+      {"sum_f32", type(WF_F32), op(WF_PLUS)},
+      {"sum_f64", type(WF_F64), op(WF_PLUS)},
+      {"max_f32", type(WF_F32), op(WF_MAX)},
+      {"min_i64", type(WF_I64), op(WF_MIN)},
+      {"custom_u32", type(WF_U32), keep_first()},
+      {"custom_16_bytes", opaque(16, 8), keep_first()},
+      {"custom_130_bytes", opaque(130, 2), keep_first()}};
+  for (const auto& [name, item, fold] : cases) {
+    const json cub = policy_of(item, fold, GetParam())["cub"];
+    EXPECT_THAT(ptx, HasSubstr(fmt::format(
+                         "// policy {} {} {} {}\n", name, cub["threads_per_block"].get<int>(),
+                         cub["items_per_thread"].get<int>(), cub["vec_size"].get<int>())));
+    EXPECT_EQ(cub["evaluated"], size_of(item) == 130 ? "on demand" : "embedded") << name;
+  }
+}
+
+TEST(Policy, IsCubsWhereThereIsNoDeparture) {
+  const json policy = policy_of(type(WF_F64), op(WF_PLUS), 100);
+  EXPECT_EQ(policy["source"], "cub");
+  for (const char* field : {"threads_per_block", "items_per_thread", "vec_size"}) {
+    EXPECT_EQ(policy[field], policy["cub"][field]);
+  }
+}
+
+TEST(Policy, ADepartureSaysSo) {
+  const json policy = policy_of(type(WF_I8), op(WF_PLUS), 90);
+  EXPECT_EQ(policy["source"], "departure");
+  EXPECT_EQ(policy["vec_size"], 16);
+}
+
+TEST(Policy, AnOverrideReachesTheKernel) {
+  const json plan = describe(build({.in = pointer(WF_I32),
+                                    .out = pointer(WF_I32),
+                                    .op = op(WF_PLUS),
+                                    .policy = R"({"reduce": {"threads_per_block": 64}})",
+                                    .arch = 90}));
+  EXPECT_EQ(plan["kernels"][0]["policy"]["source"], "override");
+  EXPECT_THAT(plan["source"].get<std::string>(), HasSubstr("Policy<64, 16, 4>"));
+}
+
+TEST(Policy, BadOverridesAreRefused) {
+  const auto with = [](const std::string& text) { policy_of(type(WF_I32), op(WF_PLUS), 90, text); };
+  EXPECT_REFUSED(with("{"), WF_ERROR_INVALID_ARGUMENT, "not JSON");
+  EXPECT_REFUSED(with("[]"), WF_ERROR_INVALID_ARGUMENT, "object");
+  EXPECT_REFUSED(with(R"({"sort": {}})"), WF_ERROR_INVALID_ARGUMENT, "sort");
+  EXPECT_REFUSED(with(R"({"reduce": {"speed": 1}})"), WF_ERROR_UNSUPPORTED, "speed");
+  EXPECT_REFUSED(with(R"({"reduce": {"threads_per_block": 33}})"), WF_ERROR_INVALID_ARGUMENT,
+                 "multiple of 32");
+  EXPECT_REFUSED(with(R"({"reduce": {"waves": "2"}})"), WF_ERROR_INVALID_ARGUMENT, "waves");
+  EXPECT_REFUSED(with(std::string(5000, '[')), WF_ERROR_LIMIT_EXCEEDED, "4096");
+}
+
+TEST(Architectures, EveryDomainBuildsFromTuringOn) {
+  for (const uint32_t arch : {75, 86, 120}) {
+    for (const wf_domain domain : {WF_DOMAIN_AXES, WF_DOMAIN_SEGMENTS}) {
+      const json plan =
+          describe(build({.in = pointer(WF_BF16),
+                          .out = pointer(WF_BF16),
+                          .op = op(WF_MAX),
+                          .domain = domain,
+                          .offsets = domain == WF_DOMAIN_SEGMENTS ? pointer(WF_I32) : nullptr,
+                          .arch = arch}));
+      EXPECT_EQ(plan["arch"], arch);
+      for (const json& kernel : plan["kernels"]) EXPECT_GT(kernel["registers"], 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace client
