@@ -1,0 +1,42 @@
+"""Build times, each the median of several fresh processes."""
+
+import functools
+import os
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+RUNS = 7
+COLD_SHARE_OF_PLAIN = {"range": 1 / 10, "axes": 1 / 4, "segments": 1 / 4}
+
+
+def median_run(command: list[str], *, cached: bool = False) -> float:
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        # The first run fills the cache, if there is one, and brings the compilers into memory.
+        for run in range(1 + RUNS):
+            cache = {"WARPFOLD_CACHE_DIR": f"{folder}/{0 if cached else run}"}
+            times.append(float(subprocess.check_output(command, env=os.environ | cache)))
+    return statistics.median(times[1:])
+
+
+def build_rows(build: Path, wanted: Callable[[str], object]) -> Iterator[dict[str, Any]]:
+    @functools.cache
+    def plain() -> float:
+        cccl = next(build.glob("cccl-*/nvidia/cu13/include/cccl"))
+        toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+        return median_run([f"{build}/bin/plain_compile", f"-I{cccl}", f"-I{toolkit}/include"])
+
+    cases = [("build/again", "again", True, "300 ns", 1.0)]
+    for domain, share in COLD_SHARE_OF_PLAIN.items():
+        for case in (f"{domain}/builtin", f"{domain}/ltoir"):
+            cases.append((f"build/cold/{case}", case, False, "plain", share))
+            cases.append((f"build/new-process/{case}", case, True, "plain", 1 / 200))
+    for name, case, cached, peer, factor in cases:
+        if wanted(name):
+            ours = median_run([f"{build}/bin/build_time", case], cached=cached)
+            times = {"ours": ours, peer: plain() if peer == "plain" else 0.3}
+            yield {"name": name, "microseconds": times, "targets": [[peer, factor]], "right": True}

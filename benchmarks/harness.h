@@ -1,0 +1,71 @@
+// Times ours beside its peers, and prints each row as a line of JSON for report.py to judge.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "cub_peer.h"
+#include "kernels.h"
+#include "support/client.h"
+#include "support/device_memory.h"
+
+namespace bench {
+
+using namespace client;
+using Work = std::function<void()>;
+
+enum class Clock {
+  kDevice,    // between two events
+  kHost,      // until the call returns
+  kHostWait,  // until the device has finished
+};
+
+// Ours must take at most `factor` times the named time.
+struct Target {
+  std::string peer;
+  double factor;
+};
+inline Target share_of_floor(double share) { return {"floor", 1 / share}; }
+
+class Row {
+ public:
+  Row(std::string name, std::vector<std::string> policies)
+      : name_(std::move(name)), policies_(std::move(policies)) {}
+
+  // A contender. Of several with one name, the quickest counts.
+  void add(const std::string& name, Work work);
+  // Adds ours, and once more for each policy on the command line. Gives them temp storage.
+  void add_ours(const Reduce& reduce, wf_reduce_args args);
+  // Adds both releases. `then` runs after each call.
+  void add_cub(const std::string& algorithm, CubCall call, const Work& then = {});
+
+  // Runs all contenders in turn, many times. `bytes` must move, and give the floor. `right` is
+  // asked after each plan of ours has run once more.
+  void finish(Clock clock, double bytes, const std::vector<Target>& targets,
+              const std::function<bool()>& right);
+
+  nlohmann::json details = nlohmann::json::object();
+
+ private:
+  std::string name_;
+  std::vector<std::string> policies_;
+  std::vector<std::pair<std::string, Work>> contenders_;
+};
+
+using Benchmarks = std::vector<std::pair<std::string, std::function<void(Row&)>>>;
+void add_range_benchmarks(Benchmarks& all);
+void add_axes_benchmarks(Benchmarks& all);
+void add_segment_benchmarks(Benchmarks& all);
+
+// Random data, the same in every row that asks for that fill.
+constexpr size_t kDataBytes = (size_t{1} << 31) + 4096;
+char* random_data(Fill fill);
+
+// A sum as the built-in, or as the same operator in LTO-IR, flagged commutative.
+struct Spelling {
+  const char* name;
+  Op (*sum)(const char* symbol);
+};
+const std::array<Spelling, 2>& spellings();
+
+}  // namespace bench

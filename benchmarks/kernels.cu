@@ -1,0 +1,85 @@
+#include "kernels.h"
+
+namespace bench {
+namespace {
+
+constexpr int kThreads = 1024;
+
+__device__ uint64_t mix(uint64_t x) {
+  for (int round = 0; round < 3; ++round) x = (x ^ x >> 31) * 0x9e3779b97f4a7c15 + 1;
+  return x ^ x >> 32;
+}
+
+__global__ void fill_words(uint64_t* words, size_t count, Fill fill) {
+  const size_t i = size_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (i >= count) return;
+  const uint64_t bits = mix(i);
+  if (fill == Fill::kBits) {
+    words[i] = bits;
+  } else if (fill == Fill::kF64) {
+    reinterpret_cast<double*>(words)[i] = static_cast<int64_t>(bits) * 0x1p-63;
+  } else {
+    reinterpret_cast<float2*>(words)[i] = {static_cast<int>(bits) * 0x1p-31F,
+                                           static_cast<int>(bits >> 32) * 0x1p-31F};
+  }
+}
+
+__global__ void empty() {}
+
+__device__ int64_t place(const Walk& walk, uint32_t index) {
+  int64_t at = 0;
+  for (int d = walk.rank; d-- > 0; index /= static_cast<uint32_t>(walk.extents[d])) {
+    at += index % static_cast<uint32_t>(walk.extents[d]) * walk.strides[d];
+  }
+  return at;
+}
+
+template <class T>
+__global__ void sample(const T* items, Walk kept, Walk reduced, int64_t step, Sample* samples) {
+  __shared__ Sample parts[kThreads];
+  items += place(kept, blockIdx.x * step);
+  Sample own{0, 0};
+  T best = items[0];
+  for (int64_t i = threadIdx.x; i < reduced.count; i += kThreads) {
+    const T item = items[place(reduced, i)];
+    own.sum += item;
+    if (item > best) {
+      best = item;
+      own.argmax = i;
+    }
+  }
+  parts[threadIdx.x] = own;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (int t = 1; t < kThreads; ++t) {
+    own.sum += parts[t].sum;
+    const T other = items[place(reduced, parts[t].argmax)];
+    if (other > best || (other == best && parts[t].argmax < own.argmax)) {
+      best = other;
+      own.argmax = parts[t].argmax;
+    }
+  }
+  samples[blockIdx.x] = own;
+}
+
+}  // namespace
+
+void fill_random(void* device, size_t bytes, Fill fill) {
+  fill_words<<<bytes / 8 / kThreads + 1, kThreads>>>(static_cast<uint64_t*>(device), bytes / 8,
+                                                     fill);
+}
+
+void launch_empty() { empty<<<1, 32>>>(); }
+
+void sample_axes(const void* items, bool integers, const Walk& kept, const Walk& reduced,
+                 int64_t step, Sample* samples, int sample_count) {
+  if (integers) {
+    sample<<<sample_count, kThreads>>>(static_cast<const int*>(items), kept, reduced, step,
+                                       samples);
+  } else {
+    sample<<<sample_count, kThreads>>>(static_cast<const float*>(items), kept, reduced, step,
+                                       samples);
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,75 @@
+// Segmented reduce of 2^26 four-byte items, against the floor and beside CUB.
+#include <fmt/format.h>
+
+#include <random>
+
+#include "harness.h"
+
+namespace bench {
+namespace {
+
+constexpr int kCount = 1 << 26;
+
+using Length = int64_t (*)(std::mt19937_64&);
+
+// From 1 to 2 x 10^7, with a density that falls as length^-1.5.
+int64_t power_law(std::mt19937_64& random) {
+  const double u = std::uniform_real_distribution<double>(1 / std::sqrt(2e7), 1)(random);
+  return static_cast<int64_t>(1 / (u * u));
+}
+
+void segments_row(Row& row, Length length, const Op& sum) {
+  std::mt19937_64 random(1);
+  std::vector<int> offsets{0};
+  while (offsets.back() < kCount) {
+    offsets.push_back(static_cast<int>(std::min<int64_t>(kCount, offsets.back() + length(random))));
+  }
+  const size_t segments = offsets.size() - 1;
+  const char* data = random_data(Fill::kBits);
+  const Allocation device_offsets(offsets);
+  const Output ours(4 * segments);
+  const Output theirs(4 * segments);
+  const Slots in{data};
+  const Slots out{ours.data()};
+  const Slots bounds{device_offsets.data()};
+  const int zero = 0;
+  const Slots initial{&zero};
+  row.add_ours({.in = pointer(WF_I32),
+                .out = pointer(WF_I32),
+                .op = sum,
+                .init = constant(type(WF_I32)),
+                .domain = WF_DOMAIN_SEGMENTS,
+                .offsets = pointer(WF_I32)},
+               {.in = in,
+                .out = out,
+                .count = kCount,
+                .init = initial,
+                .offsets = bounds,
+                .segment_count = segments});
+  row.add_cub("segmented_sum", {.in = data,
+                                .out = theirs.data(),
+                                .count = kCount,
+                                .second = device_offsets.data(),
+                                .segments = static_cast<int64_t>(segments)});
+  row.finish(Clock::kDevice, 4.0 * static_cast<double>(kCount + 2 * segments),
+             {share_of_floor(0.65)}, [&] { return ours.bytes() == theirs.bytes(); });
+}
+
+}  // namespace
+
+void add_segment_benchmarks(Benchmarks& all) {
+  const std::vector<std::pair<const char*, Length>> laws{
+      {"0-to-8", [](std::mt19937_64& random) { return static_cast<int64_t>(random() % 9); }},
+      {"0-to-64", [](std::mt19937_64& random) { return static_cast<int64_t>(random() % 65); }},
+      {"1000", [](std::mt19937_64& /*random*/) { return int64_t{1000}; }},
+      {"2^24", [](std::mt19937_64& /*random*/) { return int64_t{1} << 24; }},
+      {"power-law", power_law}};
+  for (const auto& law : laws) {
+    for (const Spelling& spelling : spellings()) {
+      all.emplace_back(fmt::format("segments/{}/{}", law.first, spelling.name),
+                       [=](Row& row) { segments_row(row, law.second, spelling.sum("add_u32")); });
+    }
+  }
+}
+
+}  // namespace bench
