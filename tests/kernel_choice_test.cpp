@@ -26,15 +26,15 @@ json choice(const Plan& plan, const Shape& shape, const Axes& axes, const Shape&
 
 TEST(KernelChoice, AllAxesOfADenseViewAreARange) {
   const Plan plan = build(over_axes());
-  EXPECT_EQ(choice(plan, {10, 20, 30}, {0, 1, 2})["kernel"], "wf_reduce");
-  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {-4, 40})["kernel"], "wf_reduce");
-  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {100, 4})["kernel"], "wf_reduce_axes");
+  EXPECT_EQ(choice(plan, {10, 20, 30}, {0, 1, 2})["kernel"], "wf_reduce_range");
+  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {-4, 40})["kernel"], "wf_reduce_range");
+  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {100, 4})["kernel"], "wf_reduce_long_boxes");
 }
 
 TEST(KernelChoice, OrderForbidsMergingATranspose) {
   const Plan plan = build(over_axes(reducer("affine")));
-  EXPECT_EQ(choice(plan, {10, 20}, {0, 1})["kernel"], "wf_reduce");
-  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {8, 80})["kernel"], "wf_reduce_axes");
+  EXPECT_EQ(choice(plan, {10, 20}, {0, 1})["kernel"], "wf_reduce_range");
+  EXPECT_EQ(choice(plan, {10, 20}, {0, 1}, {8, 80})["kernel"], "wf_reduce_long_boxes");
 }
 
 TEST(KernelChoice, NeighboursMergeAndUnitAxesGo) {
@@ -46,9 +46,17 @@ TEST(KernelChoice, NeighboursMergeAndUnitAxesGo) {
 
 TEST(KernelChoice, ShortRowsTakeAThreadEachAndNoTempStorage) {
   const json chosen = choice(build(over_axes()), {1 << 25, 3}, {1});
-  EXPECT_EQ(chosen["threads_per_output"], 1);
+  EXPECT_EQ(chosen["kernel"], "wf_reduce_short_boxes");
   EXPECT_GE(chosen["contiguous_items"], 2048);
   EXPECT_EQ(chosen["may_split"], false);
+}
+
+TEST(KernelChoice, SmallInputsAreReadDirectlyUnlessOrderIsKept) {
+  for (const int32_t axis : {0, 1}) {
+    EXPECT_EQ(choice(build(over_axes()), {1000, 1000}, {axis})["kernel"], "wf_reduce_direct");
+    EXPECT_EQ(choice(build(over_axes(reducer("affine"))), {1000, 1000}, {axis})["kernel"],
+              "wf_reduce_long_boxes");
+  }
 }
 
 TEST(KernelChoice, FewLongReductionsAreSplitOverBlocks) {
@@ -62,13 +70,13 @@ TEST(KernelChoice, FewLongReductionsAreSplitOverBlocks) {
 
 TEST(KernelChoice, AFixedShapeHasItsOwnKernelAndTakesNoOtherShape) {
   Reduce fixed = over_axes();
-  fixed.shape = {5000, 17};
+  fixed.shape = {500'000, 7};
   fixed.axes = {1};
   const Plan plan = build(fixed);
-  EXPECT_EQ(choice(plan, {5000, 17}, {1})["kernel"], "wf_reduce_fixed_axes");
-  EXPECT_EQ(choice(plan, {5000, 17}, {1}, {4, 20'000})["kernel"], "wf_reduce_axes");
-  EXPECT_REFUSED(choice(plan, {5000, 18}, {1}), WF_ERROR_INVALID_ARGUMENT, "shape");
-  EXPECT_REFUSED(choice(plan, {5000, 17}, {0}), WF_ERROR_INVALID_ARGUMENT, "built for");
+  EXPECT_EQ(choice(plan, {500'000, 7}, {1})["kernel"], "wf_reduce_fixed_boxes");
+  EXPECT_EQ(choice(plan, {500'000, 7}, {1}, {4, 2'000'000})["kernel"], "wf_reduce_short_boxes");
+  EXPECT_REFUSED(choice(plan, {500'000, 8}, {1}), WF_ERROR_INVALID_ARGUMENT, "shape");
+  EXPECT_REFUSED(choice(plan, {500'000, 7}, {0}), WF_ERROR_INVALID_ARGUMENT, "built for");
 }
 
 TEST(KernelChoice, EveryLargeDenseShapeIsReadInLongRuns) {
@@ -79,7 +87,7 @@ TEST(KernelChoice, EveryLargeDenseShapeIsReadInLongRuns) {
     const Axes axes = random_axes(random, shape.size());
     if (dense(shape).span < 1 << 24 || std::ranges::count(shape, 0) > 0) continue;
     const json chosen = choice(plan, shape, axes);
-    if (chosen["kernel"] == "wf_reduce") continue;
+    if (chosen["kernel"] == "wf_reduce_range") continue;
     SCOPED_TRACE(fmt::format("{} over {}: {}", shape, axes, chosen.dump()));
     int64_t items = 1;
     for (const json& axis : chosen["axes"]) items *= axis["box"].get<int64_t>();

@@ -103,9 +103,10 @@ TEST(AxesCases, SixteenDimensionsThatDoNotMerge) {
 }
 
 TEST(AxesCases, AShapeFixedAtBuildTakesAnyStrides) {
-  const std::vector<std::tuple<const char*, Shape, Axes>> cases{{"sum_f32", {5000, 17}, {1}},
-                                                                {"argmax_f32", {70'001, 3}, {0}},
-                                                                {"affine", {9, 33, 50}, {0, 2}}};
+  const std::vector<std::tuple<const char*, Shape, Axes>> cases{
+      {"sum_f32", {5000, 3, 4, 2}, {1, 3}},
+      {"argmax_f32", {70'001, 3}, {0}},
+      {"affine", {9, 33, 50}, {0, 2}}};
   std::vector<Plan> plans;
   for (const auto& [name, shape, axes] : cases) {
     const Reducer& r = reducer(name);

@@ -15,6 +15,10 @@ struct Transform {
   static WF_INLINE T get(State s, i64 index) {
     return Map::template map<T>(s, Base::get(s, index));
   }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    Base::densify(step);
+  }
   template <int V, class At>
   static WF_INLINE bool wide(State s, const At& at, const At& step) {
     return Base::template wide<V>(s, at, step);
@@ -57,6 +61,10 @@ struct Zip {
   }
   static WF_INLINE void put(State s, i64 index, const T& value) {
     (Parts::Type::put(s, index, part_at<typename Parts::Type::Value>(value, Parts::kOffset)), ...);
+  }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    (Parts::Type::densify(step), ...);
   }
   template <int V, class At>
   static WF_INLINE bool wide(State s, const At& at, const At& step) {

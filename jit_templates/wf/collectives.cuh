@@ -22,7 +22,7 @@ WF_INLINE T shuffle(const T& value, int distance) {
 
 template <bool Up, class T>
 WF_INLINE Maybe<T> shuffle(const Maybe<T>& maybe, int distance) {
-  return {shuffle<Up>(maybe.value, distance), shuffle<Up>(int{maybe.valid}, distance) != 0};
+  return {shuffle<Up>(maybe.value, distance), shuffle<Up>(maybe.valid, distance) != 0};
 }
 
 // Shared memory for `Count` values, left unconstructed. There is one array for each signature.
@@ -32,29 +32,41 @@ WF_INLINE T* shared_array() {
   return reinterpret_cast<T*>(storage);
 }
 
-// Folds each aligned group of `lanes` lanes, a power of two, into its first lane.
+// Folds each aligned group of `lanes` lanes, a power of two, into its first lane. In each group the
+// valid lanes come first.
 template <class F, class Acc>
 WF_INLINE void fold_lanes(State s, Maybe<Acc>& acc, int lanes) {
-#pragma unroll 1
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    Maybe<Acc> next = shuffle<false>(acc, distance);
-    next.valid &= (threadIdx.x & (2 * distance - 1)) == 0;
-    join<F>(s, acc, next);
+  const int lane = threadIdx.x % 32;
+  const int reach = min(__clz(__brev(~(__ballot_sync(kAllLanes, acc.valid) >> lane))),
+                        lanes - (lane & (lanes - 1)));
+#pragma unroll(sizeof(Acc) <= 16 ? 5 : 1)
+  for (int distance = 1; distance < 32; distance *= 2) {
+    if (distance >= lanes) break;
+    const Acc next = shuffle<false>(acc.value, distance);
+    if (distance < reach) acc.value = F::combine(s, acc.value, next);
   }
 }
 
-// Folds each group of `lanes` threads into its first. `lanes` is a power of two, or the block.
-// Above 32 the whole block must call, and must synchronise before it calls again.
+// The same for groups of `lanes` threads: a power of two, or the block. Above 32 the whole block
+// must call, and must synchronise before it calls again.
 template <class F, int Threads, class Acc>
-WF_INLINE void fold_group(State s, Maybe<Acc>& acc, u32 lanes, bool first) {
-  fold_lanes<F>(s, acc, lanes < 32 ? lanes : 32);
-  if (lanes <= 32) return;
+WF_INLINE void fold_group(State s, Maybe<Acc>& acc, u32 lanes) {
   Maybe<Acc>* warps = shared_array<Maybe<Acc>, Threads / 32>();
-  if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = acc;
-  __syncthreads();
-  if (first && threadIdx.x + lanes <= Threads) {
+  const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  // A second round folds the warps' results, with the same code.
+  u32 width = min(lanes, 32);
 #pragma unroll 1
-    for (u32 w = 1; w < lanes / 32; ++w) join<F>(s, acc, warps[threadIdx.x / 32 + w]);
+  while (true) {
+    fold_lanes<F>(s, acc, width);
+    if (lanes <= 32) return;
+    if (lane == 0) warps[warp] = acc;
+    __syncthreads();
+    width = 1 << (32 - __clz(lanes / 32 - 1));
+    acc.valid = false;
+    if ((warp & (width - 1)) == 0 && lane < lanes / 32 && warp + lane < Threads / 32) {
+      acc = warps[warp + lane];
+    }
+    lanes = 0;
   }
 }
 

@@ -1,8 +1,9 @@
 // A fold is what a reduction does with items, whatever the domain:
 //
 //   Acc                          the accumulator
-//   lift(item, index)            the accumulator of one item
-//   append(state, acc, item, i)  adds an item whose index is above all those in acc
+//   Local                        that of one thread's items, which it numbers from 0 in rising
+//   order start(item, number)          the Local of one item append(state, local, item, number)
+//   finish(local, index_of)      the Acc of a Local, given the index of each number
 //   combine(state, a, b)         joins two accumulators, a's items first
 //   initial(value)               the accumulator of an initial value
 //   result<T>(acc, origin)       the output, with indices counted from `origin`
@@ -16,9 +17,13 @@ template <class Self>
 struct PlainFold {
   static constexpr bool kIndexed = false;
 
-  template <class Acc, class T, class Index>
-  static WF_INLINE void append(State s, Acc& acc, const T& item, Index index) {
-    acc = Self::combine(s, acc, Self::lift(item, index));
+  template <class Acc, class T>
+  static WF_INLINE void append(State s, Acc& acc, const T& item, u32) {
+    acc = Self::combine(s, acc, Self::start(item, 0));
+  }
+  template <class Acc, class IndexOf>
+  static WF_INLINE Acc finish(const Acc& acc, IndexOf) {
+    return acc;
   }
 };
 
@@ -26,11 +31,12 @@ struct PlainFold {
 template <class A, class Op, bool Commutative, bool Truth = false>
 struct Fold : PlainFold<Fold<A, Op, Commutative, Truth>> {
   using Acc = A;
+  using Local = A;
   static constexpr bool kCommutative = Commutative;
   static constexpr bool kHasIdentity = Op::kHasIdentity;
 
-  template <class T, class Index>
-  static WF_INLINE Acc lift(const T& item, Index) {
+  template <class T>
+  static WF_INLINE Acc start(const T& item, u32) {
     if constexpr (Truth) {
       return convert<Acc>(convert<bool>(item));
     } else {
@@ -63,11 +69,12 @@ struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second>> {
   struct Acc {
     V low, high;
   };
+  using Local = Acc;
   static constexpr bool kCommutative = true;
   static constexpr bool kHasIdentity = false;
 
-  template <class T, class Index>
-  static WF_INLINE Acc lift(const T& item, Index) {
+  template <class T>
+  static WF_INLINE Acc start(const T& item, u32) {
     return {convert<V>(item), convert<V>(item)};
   }
   static WF_INLINE Acc combine(State s, const Acc& a, const Acc& b) {
@@ -84,43 +91,60 @@ struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second>> {
   }
 };
 
-template <class V, class Index>
-struct Indexed {
-  V value;
-  Index index;
-};
-
 // Ties go to the lower index, which makes the fold commutative, and harmless to repeat.
 // Members is empty for an output of the index alone, else the output's value and index.
 template <class V, bool Largest, class... Members>
 struct ArgFold {
-  using Acc = Indexed<V, i64>;
+  using Value = typename Choice<(sizeof(V) < 4), int, V>::Type;
+  struct Local {
+    Value value;
+    u32 number;
+  };
+  // Words, so that it has no padding (see Maybe).
+  struct Acc {
+    Opaque<sizeof(Value), 4> value_words;
+    u32 low, high;
+
+    WF_INLINE Value value() const { return part_at<Value>(value_words, 0); }
+    WF_INLINE i64 index() const { return u64{high} << 32 | low; }
+  };
   static constexpr bool kIndexed = true;
   static constexpr bool kCommutative = true;
   static constexpr bool kHasIdentity = false;
 
-  template <class T, class Index>
-  static WF_INLINE Indexed<V, Index> lift(const T& item, Index index) {
-    return {convert<V>(item), index};
+  template <class T>
+  static WF_INLINE Local start(const T& item, u32 number) {
+    return {convert<V>(item), number};
   }
-  template <class T, class Index>
-  static WF_INLINE void append(State, Indexed<V, Index>& acc, const T& item, Index index) {
-    const V value = convert<V>(item);
-    const bool better = displaces<Largest>(value, acc.value);
-    acc = {better ? value : acc.value, better ? index : acc.index};
+  template <class T>
+  static WF_INLINE void append(State, Local& local, const T& item, u32 number) {
+    const Value value = convert<V>(item);
+    const bool better = displaces<Largest>(value, local.value);
+    local.value = better ? value : local.value;
+    local.number = better ? number : local.number;
+  }
+  template <class IndexOf>
+  static WF_INLINE Acc finish(const Local& local, IndexOf index_of) {
+    return make(local.value, index_of(local.number));
   }
   static WF_INLINE Acc combine(State, const Acc& a, const Acc& b) {
-    const bool second = b.index < a.index ? !displaces<Largest>(a.value, b.value)
-                                          : displaces<Largest>(b.value, a.value);
-    return {second ? b.value : a.value, second ? b.index : a.index};
+    const bool second = displaces<Largest>(b.value(), a.value()) |
+                        (b.index() < a.index() & !displaces<Largest>(a.value(), b.value()));
+    return make(second ? b.value() : a.value(), second ? b.index() : a.index());
   }
   template <class Result>
   static WF_INLINE Result result(const Acc& acc, i64 origin) {
     if constexpr (sizeof...(Members) == 0) {
-      return static_cast<Result>(acc.index - origin);
+      return static_cast<Result>(acc.index() - origin);
     } else {
-      return make_pair<Result, Members...>(acc.value, acc.index - origin);
+      return make_pair<Result, Members...>(acc.value(), acc.index() - origin);
     }
+  }
+
+ private:
+  static WF_INLINE Acc make(const Value& value, u64 index) {
+    return {part_at<Opaque<sizeof(Value), 4>>(value, 0), static_cast<u32>(index),
+            static_cast<u32>(index >> 32)};
   }
 };
 
@@ -132,14 +156,19 @@ WF_INLINE void join(State s, Maybe<Acc>& left, const Maybe<Acc>& right) {
   }
 }
 
-template <class F, class Acc, class T, class Index>
-WF_INLINE void absorb(State s, Maybe<Acc>& acc, const T& item, Index index) {
-  if (acc.valid) {
-    F::append(s, acc.value, item, index);
+template <class F, class T>
+WF_INLINE void absorb(State s, Maybe<typename F::Local>& local, const T& item, u32 number) {
+  if (local.valid) {
+    F::append(s, local.value, item, number);
   } else {
-    acc.value = F::lift(item, index);
+    local.value = F::start(item, number);
   }
-  acc.valid = true;
+  local.valid = true;
+}
+
+// For F::finish, where item `number` has the index first + number * step.
+WF_INLINE auto counted_from(i64 first, u32 step = 1) {
+  return [=](u32 number) { return first + number * step; };
 }
 
 // The parts of a reduction that every domain has. Init is void where there is no initial value.

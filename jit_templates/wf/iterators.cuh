@@ -4,8 +4,9 @@
 //   get(state, index), put(state, index, value)
 //   Raw<V>                               V items as loaded, before any operator has run
 //   kStored                              whether Raw<V> is just the items, one after the other
+//   densify(step)                        sets the streams that it loads from to steps of one item
 //   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
-//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack
+//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n > 0 items of a pack
 //   item<V>(state, raw, j)               item j of a fetched pack
 //
 // Wide and narrow fetches give the same items, so no result depends on an address.
@@ -25,6 +26,12 @@ struct Cursor {
 #pragma unroll
     for (int i = 0; i < Streams; ++i) moved.at[i] = at[i] + step.at[i] * times;
     return moved;
+  }
+  WF_INLINE bool operator==(const Cursor& other) const {
+    bool same = true;
+#pragma unroll
+    for (int i = 0; i < Streams; ++i) same &= at[i] == other.at[i];
+    return same;
   }
 };
 
@@ -58,16 +65,19 @@ struct Addressed : Packed<T> {
 // Packs of an iterator that only gives get().
 template <class Self, class T>
 struct Itemwise : Packed<T> {
+  template <class At>
+  static WF_INLINE void densify(At&) {}
   template <int V, class At>
   static WF_INLINE bool wide(State, const At&, const At&) {
     return true;
   }
   template <int V, bool Wide, class At>
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
-    Pack<T, V> pack;
+    Pack<T, V> pack{};
 #pragma unroll
     for (int j = 0; j < V; ++j) {
-      if (j < count) set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+      if (j == 0 || j < count)
+        set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
     }
     return pack;
   }
@@ -82,6 +92,10 @@ struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
   template <class At>
   static WF_INLINE i64 stride(const At& step) {
     return step.at[0] * i64{sizeof(T)};
+  }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    step.at[0] = 1;
   }
   static WF_INLINE T get(State s, i64 index) { return load<T, C>(address(s, Cursor<1>{index})); }
   static WF_INLINE void put(State s, i64 index, const T& value) {
@@ -99,6 +113,10 @@ struct StreamView : Addressed<StreamView<T, Offset, Index>, T, Cache::kReadOnly>
   template <class At>
   static WF_INLINE i64 stride(const At& step) {
     return step.at[Index];
+  }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    step.at[Index] = sizeof(T);
   }
 };
 

@@ -71,7 +71,7 @@ WF_INLINE Pack<T, V> load_shifted(const char* address) {
   return pack;
 }
 
-// The first `count` items of a pack. `Wide` needs loads_wide() and a whole pack.
+// The first `count` items of a pack, at least one. `Wide` needs loads_wide() and a whole pack.
 template <class T, int V, bool Wide, Cache C>
 WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
   if constexpr (Wide) {
@@ -80,10 +80,11 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
     if constexpr (alignof(T) < 4 && alignof(Pack<T, V>) >= 8) {
       if (count == V && stride == sizeof(T)) return load_shifted<T, V, C>(address);
     }
-    Pack<T, V> pack;
+    // Left undefined, the rest is filled by ptxas with copies that wait for earlier loads.
+    Pack<T, V> pack{};
 #pragma unroll
     for (int j = 0; j < V; ++j) {
-      if (j < count) set_part(pack, j * sizeof(T), load<T, C>(address + j * stride));
+      if (j == 0 || j < count) set_part(pack, j * sizeof(T), load<T, C>(address + j * stride));
     }
     return pack;
   }

@@ -59,7 +59,7 @@ WF_INLINE void collect(State s, Maybe<Acc>& acc, const Mail& mail, u64 first, u3
                        u32 lane) {
 #pragma unroll 1
   for (u32 i = lane * share; i < count && i < (lane + 1) * share; ++i) {
-    join<F>(s, acc, Maybe<Acc>{Mailbox<Acc>::receive(mail, first + i), true});
+    join<F>(s, acc, Maybe<Acc>(Mailbox<Acc>::receive(mail, first + i)));
   }
 }
 

@@ -60,7 +60,7 @@ struct RangeLaunch {
   i64 index_base;
   i64 warp_packs;  // the share of each warp, when order is kept
   u32 workers;
-  Stream streams[Streams];
+  i64 origins[Streams];
 };
 
 // One dimension of the box that a block takes from the input at a time.
@@ -69,7 +69,7 @@ struct BoxAxis {
   i64 weight;     // in the output's index if the axis is kept, else in the index of an item
   Divisor box;    // the box's extent
   Divisor tiles;  // boxes along the axis
-  u32 pitch;      // in shared memory, in items
+  u32 pitch;      // in shared memory, in bytes
   u32 slab;       // outputs or positions that one unit of shifting back repeats
 };
 
@@ -79,6 +79,9 @@ inline constexpr u32 kInnerSlab = 1 << 16;
 
 // A layout gains an axis of extent 1 if it has no kept one, or no reduced one.
 inline constexpr int kMaxBoxRank = kMaxMergedRank + 1;
+
+// A thread holds at most 64 items, so a box with more outputs than threads has fewer positions.
+inline constexpr int kMaxFewPositions = 64;
 
 template <int Streams>
 struct Box {
@@ -96,7 +99,9 @@ struct Box {
   u32 packs;       // in a box
   Divisor run_packs;
   Divisor kept_tiles;
-  u32 steps;  // boxes along the reduced axes
+  u32 steps;                            // boxes along the reduced axes
+  u16 few_positions[kMaxFewPositions];  // their byte offsets, if there are more outputs than
+                                        // threads
   BoxAxis axes[kMaxBoxRank];
   struct {
     Stream stream;
@@ -120,6 +125,22 @@ template <int Streams>
 struct AxesLaunch {
   BoxSchedule schedule;
   Box<Streams> box;
+};
+
+// A small problem of one reduced dimension and up to two kept ones.
+template <int Streams>
+struct DirectLaunch {
+  i64 index_base;
+  i64 output_origin;
+  i64 inner_weight, outer_weight;
+  Divisor inner;  // the extent of the inner kept dimension
+  u32 outputs;
+  u32 positions;
+  u32 lanes_log2;
+  u32 outputs_log2;  // of a block, if neighbouring threads take neighbouring outputs; else 0
+  struct {
+    i64 origin, inner, outer, reduced;
+  } strides[Streams];
 };
 
 struct SegmentsLaunch {

@@ -18,65 +18,53 @@ WF_INLINE Maybe<typename R::Acc> fold_packs(const Launch& launch, State s, const
   using F = typename R::Fold;
   constexpr int V = P::kVector;
   constexpr int kPackStride = F::kCommutative ? P::kThreads : 1;
+  constexpr int kTile = (F::kCommutative ? P::kThreads : 32) * P::kPacks;
 
   i64 end = static_cast<u64>(launch.count) / V;
-  i64 tile, tile_stride;
-  if constexpr (F::kCommutative) {
-    tile = i64{blockIdx.x} * (P::kThreads * P::kPacks);
-    tile_stride = i64{launch.workers} * (P::kThreads * P::kPacks);
-  } else {
+  i64 tile = i64{blockIdx.x} * kTile;
+  if constexpr (!F::kCommutative) {
     tile = (blockIdx.x * (P::kThreads / 32) + threadIdx.x / 32) * launch.warp_packs;
-    tile_stride = 32 * P::kPacks;
     end = min(end, tile + launch.warp_packs);
   }
-  const int first = F::kCommutative ? threadIdx.x : threadIdx.x % 32 * P::kPacks;
-  const bool wide = In::template wide<V>(s, origin, step) &&
-                    In::template wide<V>(s, origin.advanced(step, V), step);
+  const u32 first = F::kCommutative ? threadIdx.x : threadIdx.x % 32 * P::kPacks;
+  const bool wide = In::template wide<V>(s, origin, step);
 
   Maybe<typename R::Acc> total;
 #pragma unroll 1
-  for (; tile < end; tile += tile_stride) {
-    const int left = static_cast<int>(min(end - tile, i64{P::kThreads * P::kPacks})) - first;
-    const i64 index = (tile + first) * V;
-    const At at = origin.advanced(step, index);
+  for (; tile < end; tile += F::kCommutative ? i64{launch.workers} * kTile : kTile) {
+    const u32 packs = min(end - tile, i64{kTile});
+    const At at = origin.advanced(step, tile * V);
 
-    // All loads start before the first item is used.
+    // All loads start before the first item is used. Past the end, they repeat the last pack.
     typename In::template Raw<V> raw[P::kPacks];
+    const auto pack_at = [&](int k) {
+      return at.advanced(step, min(first + k * kPackStride, packs - 1) * V);
+    };
     if (wide) {
 #pragma unroll
-      for (int k = 0; k < P::kPacks; ++k) {
-        if (k * kPackStride >= left) continue;
-        raw[k] = In::template fetch<V, true>(s, at.advanced(step, k * kPackStride * V), step, V);
-      }
+      for (int k = 0; k < P::kPacks; ++k)
+        raw[k] = In::template fetch<V, true>(s, pack_at(k), step, V);
     } else {
 #pragma unroll
-      for (int k = 0; k < P::kPacks; ++k) {
-        if (k * kPackStride >= left) continue;
-        raw[k] = In::template fetch<V, false>(s, at.advanced(step, k * kPackStride * V), step, V);
-      }
+      for (int k = 0; k < P::kPacks; ++k)
+        raw[k] = In::template fetch<V, false>(s, pack_at(k), step, V);
     }
 
-    Maybe<decltype(F::lift(In::template item<V>(s, raw[0], 0), 0))> local;
-    if (left > 0) {
-      local = {F::lift(In::template item<V>(s, raw[0], 0), 0), true};
+    auto local = F::start(In::template item<V>(s, raw[0], 0), 0);
 #pragma unroll
-      for (int k = 0; k < P::kPacks; ++k) {
-        if (k * kPackStride >= left) continue;
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (k > 0 && first + k * kPackStride >= packs) continue;
 #pragma unroll
-        for (int j = k == 0; j < V; ++j) {
-          F::append(s, local.value, In::template item<V>(s, raw[k], j), k * kPackStride * V + j);
-        }
+      for (int j = k == 0; j < V; ++j) {
+        F::append(s, local, In::template item<V>(s, raw[k], j), k * kPackStride * V + j);
       }
     }
-    if constexpr (F::kIndexed) {
-      join<F>(s, total, {{local.value.value, index + local.value.index}, local.valid});
-    } else if constexpr (F::kCommutative) {
-      join<F>(s, total, local);
-    } else {
-      fold_lanes<F>(s, local, 32);
-      local.valid &= first == 0;
-      join<F>(s, total, local);
+    Maybe<typename R::Acc> part(F::finish(local, counted_from((tile + first) * V)), first < packs);
+    if constexpr (!F::kCommutative) {
+      fold_lanes<F>(s, part, 32);
+      part.valid &= first == 0;
     }
+    join<F>(s, total, part);
   }
   return total;
 }
@@ -87,14 +75,11 @@ WF_INLINE void reduce_range(const RangeLaunch<Streams>& launch, State s) {
   using F = typename R::Fold;
   using Acc = typename R::Acc;
 
+  // Views come here only if they are dense.
   Cursor<Streams> origin{0}, step{1};
-  if constexpr (Streams > 1) {
+  In::densify(step);
 #pragma unroll
-    for (int i = 0; i < Streams; ++i) {
-      origin.at[i] = launch.streams[i].origin;
-      step.at[i] = launch.streams[i].step;
-    }
-  }
+  for (int i = 1; i < Streams; ++i) origin.at[i] = launch.origins[i];
 
   const bool worker = blockIdx.x < launch.workers;
   Maybe<Acc> acc;
@@ -104,7 +89,7 @@ WF_INLINE void reduce_range(const RangeLaunch<Streams>& launch, State s) {
     const u32 share = (launch.workers + P::kThreads - 1) / P::kThreads;
     collect<F>(s, acc, launch.mail, 0, launch.workers, share, threadIdx.x);
   }
-  fold_group<F, P::kThreads>(s, acc, P::kThreads, threadIdx.x == 0);
+  fold_group<F, P::kThreads>(s, acc, P::kThreads);
   if (threadIdx.x != 0) return;
 
   // The last worker adds the items past the last whole pack.
@@ -113,7 +98,8 @@ WF_INLINE void reduce_range(const RangeLaunch<Streams>& launch, State s) {
     for (i64 i = launch.count - static_cast<u64>(launch.count) % P::kVector; i < launch.count;
          ++i) {
       const auto raw = In::template fetch<1, false>(s, origin.advanced(step, i), step, 1);
-      absorb<F>(s, acc, In::template item<1>(s, raw, 0), i);
+      const auto local = F::start(In::template item<1>(s, raw, 0), 0);
+      join<F>(s, acc, Maybe<Acc>(F::finish(local, counted_from(i))));
     }
   }
 

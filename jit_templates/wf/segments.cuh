@@ -17,7 +17,12 @@ WF_INLINE i64 offset_at(State s, i64 index, i64 count) {
 // Segment i is [boundary(i), boundary(i + 1)).
 template <class Offsets>
 struct AdjacentSegments {
+  using Offset = typename Offsets::Value;
   static constexpr bool kGathered = false;
+  // As it is stored, for a reader that checks it later.
+  static WF_INLINE Offset offset(const SegmentsLaunch&, State s, i64 i) {
+    return Offsets::get(s, i);
+  }
   static WF_INLINE i64 boundary(const SegmentsLaunch& launch, State s, i64 i) {
     return offset_at<Offsets>(s, i, launch.count);
   }
@@ -27,7 +32,11 @@ struct AdjacentSegments {
 // shift(i) leads from there to the items of segment i.
 template <class Begins>
 struct GatheredSegments {
+  using Offset = i64;
   static constexpr bool kGathered = true;
+  static WF_INLINE i64 offset(const SegmentsLaunch& launch, State s, i64 i) {
+    return boundary(launch, s, i);
+  }
   static WF_INLINE i64 boundary(const SegmentsLaunch& launch, State, i64 i) {
     return __ldg(launch.packed + i);
   }

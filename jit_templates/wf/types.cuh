@@ -33,6 +33,15 @@ inline constexpr bool kSame = false;
 template <class A>
 inline constexpr bool kSame<A, A> = true;
 
+template <bool Condition, class A, class B>
+struct Choice {
+  using Type = A;
+};
+template <class A, class B>
+struct Choice<false, A, B> {
+  using Type = B;
+};
+
 template <int Bytes>
 struct Word;
 template <>
@@ -147,10 +156,19 @@ WF_INLINE To convert(const From& from) {
 }
 
 // A value that may be absent. It lets every kernel work without an identity element.
+// It is copied member by member: NVVM keeps a struct in local memory if its padding is copied.
 template <class T>
 struct Maybe {
   T value;
-  bool valid = false;
+  int valid;
+
+  WF_INLINE Maybe() : valid(false) {}
+  WF_INLINE Maybe(const T& held, bool present = true) : value(held), valid(present) {}
+  WF_INLINE Maybe(const Maybe& other) : value(other.value), valid(other.valid) {}
+  WF_INLINE void operator=(const Maybe& other) {
+    value = other.value;
+    valid = other.valid;
+  }
 };
 
 WF_INLINE u32 quotient(u32 n, const Divisor& d) {

@@ -4,8 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include "algorithms/direct.h"
+#include "algorithms/divisor.h"
 #include "model/arithmetic.h"
-#include "model/error.h"
 
 namespace wf {
 namespace {
@@ -25,9 +26,7 @@ constexpr int64_t kSectorBytes = 32;
 #define kRunBytes knob("K_RUN", 256)
 // The most bytes of kept items in a box of several steps. More would mean more partial results.
 #define kRowBytes knob("K_ROW", 512)
-// A problem this small is served by L2, where latency counts and narrow rows cost little. It is cut
-// into about so many kept tiles, so that it need not be split.
-#define kSmallBytes knob("K_SMALL", 8 << 20)
+// A small input is cut into about so many kept tiles, so that it need not be split.
 constexpr int64_t kSmallTiles = 128;
 // With more items for each output than this, the order of the writes does not matter.
 constexpr int64_t kWriteBoundPositions = 64;
@@ -36,17 +35,10 @@ constexpr int64_t kWriteBoundPositions = 64;
 
 // A few steps take less time than passing partial results on.
 #define kUnsplitSteps knob("K_UNSPLIT", 3)
-// With no more workers than this, the temp size holds on any GPU.
-constexpr uint32_t kMaxWorkers = 2048;
-
-Divisor divisor(int64_t value) {
-  if (value >= int64_t{1} << 31) {
-    fail(Status::kLimitExceeded, "the shape needs 2^31 tiles or more, above the limit");
-  }
-  const auto d = static_cast<u64>(value);
-  const auto shift = static_cast<u32>(std::bit_width(d - 1));
-  return {static_cast<u32>(d), static_cast<u32>((((u64{1} << shift) - d) << 32) / d + 1), shift};
-}
+// With no more split tasks than this, the temp size holds on any GPU.
+constexpr uint32_t kMaxSplitTasks = 4096;
+// Partial results cost time, so more splits are made only until this much of the grid is busy.
+#define kBusyPercent knob("K_BUSY", 80)
 
 class BoxChooser {
  public:
@@ -137,13 +129,13 @@ class BoxChooser {
   Extents best_extents(int64_t budget) {
     reserved_ = false;
     const int64_t positions = std::max<int64_t>(layout_.positions, 1);
-    const bool small = layout_.outputs * positions <= kSmallBytes / item_size_;
+    const bool small = layout_.outputs * positions <= kSmallInputBytes / item_size_;
     int64_t row = kRowBytes / item_size_;
     if (small)
       row = std::min(row,
                      std::max(ceil_div(layout_.outputs, kSmallTiles), kSectorBytes / item_size_));
     const Extents stepped = take(budget, std::clamp<int64_t>(row, 1, policy_.threads));
-    if (positions > budget) return stepped;
+    if (positions > budget || layout_.positions == 0) return stepped;
 
     // A box with all the items of its outputs needs no partial results.
     const Extents whole = take(budget, budget / positions);
@@ -226,14 +218,27 @@ class BoxChooser {
       if (d < run_dims_) box.run_axes |= 1U << box.rank;
       for (uint32_t s = 0; s < layout_.streams; ++s)
         box.inputs[s].strides[box.rank] = dim.strides[s];
-      box.axes[box.rank++] = {dim.extent - extents_[d],      dim.weight,
-                              divisor(extents_[d]),          divisor(along),
-                              static_cast<u32>(pitches_[d]), slab};
+      box.axes[box.rank++] = {dim.extent - extents_[d],
+                              dim.weight,
+                              divisor(extents_[d]),
+                              divisor(along),
+                              static_cast<u32>(pitches_[d] * item_size_),
+                              slab};
       if (extents_[d] > 1) inside = static_cast<u32>(i + 1);
       items *= static_cast<u32>(extents_[d]);
       tiles *= along;
     }
     return tiles;
+  }
+
+  static void list_positions(WidestBox& box) {
+    u32 listed = 1;
+    for (const BoxAxis& axis : std::span(box.axes).subspan(box.kept, box.reduced_inside)) {
+      for (u32 r = listed; r < listed * axis.box.value; ++r) {
+        box.few_positions[r] = box.few_positions[r - listed] + axis.pitch;
+      }
+      listed *= axis.box.value;
+    }
   }
 
   uint32_t fill(WidestBox& box) const {
@@ -257,6 +262,10 @@ class BoxChooser {
     box.lanes_log2 = std::bit_width(std::max(lanes, 1U)) - 1;
 
     const auto staged = static_cast<u32>(round_up(slots_ * item_size_, 16));
+    if (is_short(box, policy_)) {
+      list_positions(box);
+      return staged;
+    }
     if (box.reduced_inside == 1) return staged;
     box.table = staged;
     return staged + box.positions * sizeof(u16);
@@ -291,15 +300,18 @@ uint32_t choose_box(const Layout& layout, const Policy& policy, uint32_t item_si
 }
 
 uint32_t most_splits(const WidestBox& box) {
-  const uint32_t splits = std::min(kMaxWorkers / box.kept_tiles.value, box.steps);
-  return box.steps <= kUnsplitSteps || splits == 1 ? 0 : splits;
+  const uint32_t splits = std::min(kMaxSplitTasks / box.kept_tiles.value, box.steps);
+  return box.steps <= kUnsplitSteps || splits <= 1 ? 0 : splits;
 }
 
 BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
                          uint32_t grid) {
-  grid = std::min(grid, kMaxWorkers);
   const uint32_t kept_tiles = box.kept_tiles.value;
-  const uint32_t splits = std::max(std::min(grid / kept_tiles, most_splits(box)), 1U);
+  const uint32_t most = most_splits(box);
+  uint32_t splits = std::max(std::min(grid / kept_tiles, most), 1U);
+  while (splits < most &&
+         kept_tiles * splits * 100 < round_up(kept_tiles * splits, grid) * kBusyPercent)
+    ++splits;
 
   BoxSchedule schedule{};
   schedule.split_steps = ceil_div(box.steps, splits);

@@ -1,4 +1,4 @@
-// Chooses the box that reduce_axes.cuh works in, and deals its tiles to blocks.
+// Chooses the box that reduce_boxes.cuh works in, and deals its tiles to blocks.
 #pragma once
 
 #include "algorithms/layout.h"
@@ -12,6 +12,11 @@ using WidestBox = Box<kMaxStreams>;
 // The bytes of a box that a kernel with so many streams reads.
 inline size_t box_size(uint32_t streams) {
   return offsetof(WidestBox, inputs) + streams * sizeof(WidestBox::inputs[0]);
+}
+
+// Which of the two kernels takes the box.
+inline bool is_short(const WidestBox& box, const Policy& policy) {
+  return box.outputs > policy.threads;
 }
 
 // Whether the kernel's shared memory is enough for that policy.

@@ -24,7 +24,8 @@ Layout::Layout(Shape shape, uint64_t reduced_axes, Ordering order, bool column_m
   for (size_t d = 0; d < rank_ && ordering == Ordering::kIndexed && column_major; ++d) {
     if (dims_[d].reduced) dims_[d].weight = std::exchange(weight, weight * shape[d]);
   }
-  if (counts_items) lead_bytes_ = static_cast<double>(items);
+  dense_steps_[0] = counts_items ? 1 : 0;
+  lead_bytes_ = static_cast<double>(dense_steps_[0] * items);
 }
 
 void Layout::add_input(const View& view, uint32_t item_size) {
@@ -37,7 +38,7 @@ void Layout::add_input(const View& view, uint32_t item_size) {
     lead_bytes_ = bytes;
     lead_ = streams;
   }
-  ++streams;
+  dense_steps_[streams++] = item_size;
 }
 
 void Layout::set_output(const View& view) {
@@ -52,6 +53,10 @@ bool Layout::contiguous(const Dimension& inner, const Dimension& outer) const {
     if (inner.strides[i] * inner.extent != outer.strides[i]) return false;
   }
   return true;
+}
+
+bool Layout::is_range() const {
+  return outputs == 1 && (rank_ == 0 || (rank_ == 1 && dims_[0].strides == dense_steps_));
 }
 
 // By stride, with broadcast dimensions last. Where order is kept, reduced ones do not pass each

@@ -40,8 +40,8 @@ class Layout {
   std::span<const Dimension> dims() const { return {dims_.data(), rank_}; }
   // Whether stepping past the end of `inner` is one step along `outer`, in every stream.
   bool contiguous(const Dimension& inner, const Dimension& outer) const;
-  // The stream that moves the most bytes. Its order is the one that is followed.
-  uint32_t lead() const { return lead_; }
+  // Whether there is one output, whose items follow one another in every stream.
+  bool is_range() const;
 
   Ordering ordering;
   uint32_t streams = 1;
@@ -56,7 +56,8 @@ class Layout {
   Shape shape_;
   std::array<Dimension, kMaxRank> dims_;
   size_t rank_;
-  uint32_t lead_ = 0;
+  std::array<int64_t, kMaxStreams> dense_steps_{};
+  uint32_t lead_ = 0;  // the stream that moves the most bytes, whose order is followed
   double lead_bytes_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // A reduce at compute: check, choose, launch. Each domain is a job with the same four members.
 #include "algorithms/reduce.h"
 
+#include "algorithms/direct.h"
 #include "algorithms/mail.h"
 #include "algorithms/reduce_plan.h"
 #include "driver/temp_storage.h"
@@ -77,10 +78,7 @@ class RangeJob {
     launch.warp_packs =
         tiles_ > 1 ? rounds * warp_tile
                    : round_up(ceil_div(count_ / policy.vector, policy.threads / 32), warp_tile);
-    for (uint32_t i = 0; layout != nullptr && i < layout->streams; ++i) {
-      launch.streams[i] = {layout->origins[i],
-                           layout->dims().empty() ? 0 : layout->dims()[0].strides[i]};
-    }
+    if (layout != nullptr) std::ranges::copy(layout->origins, launch.origins);
     plan_.range->launch(context, launch.workers + (launch.workers > 1 ? 1 : 0), launch, state);
   }
 
@@ -132,14 +130,21 @@ class AxesJob {
     }
     layout_.simplify();
 
-    if (is_range(layout_)) {
+    if (layout_.outputs == 0) return;
+    check_positions(plan, layout_.positions);
+    if (layout_.is_range()) {
       range_.emplace(plan, layout_.positions);
-    } else if (layout_.outputs > 0) {
-      check_positions(plan, layout_.positions);
-      shared_bytes_ = choose_box(layout_, plan.axes->policy(), plan.item_size, launch_.box);
-      const bool fixed = plan.fixed_box && std::memcmp(plan.fixed_box.get(), &launch_.box,
-                                                       box_size(plan.streams)) == 0;
-      kernel_ = fixed ? plan.fixed_axes : plan.axes;
+      return;
+    }
+    if (plan.direct != nullptr)
+      direct_ = choose_direct(layout_, plan.direct->policy(), plan.item_size);
+    if (direct_) return;
+    const Policy& policy = plan.long_boxes->policy();
+    shared_bytes_ = choose_box(layout_, policy, plan.item_size, launch_.box);
+    kernel_ = is_short(launch_.box, policy) ? plan.short_boxes : plan.long_boxes;
+    if (plan.fixed_box &&
+        std::memcmp(plan.fixed_box.get(), &launch_.box, box_size(plan.streams)) == 0) {
+      kernel_ = plan.fixed_boxes;
     }
   }
 
@@ -149,6 +154,9 @@ class AxesJob {
   }
 
   json explain() const {
+    if (direct_)
+      return {{"kernel", plan_.direct->kernel.name()},
+              {"threads_per_output", 1U << direct_->lanes_log2}};
     if (kernel_ == nullptr) return range_ ? range_->explain() : json{{"kernel", nullptr}};
     const WidestBox& box = launch_.box;
     json axes;
@@ -175,6 +183,11 @@ class AxesJob {
 
   void launch(const StreamContext& context, char* temp, State& state) {
     if (range_) range_->launch(context, temp, state, &layout_);
+    if (direct_) {
+      direct_->index_base = plan_.index.base_1 ? 1 : 0;
+      const uint32_t block_outputs = plan_.direct->policy().threads >> direct_->lanes_log2;
+      plan_.direct->launch(context, ceil_div(direct_->outputs, block_outputs), *direct_, state);
+    }
     if (kernel_ == nullptr) return;
     const Policy& policy = kernel_->policy();
     BoxSchedule& schedule = launch_.schedule;
@@ -193,7 +206,9 @@ class AxesJob {
   const ReducePlan& plan_;
   Axes axes_;
   Layout layout_;
+  // At most one of these three is set.
   std::optional<RangeJob> range_;
+  std::optional<WidestDirect> direct_;
   const PlanKernel* kernel_ = nullptr;
   AxesLaunch<kMaxStreams> launch_;
   uint32_t shared_bytes_ = 0;

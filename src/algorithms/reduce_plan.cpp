@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "algorithms/direct.h"
 #include "algorithms/fold.h"
 #include "model/arithmetic.h"
 #include "model/error.h"
@@ -114,7 +115,7 @@ class ReduceBuilder {
     const uint32_t loaded = desc_.in.load_size;
     const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator,
                                        [](const Policy&) { return true; });
-    add_kernel(plan_.range, "wf_reduce", chosen, fmt::format("RangeLaunch<{}>", plan_.streams),
+    add_kernel(plan_.range, "wf_reduce_range", chosen, fmt::format("RangeLaunch<{}>", plan_.streams),
                fmt::format("reduce_range<R, {}>", chosen.policy.device_name()));
   }
 
@@ -123,30 +124,53 @@ class ReduceBuilder {
       return box_fits(policy, plan_.item_size, fold_.accumulator.size);
     });
     const std::string launch = fmt::format("AxesLaunch<{}>", plan_.streams);
-    add_kernel(plan_.axes, "wf_reduce_axes", chosen, launch,
-               fmt::format("reduce_axes<R, {}>", chosen.policy.device_name()));
-    if (!desc_.fixed) return;
+    const std::string policy = chosen.policy.device_name();
+    add_kernel(plan_.long_boxes, "wf_reduce_long_boxes", chosen, launch,
+               fmt::format("reduce_boxes<LongBoxes, R, {}>", policy));
+    // With one item for each thread, no box has more outputs than threads.
+    if (chosen.policy.items > 1) {
+      add_kernel(plan_.short_boxes, "wf_reduce_short_boxes", chosen, launch,
+                 fmt::format("reduce_boxes<ShortBoxes, R, {}>", policy));
+    }
+    if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
+    if (desc_.fixed) add_fixed(*desc_.fixed, chosen, launch);
+  }
 
-    plan_.fixed_shape.assign(desc_.fixed->shape.begin(), desc_.fixed->shape.end());
-    const Axes& fixed = plan_.fixed.emplace(Axes{plan_.fixed_shape, desc_.fixed->reduced});
+  void add_direct() {
+    ChosenPolicy chosen =
+        choose("reduce_direct", std::max(staged_bytes(), 4U), [](const Policy&) { return true; });
+    chosen.policy.threads = std::bit_floor(chosen.policy.threads);
+    chosen.description["threads_per_block"] = chosen.policy.threads;
+    add_kernel(plan_.direct, "wf_reduce_direct", chosen,
+               fmt::format("DirectLaunch<{}>", plan_.streams),
+               fmt::format("reduce_direct<R, {}>", chosen.policy.device_name()));
+  }
+
+  void add_fixed(const Axes& given, const ChosenPolicy& chosen, std::string_view launch) {
+    plan_.fixed_shape.assign(given.shape.begin(), given.shape.end());
+    const Axes& fixed = plan_.fixed.emplace(Axes{plan_.fixed_shape, given.reduced});
     Layout layout = plan_.layout_of(fixed);
     for (const Slot& slot : plan_.in.slots) {
       if (slot.kind == Slot::Kind::kStreamView)
         layout.add_input(View(fixed.shape, slot.size), slot.size);
     }
     layout.simplify();
-    if (is_range(layout) || layout.outputs == 0) return;
+    if (layout.is_range() || layout.outputs == 0) return;
+    if (plan_.direct != nullptr && choose_direct(layout, plan_.direct->policy(), plan_.item_size))
+      return;
     plan_.fixed_box = std::make_unique<WidestBox>();
     choose_box(layout, chosen.policy, plan_.item_size, *plan_.fixed_box);
     const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
     add_kernel(
-        plan_.fixed_axes, "wf_reduce_fixed_axes", chosen, launch,
-        fmt::format("reduce_fixed_axes<R, {}, {}ull>", chosen.policy.device_name(),
+        plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch,
+        fmt::format("reduce_fixed_boxes<{}Boxes, R, {}, {}ull>",
+                    is_short(*plan_.fixed_box, chosen.policy) ? "Short" : "Long",
+                    chosen.policy.device_name(),
                     fmt::join(std::span(words).first(box_size(plan_.streams) / 8), "ull, ")));
   }
 
   void add_segments() {
-    const Type maybe = Type::structure({fold_.accumulator, Type::builtin(TypeKind::kBool)});
+    const Type maybe = Type::structure({fold_.accumulator, Type::builtin(TypeKind::kI32)});
     plan_.edges_size = Type::structure({Type::builtin(TypeKind::kI64), maybe, maybe}).size;
     composer_.alias("Offsets",
                     add_iterator(desc_.offsets, Use::kRead, "args.offsets", plan_.offsets));
@@ -157,9 +181,9 @@ class ReduceBuilder {
     const ChosenPolicy chosen =
         choose("reduce_segments", staged_bytes(), [&](const Policy& policy) {
           const uint32_t summaries = (policy.threads / 32 + 2) * (maybe.size + kMaxAlignment);
-          return policy.items <= 32 &&
-                 policy.items * (policy.threads + 1) * cell + 4 * policy.threads + summaries <=
-                     44 << 10;
+          return policy.items <= 32 && policy.items * (policy.threads + 1) * cell +
+                                               (6 + policy.items) * policy.threads + summaries <=
+                                           44 << 10;
         });
     const std::string policy = chosen.policy.device_name();
 

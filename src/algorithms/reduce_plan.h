@@ -11,8 +11,10 @@ struct ReducePlan final : Plan {
 
   // Kernels by domain, in the order in which they are built. Null where the plan has none.
   const PlanKernel* range = nullptr;
-  const PlanKernel* axes = nullptr;
-  const PlanKernel* fixed_axes = nullptr;
+  const PlanKernel* long_boxes = nullptr;
+  const PlanKernel* short_boxes = nullptr;
+  const PlanKernel* direct = nullptr;
+  const PlanKernel* fixed_boxes = nullptr;
   const PlanKernel* segments = nullptr;  // adjacent ones
   const PlanKernel* pack_segments = nullptr;
   const PlanKernel* gathered_segments = nullptr;
@@ -39,10 +41,5 @@ struct ReducePlan final : Plan {
     return {problem.shape, problem.reduced, ordering, index.column_major, counts_items};
   }
 };
-
-// Whether the whole-range kernel serves a simplified layout.
-inline bool is_range(const Layout& layout) {
-  return layout.outputs == 1 && layout.dims().size() <= 1;
-}
 
 }  // namespace wf

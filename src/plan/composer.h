@@ -33,7 +33,8 @@ class Composer {
   std::string call(const Operator& op, std::string_view arguments, SlotList& list);
 
   void alias(std::string_view name, std::string_view type);
-  // `function` gets a `launch` and the state.
+  // `function` gets a `launch` and the state. No name should be part of another, since the linker
+  // keeps every kernel whose name contains the one that it is asked for.
   void kernel(const std::string& name, uint32_t threads, std::string_view launch,
               std::string_view function);
 

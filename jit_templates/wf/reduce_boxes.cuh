@@ -1,0 +1,196 @@
+// Reduce over axes, a box at a time (box_tiles.cuh). Once a box is in shared memory it can be
+// folded in any order, so rows, columns and all between are the same code. Only the number of
+// outputs in a box tells its two kernels apart.
+#pragma once
+
+#include "wf/box_tiles.cuh"
+#include "wf/mailbox.cuh"
+
+namespace wf {
+
+extern __shared__ __align__(64) char box_memory[];
+
+// The blocks past the workers fold the splits of each output.
+template <class R, class P>
+WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
+  const u32 lanes = 1 << schedule.finish_lanes_log2;
+  const u32 lane = threadIdx.x & (lanes - 1);
+  const u32 groups = P::kThreads >> schedule.finish_lanes_log2;
+  const u32 group = threadIdx.x >> schedule.finish_lanes_log2;
+  const u32 output = (blockIdx.x - schedule.workers) * groups + group;
+  const bool active = group < groups && output < schedule.outputs;
+  Maybe<typename R::Acc> acc;
+  if (active) {
+    const u32 share = (schedule.splits + lanes - 1) >> schedule.finish_lanes_log2;
+    collect<typename R::Fold>(s, acc, schedule.mail, u64{output} * schedule.splits, schedule.splits,
+                              share, lane);
+  }
+  fold_group<typename R::Fold, P::kThreads>(s, acc, lanes);
+  if (active && lane == 0) R::emit(s, output, acc, -schedule.index_base);
+}
+
+// Folds `count` > 0 staged items. next_slot() gives the place of each in turn.
+template <class F, class Tiles, class NextSlot>
+WF_INLINE typename F::Local fold_staged(State s, const Tiles& tiles, u32 count,
+                                        NextSlot next_slot) {
+  constexpr int kBatch = sizeof(typename F::Local) <= 32 ? 4 : 1;
+  auto local = F::start(tiles.item(next_slot()), 0);
+  u32 number = 1;
+#pragma unroll 1
+  for (; number + kBatch <= count; number += kBatch) {
+#pragma unroll
+    for (int j = 0; j < kBatch; ++j) F::append(s, local, tiles.item(next_slot()), number + j);
+  }
+#pragma unroll
+  for (int j = 0; j < kBatch - 1; ++j) {
+    if (number + j < count) F::append(s, local, tiles.item(next_slot()), number + j);
+  }
+  return local;
+}
+
+// Folds one lane's positions of the output whose items start at `slot`. Lanes interleave, unless
+// order is kept: then each takes a stretch, of odd length so that they read different banks.
+template <class R, class Tiles, int Streams>
+WF_INLINE Maybe<typename R::Acc> fold_positions(State s, const Tiles& tiles,
+                                                const Box<Streams>& box,
+                                                const BoxTile<Streams>& tile, u32 slot, u32 lane) {
+  using F = typename R::Fold;
+  u32 first = tile.seen_positions, stride = 1;
+  const u32 share = (((box.positions - first - 1) >> box.lanes_log2) + 1) | 1;
+  first += F::kCommutative ? lane : lane * share;
+  if (first >= box.positions) return {};
+  u32 count = min(box.positions - first, share);
+  if constexpr (F::kCommutative) {
+    stride <<= box.lanes_log2;
+    count = ((box.positions - first - 1) >> box.lanes_log2) + 1;
+  }
+
+  typename F::Local local;
+  if (box.table != 0) {
+    const u16* entry = reinterpret_cast<const u16*>(box_memory + box.table) + first - stride;
+    local = fold_staged<F>(s, tiles, count, [&] { return slot + *(entry += stride); });
+  } else {
+    const u32 pitch = box.axes[box.kept].pitch;
+    slot += (first - stride) * pitch;
+    local = fold_staged<F>(s, tiles, count, [&] { return slot += stride * pitch; });
+  }
+  return F::finish(local, [&](u32 number) {
+    i64 index = tile.index;
+    slot_of(box, first + number * stride, box.kept, box.reduced_inside, index);
+    return index;
+  });
+}
+
+// Long reductions: a box has no more outputs than threads, and a group of lanes carries each
+// through the steps of a task.
+struct LongBoxes {
+  template <class R, class P, int Streams>
+  static WF_INLINE void run(const BoxSchedule& schedule, const Box<Streams>& box, State s) {
+    using F = typename R::Fold;
+    using Acc = typename R::Acc;
+    if (blockIdx.x >= schedule.workers) return finish_splits<R, P>(schedule, s);
+
+    i64 own_output = 0;
+#pragma unroll 1
+    for (u32 r = threadIdx.x; box.table != 0 && r < box.positions; r += P::kThreads) {
+      i64 unused = 0;
+      reinterpret_cast<u16*>(box_memory + box.table)[r] =
+          slot_of(box, r, box.kept, box.reduced_inside, unused);
+    }
+    const u32 lanes = 1 << box.lanes_log2;
+    const u32 lane = threadIdx.x & (lanes - 1);
+    const u32 k = threadIdx.x >> box.lanes_log2;
+    const u32 slot = slot_of(box, k, 0, box.kept_inside, own_output);
+
+    Maybe<Acc> acc;
+    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, box_memory);
+    tiles.for_each([&](const BoxTile<Streams>& tile) {
+      Maybe<Acc> part;
+      if (k < box.outputs) part = fold_positions<R>(s, tiles, box, tile, slot, lane);
+      if constexpr (!F::kCommutative) fold_group<F, P::kThreads>(s, part, lanes);
+      if (F::kCommutative || lane == 0) join<F>(s, acc, part);
+      if (tile.step + 1 != tile.end_step) return;
+      if constexpr (F::kCommutative) fold_group<F, P::kThreads>(s, acc, lanes);
+
+      u32 outer = k;
+      if (lane == 0 && k < box.outputs && k >= tile.seen_outputs % kInnerSlab &&
+          take_digit(outer, box.axes[0].box) >= tile.seen_outputs / kInnerSlab) {
+        const i64 output = tile.output + own_output;
+        if (schedule.splits == 1) {
+          R::emit(s, output, acc, -schedule.index_base);
+        } else {
+          Mailbox<Acc>::post(schedule.mail, output * schedule.splits + tile.split, acc.value);
+        }
+      }
+      acc.valid = false;
+    });
+  }
+};
+
+// Short reductions: a box has all the items of its outputs, and a thread takes several of those.
+struct ShortBoxes {
+  template <class R, class P, int Streams>
+  static WF_INLINE void run(const BoxSchedule& schedule, const Box<Streams>& box, State s) {
+    using F = typename R::Fold;
+    constexpr int kBatch = sizeof(typename R::Acc) <= 32 ? 2 : 1;
+    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, box_memory);
+    tiles.for_each([&](const BoxTile<Streams>& tile) {
+#pragma unroll 1
+      for (u32 first = tile.seen_outputs % kInnerSlab + threadIdx.x; first < box.outputs;
+           first += kBatch * P::kThreads) {
+        // Past the last output, a thread repeats that one and drops the result.
+        u32 digit[kBatch], rest[kBatch], slot[kBatch];
+        i64 output[kBatch];
+        bool fresh[kBatch];
+#pragma unroll
+        for (int b = 0; b < kBatch; ++b) {
+          rest[b] = min(first + b * P::kThreads, box.outputs - 1);
+          digit[b] = take_digit(rest[b], box.axes[0].box);
+          fresh[b] =
+              first + b * P::kThreads < box.outputs & digit[b] >= tile.seen_outputs / kInnerSlab;
+          slot[b] = digit[b] * box.axes[0].pitch;
+          output[b] = tile.output + digit[b] * box.axes[0].weight;
+        }
+        if (box.kept_inside == 2) {
+#pragma unroll
+          for (int b = 0; b < kBatch; ++b) slot[b] += slot_of(box, rest[b], 1, 1, output[b]);
+        } else if (box.kept_inside > 2) {
+#pragma unroll
+          for (int b = 0; b < kBatch; ++b)
+            slot[b] += slot_of(box, rest[b], 1, box.kept_inside - 1, output[b]);
+        }
+
+        typename F::Local local[kBatch];
+#pragma unroll
+        for (int b = 0; b < kBatch; ++b) local[b] = F::start(tiles.item(slot[b]), 0);
+#pragma unroll 1
+        for (u32 r = 1; r < box.positions; ++r) {
+#pragma unroll
+          for (int b = 0; b < kBatch; ++b)
+            F::append(s, local[b], tiles.item(slot[b] + box.few_positions[r]), r);
+        }
+#pragma unroll
+        for (int b = 0; b < kBatch; ++b) {
+          if (fresh[b])
+            R::emit(s, output[b], F::finish(local[b], counted_from(0)), -schedule.index_base);
+        }
+      }
+    });
+  }
+};
+
+template <class Kind, class R, class P, int Streams>
+WF_INLINE void reduce_boxes(const AxesLaunch<Streams>& launch, State s) {
+  Kind::template run<R, P>(launch.schedule, launch.box, s);
+}
+
+// The same for a box known at build, given as its words: the compiler folds all that follows from
+// it.
+template <class Kind, class R, class P, u64... Words, int Streams>
+WF_INLINE void reduce_fixed_boxes(const AxesLaunch<Streams>& launch, State s) {
+  static constexpr u64 kWords[] = {Words...};
+  static_assert(sizeof kWords == sizeof launch.box);
+  Kind::template run<R, P>(launch.schedule, reinterpret_cast<const Box<Streams>&>(kWords), s);
+}
+
+}  // namespace wf
