@@ -3,7 +3,7 @@ set(WARPFOLD_BENCHMARK_ARCH 90 CACHE STRING "The architecture that CUB's kernels
 
 set(object_options -c -O3 -arch=sm_${WARPFOLD_BENCHMARK_ARCH} -Xcompiler=-fPIC)
 set(here "${CMAKE_CURRENT_BINARY_DIR}")
-warpfold_nvcc("${here}/kernels.o" kernels.cu ${object_options})
+warpfold_nvcc("${here}/kernels.o" kernels.cu ${object_options} "-I${PROJECT_SOURCE_DIR}/c_api/include")
 warpfold_nvcc("${here}/toolkit_cub.o" cub_peer.cu ${object_options} -DPEER=toolkit_cub)
 warpfold_nvcc("${here}/pinned_cub.o" cub_peer.cu ${object_options} -DPEER=pinned_cub
   "-I${WARPFOLD_CCCL_INCLUDE}")

@@ -17,46 +17,56 @@ struct Problem {
   bool column_major = false;
 };
 
-enum class Fold { kSum, kSumLtoIr, kSumIntoI64, kArgMax };
-constexpr std::array kFoldNames{"sum", "sum-ltoir", "sum-i32-into-i64", "argmax"};
+struct Fold {
+  const char* name;
+  wf_type_kind in;
+  wf_type_kind out;
+  Fill fill;
+  wf_op_kind op;
+  const char* symbol;      // of the same operator in LTO-IR, if that is used
+  const char* peer_dtype;  // if CuPy and PyTorch are timed
+};
 
-Reduce reduce_for(Fold fold) {
-  const bool floats_out = fold == Fold::kSum || fold == Fold::kSumLtoIr;
-  return {.in = view(type(fold == Fold::kSumIntoI64 ? WF_I32 : WF_F32)),
-          .out = pointer(floats_out ? WF_F32 : WF_I64),
-          .op = fold == Fold::kSumLtoIr ? lto_op("add_f32", WF_OP_COMMUTATIVE)
-                                        : op(fold == Fold::kArgMax ? WF_ARGMAX : WF_PLUS),
-          .domain = WF_DOMAIN_AXES};
-}
+constexpr Fold kSum{"sum", WF_F32, WF_F32, Fill::kF32, WF_PLUS, nullptr, "float32"};
+constexpr Fold kSumLtoIr{"sum-ltoir", WF_F32, WF_F32, Fill::kF32, WF_PLUS, "add_f32"};
+constexpr Fold kArgMax{"argmax", WF_F32, WF_I64, Fill::kF32, WF_ARGMAX, nullptr, "float32"};
+constexpr Fold kWideSum{"sum-i32-into-i64", WF_I32, WF_I64, Fill::kBits, WF_PLUS, nullptr, "int32"};
+constexpr std::array kOtherTypes{Fold{"sum-u8-into-i64", WF_U8, WF_I64, Fill::kBits, WF_PLUS},
+                                 Fold{"sum-f16-into-f32", WF_F16, WF_F32, Fill::kF16, WF_PLUS},
+                                 Fold{"sum-i64", WF_I64, WF_I64, Fill::kSmallI64, WF_PLUS}};
+
+// Listed shapes have all targets, random ones that of the floor, and other types none.
+enum class Group { kListed, kRandom, kTypes };
 
 // Checks up to 256 outputs, evenly spread.
-bool matches_reference(Fold fold, const char* data, const Walk& kept, const Walk& reduced,
+bool matches_reference(const Fold& fold, const Walk& kept, const Walk& reduced,
                        const char* outputs) {
   const int count = static_cast<int>(std::min<int64_t>(kept.count, 256));
   const int64_t step = count > 1 ? (kept.count - 1) / (count - 1) : 1;
   const Output samples(count * sizeof(Sample));
-  sample_axes(data, fold == Fold::kSumIntoI64, kept, reduced, step,
+  sample_axes(random_data(fold.fill), fold.in, kept, reduced, step,
               reinterpret_cast<Sample*>(samples.data()), count);
-  const size_t size = fold == Fold::kSum || fold == Fold::kSumLtoIr ? 4 : 8;
+  const size_t size = size_of(type(fold.out));
   Bytes ours(count * size);
   check_cuda(
       cudaMemcpy2D(ours.data(), size, outputs, step * size, size, count, cudaMemcpyDeviceToHost));
   const double slack = 1e-4 * std::sqrt(reduced.count);
-  if (size == 4) {
+  if (fold.out == WF_F32) {
     return std::ranges::equal(
         items_of<float>(ours), samples.items<Sample>(),
         [&](float sum, const Sample& sample) { return std::abs(sum - sample.sum) <= slack; });
   }
   return std::ranges::equal(
       items_of<int64_t>(ours), samples.items<Sample>(), [&](int64_t value, const Sample& sample) {
-        return value == (fold == Fold::kArgMax ? sample.argmax : static_cast<int64_t>(sample.sum));
+        return value == (fold.op == WF_ARGMAX ? sample.argmax : static_cast<int64_t>(sample.sum));
       });
 }
 
-void axes_row(Row& row, const Problem& problem, Fold fold, bool with_peers) {
+void axes_row(Row& row, const Problem& problem, const Fold& fold, Group group) {
+  const auto size = static_cast<int64_t>(size_of(type(fold.in)));
   const Shape& shape = problem.shape;
   Shape byte_strides(shape.size());
-  int64_t bytes = 4;
+  int64_t bytes = size;
   for (size_t i = 0; i < shape.size(); ++i) {
     const size_t d = problem.column_major ? i : shape.size() - 1 - i;
     byte_strides[d] = std::exchange(bytes, bytes * shape[d]);
@@ -66,40 +76,47 @@ void axes_row(Row& row, const Problem& problem, Fold fold, bool with_peers) {
   for (size_t d = 0; d < shape.size(); ++d) {
     Walk& walk = std::ranges::count(problem.axes, d) > 0 ? reduced : kept;
     walk.extents[walk.rank] = shape[d];
-    walk.strides[walk.rank++] = byte_strides[d] / 4;
+    walk.strides[walk.rank++] = byte_strides[d] / size;
     walk.count *= shape[d];
   }
 
-  const char* data = random_data(fold == Fold::kSumIntoI64 ? Fill::kBits : Fill::kF32);
-  const int64_t out_bytes = kept.count * (fold == Fold::kSum || fold == Fold::kSumLtoIr ? 4 : 8);
+  const auto out_bytes = static_cast<int64_t>(kept.count * size_of(type(fold.out)));
   const Allocation outputs(out_bytes);
-  const View input(data, shape, byte_strides);
+  const View input(random_data(fold.fill), shape, byte_strides);
   const Slots in{input.get()};
   const Slots out{outputs.data()};
   wf_reduce_args args{.in = in, .out = out};
   set_axes(args, problem.axes);
-  row.add_ours(reduce_for(fold), args);
+  row.add_ours({.in = view(type(fold.in)),
+                .out = pointer(fold.out),
+                .op = fold.symbol != nullptr ? lto_op(fold.symbol, WF_OP_COMMUTATIVE) : op(fold.op),
+                .domain = WF_DOMAIN_AXES},
+               args);
 
-  std::vector<Target> targets{bytes >= 256'000'000 ? share_of_floor(0.8)
-                              : bytes > 4'000'000  ? Target{"floor / 0.8 + launch", 1}
-                                                   : Target{"launch", 1.6}};
-  if (with_peers) {
+  std::vector<Target> targets;
+  if (group != Group::kTypes) {
+    targets.push_back(bytes >= 256'000'000 ? share_of_floor(0.8)
+                      : bytes > 4'000'000  ? Target{"floor / 0.8 + launch", 1}
+                                           : Target{"launch", 1.6});
+  }
+  if (group == Group::kListed && fold.peer_dtype != nullptr) {
     targets.insert(targets.end(), {{"cupy", 1}, {"torch", 1}});
-    row.details["array_peers"] = {{"function", fold == Fold::kArgMax ? "argmax" : "sum"},
-                                  {"dtype", fold == Fold::kSumIntoI64 ? "int32" : "float32"},
+    row.details["array_peers"] = {{"function", fold.op == WF_ARGMAX ? "argmax" : "sum"},
+                                  {"dtype", fold.peer_dtype},
                                   {"shape", shape},
                                   {"axes", problem.axes},
                                   {"column_major", problem.column_major}};
   }
   row.finish(Clock::kDevice, static_cast<double>(bytes + out_bytes), targets,
-             [&] { return matches_reference(fold, data, kept, reduced, outputs.data()); });
+             [&] { return matches_reference(fold, kept, reduced, outputs.data()); });
 }
 
-void add(Benchmarks& all, const char* group, const Problem& problem, Fold fold, bool with_peers) {
-  all.emplace_back(fmt::format("{}/{}/{}/{}/{}", group, fmt::join(problem.shape, "x"),
-                               fmt::join(problem.axes, ","), problem.column_major ? "F" : "C",
-                               kFoldNames.at(static_cast<size_t>(fold))),
-                   [=](Row& row) { axes_row(row, problem, fold, with_peers); });
+void add(Benchmarks& all, Group group, const Problem& problem, const Fold& fold) {
+  all.emplace_back(fmt::format("{}/{}/{}/{}/{}",
+                               std::array{"axes", "shapes", "types"}.at(static_cast<size_t>(group)),
+                               fmt::join(problem.shape, "x"), fmt::join(problem.axes, ","),
+                               problem.column_major ? "F" : "C", fold.name),
+                   [=](Row& row) { axes_row(row, problem, fold, group); });
 }
 
 // 256 to 512 MiB of floats, in two to five dimensions, of which some but not all are reduced.
@@ -141,17 +158,23 @@ void add_axes_benchmarks(Benchmarks& all) {
   for (Problem problem : listed) {
     for (const bool column_major : {false, true}) {
       problem.column_major = column_major;
-      add(all, "axes", problem, Fold::kSum, true);
-      add(all, "axes", problem, Fold::kSumLtoIr, false);
-      add(all, "axes", problem, Fold::kArgMax, true);
+      for (const Fold& fold : {kSum, kSumLtoIr, kArgMax}) add(all, Group::kListed, problem, fold);
     }
   }
-  add(all, "axes", {{1 << 23, 2}, {0}}, Fold::kSumIntoI64, true);
+  add(all, Group::kListed, {{1 << 23, 2}, {0}}, kWideSum);
+
+  for (const Fold& fold : kOtherTypes) {
+    const auto rows = static_cast<int64_t>((1 << 29) / size_of(type(fold.in)));
+    for (const int64_t columns : {3, 100, 1001, 4096}) {
+      for (const int32_t axis : {0, 1})
+        add(all, Group::kTypes, {{rows / columns, columns}, {axis}}, fold);
+    }
+  }
 
   std::mt19937_64 random(1);
   for (int i = 0; i < 100; ++i) {
     const Problem problem = random_problem(random);
-    for (const Fold fold : {Fold::kSum, Fold::kArgMax}) add(all, "shapes", problem, fold, false);
+    for (const Fold& fold : {kSum, kArgMax}) add(all, Group::kRandom, problem, fold);
   }
 }
 

@@ -1,3 +1,5 @@
+#include <cuda_fp16.h>
+
 #include "kernels.h"
 
 namespace bench {
@@ -16,6 +18,10 @@ __global__ void fill_words(uint64_t* words, size_t count, Fill fill) {
   const uint64_t bits = mix(i);
   if (fill == Fill::kBits) {
     words[i] = bits;
+  } else if (fill == Fill::kSmallI64) {
+    words[i] = bits >> 48;
+  } else if (fill == Fill::kF16) {
+    words[i] = bits & 0xbbffbbffbbffbbff;
   } else if (fill == Fill::kF64) {
     reinterpret_cast<double*>(words)[i] = static_cast<int64_t>(bits) * 0x1p-63;
   } else {
@@ -34,14 +40,14 @@ __device__ int64_t place(const Walk& walk, uint32_t index) {
   return at;
 }
 
-template <class T>
+template <class T, class Number = T>
 __global__ void sample(const T* items, Walk kept, Walk reduced, int64_t step, Sample* samples) {
   __shared__ Sample parts[kThreads];
   items += place(kept, blockIdx.x * step);
   Sample own{0, 0};
-  T best = items[0];
+  Number best = items[0];
   for (int64_t i = threadIdx.x; i < reduced.count; i += kThreads) {
-    const T item = items[place(reduced, i)];
+    const Number item = items[place(reduced, i)];
     own.sum += item;
     if (item > best) {
       best = item;
@@ -53,7 +59,7 @@ __global__ void sample(const T* items, Walk kept, Walk reduced, int64_t step, Sa
   if (threadIdx.x != 0) return;
   for (int t = 1; t < kThreads; ++t) {
     own.sum += parts[t].sum;
-    const T other = items[place(reduced, parts[t].argmax)];
+    const Number other = items[place(reduced, parts[t].argmax)];
     if (other > best || (other == best && parts[t].argmax < own.argmax)) {
       best = other;
       own.argmax = parts[t].argmax;
@@ -71,15 +77,16 @@ void fill_random(void* device, size_t bytes, Fill fill) {
 
 void launch_empty() { empty<<<1, 32>>>(); }
 
-void sample_axes(const void* items, bool integers, const Walk& kept, const Walk& reduced,
+void sample_axes(const void* items, wf_type_kind kind, const Walk& kept, const Walk& reduced,
                  int64_t step, Sample* samples, int sample_count) {
-  if (integers) {
-    sample<<<sample_count, kThreads>>>(static_cast<const int*>(items), kept, reduced, step,
-                                       samples);
-  } else {
-    sample<<<sample_count, kThreads>>>(static_cast<const float*>(items), kept, reduced, step,
-                                       samples);
-  }
+  const auto launch = [&]<class T>(void (*kernel)(const T*, Walk, Walk, int64_t, Sample*)) {
+    kernel<<<sample_count, kThreads>>>(static_cast<const T*>(items), kept, reduced, step, samples);
+  };
+  if (kind == WF_U8) launch(sample<uint8_t>);
+  if (kind == WF_I32) launch(sample<int32_t>);
+  if (kind == WF_I64) launch(sample<int64_t>);
+  if (kind == WF_F16) launch(sample<__half, float>);
+  if (kind == WF_F32) launch(sample<float>);
 }
 
 }  // namespace bench

@@ -1,13 +1,15 @@
 // The benchmarks' own kernels: data, the empty launch, and a plain reference for axes.
 #pragma once
 
+#include <warpfold/types.h>
+
 #include <cstddef>
 #include <cstdint>
 
 namespace bench {
 
-// Floats are uniform in [-1, 1).
-enum class Fill { kBits, kF32, kF64 };
+// Floats lie in [-1, 1), and small integers below 2^16.
+enum class Fill { kBits, kSmallI64, kF16, kF32, kF64 };
 void fill_random(void* device, size_t bytes, Fill fill);
 
 void launch_empty();
@@ -28,7 +30,7 @@ struct Sample {
 };
 
 // Fills `samples`, on the device, for outputs 0, `step`, 2 * `step`, ...
-void sample_axes(const void* items, bool integers, const Walk& kept, const Walk& reduced,
+void sample_axes(const void* items, wf_type_kind kind, const Walk& kept, const Walk& reduced,
                  int64_t step, Sample* samples, int sample_count);
 
 }  // namespace bench

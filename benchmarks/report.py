@@ -48,6 +48,9 @@ def judge(row: Row) -> Row:
     """Adds the verdict, and prints the row."""
     times = row["microseconds"]
     cells, verdicts = [], set()
+    if not row["targets"]:
+        cells.append(f"{times['floor'] / times['ours']:.1%} of floor")
+        verdicts.add("timed")
     for peer, factor in row["targets"]:
         if peer not in times:
             cells.append(f"{peer} not run")
@@ -59,7 +62,7 @@ def judge(row: Row) -> Row:
             cells.append(f"{1 / ratio:.1%} of floor (>= {1 / factor:.0%})")
         else:
             cells.append(f"{ratio:.3g} x {peer} (<= {factor:.3g})")
-    row["verdict"] = next(v for v in ("MISSED", "partial", "met") if v in verdicts) if row["right"] else "WRONG"
+    row["verdict"] = next(v for v in ("MISSED", "partial", "met", "timed") if v in verdicts) if row["right"] else "WRONG"
     variants = [f"{name}: {time:.1f} us" for name, time in times.items() if name.startswith("ours ")]
     print(f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{'; '.join(cells + variants)}")
     return row

@@ -18,7 +18,7 @@ int64_t power_law(std::mt19937_64& random) {
   return static_cast<int64_t>(1 / (u * u));
 }
 
-void segments_row(Row& row, Length length, const Op& sum) {
+void segments_row(Row& row, Length length, const Op& sum, bool separate_ends) {
   std::mt19937_64 random(1);
   std::vector<int> offsets{0};
   while (offsets.back() < kCount) {
@@ -32,6 +32,8 @@ void segments_row(Row& row, Length length, const Op& sum) {
   const Slots in{data};
   const Slots out{ours.data()};
   const Slots bounds{device_offsets.data()};
+  const Allocation copy(offsets);
+  const Slots ends{copy.data() + sizeof(int)};
   const int zero = 0;
   const Slots initial{&zero};
   row.add_ours({.in = pointer(WF_I32),
@@ -39,20 +41,23 @@ void segments_row(Row& row, Length length, const Op& sum) {
                 .op = sum,
                 .init = constant(type(WF_I32)),
                 .domain = WF_DOMAIN_SEGMENTS,
-                .offsets = pointer(WF_I32)},
+                .offsets = pointer(WF_I32),
+                .ends = separate_ends ? pointer(WF_I32) : nullptr},
                {.in = in,
                 .out = out,
                 .count = kCount,
                 .init = initial,
                 .offsets = bounds,
+                .ends = separate_ends ? static_cast<void* const*>(ends) : nullptr,
                 .segment_count = segments});
   row.add_cub("segmented_sum", {.in = data,
                                 .out = theirs.data(),
                                 .count = kCount,
                                 .second = device_offsets.data(),
                                 .segments = static_cast<int64_t>(segments)});
-  row.finish(Clock::kDevice, 4.0 * static_cast<double>(kCount + 2 * segments),
-             {share_of_floor(0.65)}, [&] { return ours.bytes() == theirs.bytes(); });
+  row.finish(Clock::kDevice, 4.0 * static_cast<double>(kCount + (separate_ends ? 3 : 2) * segments),
+             separate_ends ? std::vector<Target>{} : std::vector{share_of_floor(0.65)},
+             [&] { return ours.bytes() == theirs.bytes(); });
 }
 
 }  // namespace
@@ -66,9 +71,12 @@ void add_segment_benchmarks(Benchmarks& all) {
       {"power-law", power_law}};
   for (const auto& law : laws) {
     for (const Spelling& spelling : spellings()) {
-      all.emplace_back(fmt::format("segments/{}/{}", law.first, spelling.name),
-                       [=](Row& row) { segments_row(row, law.second, spelling.sum("add_u32")); });
+      all.emplace_back(fmt::format("segments/{}/{}", law.first, spelling.name), [=](Row& row) {
+        segments_row(row, law.second, spelling.sum("add_u32"), false);
+      });
     }
+    all.emplace_back(fmt::format("segments/{}/separate-ends", law.first),
+                     [=](Row& row) { segments_row(row, law.second, op(WF_PLUS), true); });
   }
 }
 

@@ -7,6 +7,25 @@
 
 namespace wf {
 
+// The address of the block's dynamic shared memory. The shuffle hides it from ptxas, which would
+// otherwise work it out again at every use.
+WF_INLINE u32 box_memory() {
+  extern __shared__ __align__(64) char memory[];
+  u32 address = __cvta_generic_to_shared(memory);
+  return __shfl_sync(kAllLanes, address, 0);
+}
+
+template <class T>
+WF_INLINE T& in_shared(u32 address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+template <class Item>
+WF_INLINE Item staged(u32 address) {
+  const auto bytes = in_shared<Opaque<sizeof(Item), alignof(Item)>>(address);
+  return part_at<Item>(bytes, 0);
+}
+
 // The box at one place in the input.
 template <int Streams>
 struct BoxTile {
@@ -27,7 +46,7 @@ class BoxTiles {
   const BoxSchedule& schedule_;
   const Box<Streams>& box_;
   State s_;
-  char* shared_;
+  u32 memory_;
 
   // Every tile has the same shape, so a thread's packs lie at the same places in all of them. A
   // pack that the box has no use for loads its first item.
@@ -37,8 +56,8 @@ class BoxTiles {
   typename In::template Raw<V> raw_[P::kPacks];
 
  public:
-  WF_INLINE BoxTiles(const BoxSchedule& schedule, const Box<Streams>& box, State s, char* shared)
-      : schedule_(schedule), box_(box), s_(s), shared_(shared) {}
+  WF_INLINE BoxTiles(const BoxSchedule& schedule, const Box<Streams>& box, State s, u32 memory)
+      : schedule_(schedule), box_(box), s_(s), memory_(memory) {}
 
   // The whole block calls `use` for each of its tiles once that is staged, while the next loads.
   template <class Use>
@@ -46,26 +65,20 @@ class BoxTiles {
     place_packs();
     Tile tile{}, next{blockIdx.x};
     // The first round only fetches, so that the code of a fetch exists once.
-    bool staged = false;
+    bool filled = false;
 #pragma unroll 1
     while (true) {
       const bool more = next.task < schedule_.tasks;
       if (more) fetch(next);
-      if (staged) use(tile);
+      if (filled) use(tile);
       if (!more) return;
       __syncthreads();
       stage();
-      staged = true;
+      filled = true;
       tile = next;
       if (++next.step == next.end_step) next.task += schedule_.workers;
       __syncthreads();
     }
-  }
-
-  WF_INLINE Item item(u32 slot) const {
-    using Bytes = Opaque<sizeof(Item), alignof(Item)>;
-    const Bytes bytes = *reinterpret_cast<const Bytes*>(shared_ + slot);
-    return part_at<Item>(bytes, 0);
   }
 
  private:
@@ -180,7 +193,7 @@ class BoxTiles {
           set_part(pack, j * sizeof(Item), In::template item<V>(s_, raw_[k], j));
         }
       }
-      *reinterpret_cast<Pack<Item, V>*>(shared_ + pack_slot_[k] % kItemUnit) = pack;
+      in_shared<Pack<Item, V>>(memory_ + pack_slot_[k] % kItemUnit) = pack;
     }
   }
 };

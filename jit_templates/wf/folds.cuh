@@ -118,10 +118,23 @@ struct ArgFold {
   }
   template <class T>
   static WF_INLINE void append(State, Local& local, const T& item, u32 number) {
-    const Value value = convert<V>(item);
+    keep_better(local, convert<V>(item), number);
+  }
+  static WF_INLINE void keep_better(Local& local, const Value& value, u32 number) {
     const bool better = displaces<Largest>(value, local.value);
     local.value = better ? value : local.value;
     local.number = better ? number : local.number;
+  }
+  // A value that compares as the better of the two does.
+  static WF_INLINE Value extreme(Value a, Value b) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (kSame<Value, float>) {
+      if constexpr (Largest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      if constexpr (!Largest) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      return a;
+    }
+#endif
+    return displaces<Largest>(b, a) ? b : a;
   }
   template <class IndexOf>
   static WF_INLINE Acc finish(const Local& local, IndexOf index_of) {

@@ -22,27 +22,44 @@ struct Mailbox {
     for (int i = 0; i < kBoxes; ++i) write(address(mail, slot, i), words[i], mail.nonce);
   }
 
-  static WF_INLINE T receive(const Mail& mail, u64 slot) {
-    u64 words[kBoxes];
-    bool arrived;
-    do {
-      arrived = true;
+  // Waits for the slots from `first` on, and calls `use` on each in turn. A poll is a round trip to
+  // L2, so it takes up to `Boxes` at once, at four registers each.
+  template <int Boxes = 1, class Use>
+  static WF_INLINE void receive(const Mail& mail, u64 first, u32 count, Use use) {
+    constexpr int kBatch = kBoxes < Boxes ? Boxes / kBoxes : 1;
+#pragma unroll 1
+    for (u32 done = 0; done < count; done += kBatch) {
+      u64 words[kBatch][kBoxes];
+      bool arrived;
+      do {
+        arrived = true;
+#pragma unroll
+        for (int b = 0; b < kBatch; ++b)
+          arrived &= poll(mail, first + min(done + b, count - 1), words[b]);
+      } while (!arrived);
+#pragma unroll
+      for (int b = 0; b < kBatch; ++b) {
+        if (done + b >= count) break;
 #pragma unroll(kUnroll <kBoxes>)
-      for (int i = 0; i < kBoxes; ++i) {
-        u64 nonce;
-        asm volatile(
-            "{.reg .b128 box; ld.relaxed.gpu.global.b128 box, [%2]; mov.b128 {%0, %1}, box;}"
-            : "=l"(words[i]), "=l"(nonce)
-            : "l"(address(mail, slot, i)));
-        arrived &= nonce == mail.nonce;
+        for (int i = 0; i < kBoxes; ++i) write(address(mail, first + done + b, i), 0, 0);
+        use(part_at<T>(words[b], 0));
       }
-    } while (!arrived);
-#pragma unroll(kUnroll <kBoxes>)
-    for (int i = 0; i < kBoxes; ++i) write(address(mail, slot, i), 0, 0);
-    return part_at<T>(words, 0);
+    }
   }
 
  private:
+  static WF_INLINE bool poll(const Mail& mail, u64 slot, u64* words) {
+    bool arrived = true;
+#pragma unroll(kUnroll <kBoxes>)
+    for (int i = 0; i < kBoxes; ++i) {
+      u64 nonce;
+      asm volatile("{.reg .b128 box; ld.relaxed.gpu.global.b128 box, [%2]; mov.b128 {%0, %1}, box;}"
+                   : "=l"(words[i]), "=l"(nonce)
+                   : "l"(address(mail, slot, i)));
+      arrived &= nonce == mail.nonce;
+    }
+    return arrived;
+  }
   static WF_INLINE char* address(const Mail& mail, u64 slot, int box) {
     return static_cast<char*>(mail.boxes) + (slot * kBoxes + box) * kMailboxBytes;
   }
@@ -54,13 +71,13 @@ struct Mailbox {
 };
 
 // Folds this lane's share of the `count` partial results from slot `first` on.
-template <class F, class Acc>
+template <class F, int Boxes, class Acc>
 WF_INLINE void collect(State s, Maybe<Acc>& acc, const Mail& mail, u64 first, u32 count, u32 share,
                        u32 lane) {
-#pragma unroll 1
-  for (u32 i = lane * share; i < count && i < (lane + 1) * share; ++i) {
-    join<F>(s, acc, Maybe<Acc>(Mailbox<Acc>::receive(mail, first + i)));
-  }
+  const u32 begin = min(lane * share, count);
+  Mailbox<Acc>::template receive<Boxes>(
+      mail, first + begin, min(share, count - begin),
+      [&](const Acc& part) { join<F>(s, acc, Maybe<Acc>(part)); });
 }
 
 }  // namespace wf

@@ -87,7 +87,7 @@ WF_INLINE void reduce_range(const RangeLaunch<Streams>& launch, State s) {
     acc = fold_packs<R, P>(launch, s, origin, step);
   } else {
     const u32 share = (launch.workers + P::kThreads - 1) / P::kThreads;
-    collect<F>(s, acc, launch.mail, 0, launch.workers, share, threadIdx.x);
+    collect<F, 1>(s, acc, launch.mail, 0, launch.workers, share, threadIdx.x);
   }
   fold_group<F, P::kThreads>(s, acc, P::kThreads);
   if (threadIdx.x != 0) return;

@@ -8,8 +8,6 @@
 
 namespace wf {
 
-extern __shared__ __align__(64) char box_memory[];
-
 // The blocks past the workers fold the splits of each output.
 template <class R, class P>
 WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
@@ -22,39 +20,66 @@ WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
   Maybe<typename R::Acc> acc;
   if (active) {
     const u32 share = (schedule.splits + lanes - 1) >> schedule.finish_lanes_log2;
-    collect<typename R::Fold>(s, acc, schedule.mail, u64{output} * schedule.splits, schedule.splits,
-                              share, lane);
+    collect<typename R::Fold, 8>(s, acc, schedule.mail, u64{output} * schedule.splits,
+                                 schedule.splits, share, lane);
   }
   fold_group<typename R::Fold, P::kThreads>(s, acc, lanes);
   if (active && lane == 0) R::emit(s, output, acc, -schedule.index_base);
 }
 
-// Folds `count` > 0 staged items. next_slot() gives the place of each in turn.
-template <class F, class Tiles, class NextSlot>
-WF_INLINE typename F::Local fold_staged(State s, const Tiles& tiles, u32 count,
-                                        NextSlot next_slot) {
-  constexpr int kBatch = sizeof(typename F::Local) <= 32 ? 4 : 1;
-  auto local = F::start(tiles.item(next_slot()), 0);
-  u32 number = 1;
+inline constexpr int kBatch = 8;
+
+// Of `count` > kBatch items, finds the first batch that holds the extreme. The items of a batch do
+// not wait for one another, as they do once each has an index.
+template <class F, class Item>
+WF_INLINE u32 best_batch(u32 count, Item item) {
+  typename F::Local best = F::start(item(0), 0);
 #pragma unroll 1
-  for (; number + kBatch <= count; number += kBatch) {
+  for (u32 next = 1; next < count; next += kBatch) {
+    const u32 first = min(next, count - kBatch);
+    auto value = F::start(item(first), 0).value;
 #pragma unroll
-    for (int j = 0; j < kBatch; ++j) F::append(s, local, tiles.item(next_slot()), number + j);
+    for (int j = 1; j < kBatch; ++j) value = F::extreme(value, F::start(item(first + j), 0).value);
+    F::keep_better(best, value, first);
   }
+  return best.number;
+}
+
+// Folds item(0) to item(count - 1). There is at least one.
+template <class F, class Item>
+WF_INLINE typename F::Local fold_staged(State s, u32 count, Item item) {
+  u32 number = 0;
+  if constexpr (F::kIndexed) {
+    if (count > kBatch) number = best_batch<F>(count, item);
+    count = min(count, number + kBatch);
+  }
+  auto local = F::start(item(number), number);
+  const auto take = [&](int items) {
 #pragma unroll
-  for (int j = 0; j < kBatch - 1; ++j) {
-    if (number + j < count) F::append(s, local, tiles.item(next_slot()), number + j);
+    for (int j = 1; j <= items; ++j) F::append(s, local, item(number + j), number + j);
+    number += items;
+  };
+  if constexpr (sizeof(typename F::Local) > 32) {
+#pragma unroll 1
+    while (number + 1 < count) take(1);
+  } else {
+#pragma unroll 1
+    while (!F::kIndexed && number + kBatch < count) take(kBatch);
+#pragma unroll
+    for (int items = kBatch / 2; items > 0; items /= 2) {
+      if (number + items < count) take(items);
+    }
   }
   return local;
 }
 
 // Folds one lane's positions of the output whose items start at `slot`. Lanes interleave, unless
 // order is kept: then each takes a stretch, of odd length so that they read different banks.
-template <class R, class Tiles, int Streams>
-WF_INLINE Maybe<typename R::Acc> fold_positions(State s, const Tiles& tiles,
-                                                const Box<Streams>& box,
+template <class R, int Streams>
+WF_INLINE Maybe<typename R::Acc> fold_positions(State s, u32 memory, const Box<Streams>& box,
                                                 const BoxTile<Streams>& tile, u32 slot, u32 lane) {
   using F = typename R::Fold;
+  using Item = typename R::In::Value;
   u32 first = tile.seen_positions, stride = 1;
   const u32 share = (((box.positions - first - 1) >> box.lanes_log2) + 1) | 1;
   first += F::kCommutative ? lane : lane * share;
@@ -67,12 +92,15 @@ WF_INLINE Maybe<typename R::Acc> fold_positions(State s, const Tiles& tiles,
 
   typename F::Local local;
   if (box.table != 0) {
-    const u16* entry = reinterpret_cast<const u16*>(box_memory + box.table) + first - stride;
-    local = fold_staged<F>(s, tiles, count, [&] { return slot + *(entry += stride); });
+    const u32 entry = memory + box.table + first * 2;
+    local = fold_staged<F>(s, count, [&](u32 number) {
+      return staged<Item>(slot + in_shared<u16>(entry + number * stride * 2));
+    });
   } else {
     const u32 pitch = box.axes[box.kept].pitch;
-    slot += (first - stride) * pitch;
-    local = fold_staged<F>(s, tiles, count, [&] { return slot += stride * pitch; });
+    slot += first * pitch;
+    local = fold_staged<F>(
+        s, count, [&](u32 number) { return staged<Item>(slot + number * (stride * pitch)); });
   }
   return F::finish(local, [&](u32 number) {
     i64 index = tile.index;
@@ -90,23 +118,24 @@ struct LongBoxes {
     using Acc = typename R::Acc;
     if (blockIdx.x >= schedule.workers) return finish_splits<R, P>(schedule, s);
 
-    i64 own_output = 0;
+    const u32 memory = box_memory();
 #pragma unroll 1
     for (u32 r = threadIdx.x; box.table != 0 && r < box.positions; r += P::kThreads) {
       i64 unused = 0;
-      reinterpret_cast<u16*>(box_memory + box.table)[r] =
+      in_shared<u16>(memory + box.table + r * 2) =
           slot_of(box, r, box.kept, box.reduced_inside, unused);
     }
     const u32 lanes = 1 << box.lanes_log2;
     const u32 lane = threadIdx.x & (lanes - 1);
     const u32 k = threadIdx.x >> box.lanes_log2;
-    const u32 slot = slot_of(box, k, 0, box.kept_inside, own_output);
+    i64 own_output = 0;
+    const u32 slot = memory + slot_of(box, k, 0, box.kept_inside, own_output);
 
     Maybe<Acc> acc;
-    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, box_memory);
+    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, memory);
     tiles.for_each([&](const BoxTile<Streams>& tile) {
       Maybe<Acc> part;
-      if (k < box.outputs) part = fold_positions<R>(s, tiles, box, tile, slot, lane);
+      if (k < box.outputs) part = fold_positions<R>(s, memory, box, tile, slot, lane);
       if constexpr (!F::kCommutative) fold_group<F, P::kThreads>(s, part, lanes);
       if (F::kCommutative || lane == 0) join<F>(s, acc, part);
       if (tile.step + 1 != tile.end_step) return;
@@ -132,45 +161,47 @@ struct ShortBoxes {
   template <class R, class P, int Streams>
   static WF_INLINE void run(const BoxSchedule& schedule, const Box<Streams>& box, State s) {
     using F = typename R::Fold;
-    constexpr int kBatch = sizeof(typename R::Acc) <= 32 ? 2 : 1;
-    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, box_memory);
+    constexpr int kAtOnce = sizeof(typename R::Acc) <= 32 ? 2 : 1;
+    using Item = typename R::In::Value;
+    const u32 memory = box_memory();
+    BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, memory);
     tiles.for_each([&](const BoxTile<Streams>& tile) {
 #pragma unroll 1
       for (u32 first = tile.seen_outputs % kInnerSlab + threadIdx.x; first < box.outputs;
-           first += kBatch * P::kThreads) {
+           first += kAtOnce * P::kThreads) {
         // Past the last output, a thread repeats that one and drops the result.
-        u32 digit[kBatch], rest[kBatch], slot[kBatch];
-        i64 output[kBatch];
-        bool fresh[kBatch];
+        u32 digit[kAtOnce], rest[kAtOnce], slot[kAtOnce];
+        i64 output[kAtOnce];
+        bool fresh[kAtOnce];
 #pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
+        for (int b = 0; b < kAtOnce; ++b) {
           rest[b] = min(first + b * P::kThreads, box.outputs - 1);
           digit[b] = take_digit(rest[b], box.axes[0].box);
           fresh[b] =
               first + b * P::kThreads < box.outputs & digit[b] >= tile.seen_outputs / kInnerSlab;
-          slot[b] = digit[b] * box.axes[0].pitch;
+          slot[b] = memory + digit[b] * box.axes[0].pitch;
           output[b] = tile.output + digit[b] * box.axes[0].weight;
         }
         if (box.kept_inside == 2) {
 #pragma unroll
-          for (int b = 0; b < kBatch; ++b) slot[b] += slot_of(box, rest[b], 1, 1, output[b]);
+          for (int b = 0; b < kAtOnce; ++b) slot[b] += slot_of(box, rest[b], 1, 1, output[b]);
         } else if (box.kept_inside > 2) {
 #pragma unroll
-          for (int b = 0; b < kBatch; ++b)
+          for (int b = 0; b < kAtOnce; ++b)
             slot[b] += slot_of(box, rest[b], 1, box.kept_inside - 1, output[b]);
         }
 
-        typename F::Local local[kBatch];
+        typename F::Local local[kAtOnce];
 #pragma unroll
-        for (int b = 0; b < kBatch; ++b) local[b] = F::start(tiles.item(slot[b]), 0);
+        for (int b = 0; b < kAtOnce; ++b) local[b] = F::start(staged<Item>(slot[b]), 0);
 #pragma unroll 1
         for (u32 r = 1; r < box.positions; ++r) {
 #pragma unroll
-          for (int b = 0; b < kBatch; ++b)
-            F::append(s, local[b], tiles.item(slot[b] + box.few_positions[r]), r);
+          for (int b = 0; b < kAtOnce; ++b)
+            F::append(s, local[b], staged<Item>(slot[b] + box.few_positions[r]), r);
         }
 #pragma unroll
-        for (int b = 0; b < kBatch; ++b) {
+        for (int b = 0; b < kAtOnce; ++b) {
           if (fresh[b])
             R::emit(s, output[b], F::finish(local[b], counted_from(0)), -schedule.index_base);
         }

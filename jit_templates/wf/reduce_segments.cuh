@@ -281,7 +281,8 @@ WF_INLINE void reduce_segments(const SegmentsLaunch& launch, State s) {
     Edges<Acc> edges;
     edges.closed = -1;
     if (first + threadIdx.x < launch.workers) {
-      edges = Mailbox<Edges<Acc>>::receive(launch.mail, first + threadIdx.x);
+      Mailbox<Edges<Acc>>::receive(launch.mail, first + threadIdx.x, 1,
+                                   [&](const Edges<Acc>& given) { edges = given; });
     }
     __syncthreads();
     Maybe<Acc> fold =

@@ -22,6 +22,7 @@ constexpr uint32_t kTableEntries = 4096;
 constexpr uint32_t kWarpResultBytes = 4 << 10;
 
 constexpr int64_t kSectorBytes = 32;
+constexpr int64_t kLineBytes = 128;
 // A box takes at least so many contiguous bytes at a time, where it can.
 #define kRunBytes knob("K_RUN", 256)
 // The most bytes of kept items in a box of several steps. More would mean more partial results.
@@ -29,7 +30,10 @@ constexpr int64_t kSectorBytes = 32;
 // A small input is cut into about so many kept tiles, so that it need not be split.
 constexpr int64_t kSmallTiles = 128;
 // With more items for each output than this, the order of the writes does not matter.
-constexpr int64_t kWriteBoundPositions = 64;
+#define kWriteBoundPositions knob("K_WB", 64)
+#define kFewest knob("K_FEW", 4)
+#define kLeastReach knob("K_REACH", 8)
+#define kBothBytes knob("K_BOTH", 128)
 // Another lane costs a round of shuffles, so each must have this many items to fold.
 #define kLaneItems knob("K_LANE", 12)
 
@@ -58,6 +62,7 @@ class BoxChooser {
     const int64_t slots = std::min(policy_.tile() * 3 / 2, kStageBytes / item_size_);
     for (int64_t budget = policy_.tile();;) {
       extents_ = best_extents(budget);
+      arrange();
       place(slots);
       if (packs_ <= packs && slots_ <= slots) break;
       budget = std::max<int64_t>(1, std::min({budget - 1 - budget / 16, budget * packs / packs_,
@@ -70,12 +75,19 @@ class BoxChooser {
   using Extents = std::array<int64_t, kMaxMergedRank>;
   static constexpr size_t kNone = kMaxMergedRank;
 
-  // The extent, up to `most`, that cuts a dimension evenly, in whole packs if it can.
+  // The extent, up to `most`, that cuts a dimension evenly: in whole cache lines, sectors or
+  // packs, if that makes the tiles overlap little.
   int64_t cut(int64_t extent, int64_t most, int64_t inner_items) const {
     if (extent <= most) return extent;
-    int64_t unit = policy_.vector / std::gcd<int64_t>(policy_.vector, inner_items);
-    if (most < 2 * unit) unit = 1;
-    return round_up(ceil_div(extent, ceil_div(extent, most / unit * unit)), unit);
+    for (const int64_t bytes : {kLineBytes, kSectorBytes, int64_t{1}}) {
+      const int64_t whole = std::lcm(bytes / std::gcd<int64_t>(bytes, item_size_), policy_.vector);
+      const int64_t unit = whole / std::gcd(whole, inner_items);
+      if (most < 2 * unit) continue;
+      const int64_t tiles = ceil_div(extent, most / unit * unit);
+      const int64_t rounded = round_up(ceil_div(extent, tiles), unit);
+      if (rounded * tiles <= extent + extent / 12) return rounded;
+    }
+    return ceil_div(extent, ceil_div(extent, most));
   }
 
   // Takes dimensions from the innermost. Of each kind, all are whole but the last. `reserved` is
@@ -135,22 +147,59 @@ class BoxChooser {
       row = std::min(row,
                      std::max(ceil_div(layout_.outputs, kSmallTiles), kSectorBytes / item_size_));
     const Extents stepped = take(budget, std::clamp<int64_t>(row, 1, policy_.threads));
-    if (positions > budget || layout_.positions == 0) return stepped;
+    if (layout_.positions == 0) return stepped;
 
     // A box with all the items of its outputs needs no partial results.
-    const Extents whole = take(budget, budget / positions);
+    Extents best = stepped;
     const int64_t wanted = std::min<int64_t>(kRunBytes, contiguous_bytes(stepped));
-    if (!one_step(whole) || contiguous_bytes(whole) < wanted) return stepped;
+    if (positions <= budget) {
+      const Extents whole = take(budget, budget / positions);
+      if (one_step(whole) && contiguous_bytes(whole) >= wanted) best = whole;
+    }
 
-    // Where input and output run different ways, the box reaches along both, to write whole
-    // sectors.
-    if (output_inner_ == kNone || positions > kWriteBoundPositions) return whole;
+    // Where input and output run different ways, the box reaches along both. The fewer items an
+    // output has, the more the writes weigh.
+    if (output_inner_ == kNone || positions > kWriteBoundPositions) return best;
     const int64_t extent = dims_[output_inner_].extent;
-    const int64_t reserved = extent <= 16 ? extent : 8;
-    if (whole[output_inner_] >= reserved || reserved * positions > budget) return whole;
-    const Extents both = take(budget, budget / positions, reserved);
-    reserved_ = one_step(both) && contiguous_bytes(both) >= wanted / 2;
-    return reserved_ ? both : whole;
+    for (int64_t reach = positions <= kFewest       ? 32
+                         : positions <= 2 * kFewest ? 16
+                                                    : 8;
+         reach >= kLeastReach; reach /= 2) {
+      const int64_t reserved =
+          extent <= 2 * reach ? ceil_div(extent, ceil_div(extent, reach * 3 / 2)) : reach;
+      if (best[output_inner_] >= reserved) break;
+      for (const int64_t outputs : {budget / positions, int64_t{policy_.threads}}) {
+        if (reserved > std::min(outputs, budget)) continue;
+        const Extents both = take(budget, outputs, reserved);
+        reserved_ = (outputs <= policy_.threads || one_step(both)) &&
+                    contiguous_bytes(both) >= std::min<int64_t>(wanted, kBothBytes);
+        if (reserved_) return both;
+      }
+    }
+    return best;
+  }
+
+  // Decides how threads share the box, and so along which dimensions those of a warp lie.
+  void arrange() {
+    int64_t outputs = 1;
+    int64_t positions = 1;
+    for (size_t d = 0; d < dims_.size(); ++d)
+      (dims_[d].reduced ? positions : outputs) *= extents_[d];
+    // Where lanes are joined only once, at the end of many steps, more of them cost nothing.
+    const bool joins_once = !one_step(extents_) && layout_.ordering != Ordering::kKept;
+    lanes_ = std::bit_floor<uint32_t>(std::max<int64_t>(
+        1,
+        std::min<int64_t>(policy_.threads / outputs, positions / (joins_once ? 1 : kLaneItems))));
+
+    walked_ = {};
+    for (const bool reduced : {false, true}) {
+      const int64_t threads = reduced ? std::min(lanes_, 32U) : 32 / lanes_;
+      int64_t covered = 1;
+      for (const size_t d : order_axes(reduced)) {
+        walked_[d] = covered < threads;
+        covered *= extents_[d];
+      }
+    }
   }
 
   // Lays the box out in shared memory. A pitch that is an even number of packs gains one, so that
@@ -163,14 +212,16 @@ class BoxChooser {
     slots_ = run_ = 1;
     run_dims_ = 0;
     for (size_t d = 0; d < dims_.size(); ++d) {
-      const bool pad = slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots;
+      const bool pad =
+          walked_[d] && slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots;
       if (d == 0 || (run_dims_ == d && !pad && extents_[d - 1] == dims_[d - 1].extent &&
                      layout_.contiguous(dims_[d - 1], dims_[d]))) {
         ++run_dims_;
         run_ *= extents_[d];
       } else if (extents_[d] > 1) {
         slots_ = round_up(slots_, vector);
-        if (slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots) slots_ += vector;
+        if (walked_[d] && slots_ % (2 * vector) == 0 && (slots_ + vector) * rest <= slots)
+          slots_ += vector;
       }
       pitches_[d] = slots_;
       slots_ *= extents_[d];
@@ -182,7 +233,8 @@ class BoxChooser {
 
   // The kernel counts outputs and positions along its axes in this order. The one that is cut comes
   // last among those inside the box, so that what a shifted tile repeats is a prefix.
-  size_t order_axes(bool reduced, std::array<size_t, kMaxMergedRank>& order) const {
+  std::span<const size_t> order_axes(bool reduced) {
+    auto& order = orders_[reduced ? 1 : 0];
     size_t count = 0;
     for (size_t d = 0; d < dims_.size(); ++d) {
       if (dims_[d].reduced == reduced) order[count++] = d;
@@ -198,13 +250,13 @@ class BoxChooser {
     };
     std::sort(order.begin(), order.begin() + count,
               [&](size_t a, size_t b) { return key(a) < key(b); });
-    return count;
+    return {order.data(), count};
   }
 
   // Appends the axes of one kind. Returns how many tiles they make.
-  int64_t fill_axes(bool reduced, WidestBox& box, u32& inside, u32& items) const {
-    std::array<size_t, kMaxMergedRank> order{};
-    const size_t count = order_axes(reduced, order);
+  int64_t fill_axes(bool reduced, WidestBox& box, u32& inside, u32& items) {
+    const std::span order = order_axes(reduced);
+    const size_t count = order.size();
     int64_t tiles = 1;
     inside = items = 1;
     if (count == 0) box.axes[box.rank++] = {0, 0, divisor(1), divisor(1), 0, 0};
@@ -241,7 +293,7 @@ class BoxChooser {
     }
   }
 
-  uint32_t fill(WidestBox& box) const {
+  uint32_t fill(WidestBox& box) {
     std::memset(&box, 0, box_size(layout_.streams));
     box.output_origin = layout_.output_origin;
     for (uint32_t s = 0; s < layout_.streams; ++s) {
@@ -254,12 +306,7 @@ class BoxChooser {
     box.run_packs = divisor(ceil_div(run_, policy_.vector));
     box.packs = static_cast<u32>(packs_);
     if (layout_.positions == 0) box.packs = box.positions = 0;
-
-    // Where lanes are joined only once, at the end of many steps, more of them cost nothing.
-    const bool joins_once = box.steps > 1 && layout_.ordering != Ordering::kKept;
-    const u32 lanes =
-        std::min<u32>(policy_.threads / box.outputs, box.positions / (joins_once ? 1 : kLaneItems));
-    box.lanes_log2 = std::bit_width(std::max(lanes, 1U)) - 1;
+    box.lanes_log2 = std::countr_zero(lanes_);
 
     const auto staged = static_cast<u32>(round_up(slots_ * item_size_, 16));
     if (is_short(box, policy_)) {
@@ -279,6 +326,9 @@ class BoxChooser {
 
   Extents extents_{};
   bool reserved_ = false;
+  std::array<std::array<size_t, kMaxMergedRank>, 2> orders_{};
+  uint32_t lanes_ = 1;
+  std::array<bool, kMaxMergedRank> walked_{};
   Extents pitches_{};
   size_t run_dims_ = 0;
   int64_t run_ = 1;

@@ -100,7 +100,8 @@ class ReduceBuilder {
     const Type& accumulator = fold_.accumulator;
     return chooser_.choose(
         {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
-         desc_.op.kind, desc_.in.load_size, accumulator.size, std::move(fits)});
+         desc_.op.kind, desc_.in.load_size, accumulator.size, fold_.ordering == Ordering::kKept,
+         std::move(fits)});
   }
 
   // The bytes of an item in the kernels that keep items in shared memory or across barriers.
@@ -115,7 +116,8 @@ class ReduceBuilder {
     const uint32_t loaded = desc_.in.load_size;
     const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator,
                                        [](const Policy&) { return true; });
-    add_kernel(plan_.range, "wf_reduce_range", chosen, fmt::format("RangeLaunch<{}>", plan_.streams),
+    add_kernel(plan_.range, "wf_reduce_range", chosen,
+               fmt::format("RangeLaunch<{}>", plan_.streams),
                fmt::format("reduce_range<R, {}>", chosen.policy.device_name()));
   }
 
@@ -197,7 +199,7 @@ class ReduceBuilder {
     add_kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen, "SegmentsLaunch",
                fmt::format("reduce_segments<R, GatheredSegments<Offsets>, {}>", policy));
     const ChosenPolicy packing =
-        chooser_.choose({"pack_segments", Type::opaque(16, 1), OpKind::kPlus, 16, 8,
+        chooser_.choose({"pack_segments", Type::opaque(16, 1), OpKind::kPlus, 16, 8, false,
                          [](const Policy&) { return true; }});
     add_kernel(plan_.pack_segments, "wf_pack_segments", packing, "LengthsLaunch",
                fmt::format("pack_segments<Offsets, Ends, {}>", packing.policy.device_name()));

@@ -31,6 +31,7 @@ struct PolicyQuery {
   OpKind op;
   uint32_t load_bytes;  // departures are matched on these
   uint32_t accumulator_bytes;
+  bool keeps_order;
   // Whether the kernel can be built so. The policy shrinks until it can.
   std::function<bool(const Policy&)> fits;
 };
