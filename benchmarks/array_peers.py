@@ -16,7 +16,9 @@ def time_cupy(problem: dict[str, Any]) -> float:
     reduce = getattr(items, problem["function"])
     axes = tuple(problem["axes"])
     out = reduce(axis=axes)
-    return median_microseconds(lambda: reduce(axis=axes, out=out), cupy.cuda.Event, cupy.cuda.get_elapsed_time)
+    return median_microseconds(
+        lambda: reduce(axis=axes, out=out), cupy.cuda.Event, cupy.cuda.get_elapsed_time
+    )
 
 
 def time_torch(problem: dict[str, Any]) -> float:
@@ -33,11 +35,15 @@ def time_torch(problem: dict[str, Any]) -> float:
         last = list(range(-len(axes), 0))
         return items.movedim(axes, last).flatten(last[0]).argmax(-1)
 
-    return median_microseconds(reduce, lambda: torch.cuda.Event(enable_timing=True), torch.cuda.Event.elapsed_time)
+    return median_microseconds(
+        reduce, lambda: torch.cuda.Event(enable_timing=True), torch.cuda.Event.elapsed_time
+    )
 
 
 def median_microseconds(
-    work: Callable[[], object], make_event: Callable[[], Any], milliseconds: Callable[[Any, Any], float]
+    work: Callable[[], object],
+    make_event: Callable[[], Any],
+    milliseconds: Callable[[Any, Any], float],
 ) -> float:
     start, stop = make_event(), make_event()
     times = []

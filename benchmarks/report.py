@@ -27,7 +27,11 @@ def run_rows(options: argparse.Namespace) -> Iterator[Row]:
         times = row["microseconds"]
         times["floor / 0.8 + launch"] = times["floor"] / 0.8 + times["launch"]
         for name, measure in PEERS.items():
-            if "array_peers" in row and not options.no_array_peers and importlib.util.find_spec(name):
+            if (
+                "array_peers" in row
+                and not options.no_array_peers
+                and importlib.util.find_spec(name)
+            ):
                 times[name] = measure(row["array_peers"])
         yield row
 
@@ -40,7 +44,9 @@ def mean_rows(rows: list[Row]) -> Iterator[Row]:
         if group in ("axes", "shapes") and row["targets"][0][0] == "floor":
             groups[f"{group}/mean/{fold}"].append(row["microseconds"])
     for name, members in groups.items():
-        times = {key: statistics.geometric_mean(m[key] for m in members) for key in ("ours", "floor")}
+        times = {
+            key: statistics.geometric_mean(m[key] for m in members) for key in ("ours", "floor")
+        }
         yield {"name": name, "microseconds": times, "targets": [["floor", 1 / 0.88]], "right": True}
 
 
@@ -62,18 +68,32 @@ def judge(row: Row) -> Row:
             cells.append(f"{1 / ratio:.1%} of floor (>= {1 / factor:.0%})")
         else:
             cells.append(f"{ratio:.3g} x {peer} (<= {factor:.3g})")
-    row["verdict"] = next(v for v in ("MISSED", "partial", "met", "timed") if v in verdicts) if row["right"] else "WRONG"
-    variants = [f"{name}: {time:.1f} us" for name, time in times.items() if name.startswith("ours ")]
-    print(f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{'; '.join(cells + variants)}")
+    row["verdict"] = (
+        next(v for v in ("MISSED", "partial", "met", "timed") if v in verdicts)
+        if row["right"]
+        else "WRONG"
+    )
+    variants = [
+        f"{name}: {time:.1f} us" for name, time in times.items() if name.startswith("ours ")
+    ]
+    print(
+        f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{'; '.join(cells + variants)}"
+    )
     return row
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="a regular expression for the rows' names")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="a regular expression for the rows' names"
+    )
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
-    parser.add_argument("--json", type=Path, help="where the rows go (default: bench.json in the build folder)")
-    parser.add_argument("--policy", action="append", default=[], help="JSON of a policy to time as well")
+    parser.add_argument(
+        "--json", type=Path, help="where the rows go (default: bench.json in the build folder)"
+    )
+    parser.add_argument(
+        "--policy", action="append", default=[], help="JSON of a policy to time as well"
+    )
     parser.add_argument("--no-array-peers", action="store_true", help="leave CuPy and PyTorch out")
     options = parser.parse_args()
 
@@ -82,7 +102,9 @@ def main() -> int:
     rows += [judge(row) for row in mean_rows(rows)]
     (options.json or options.build / "bench.json").write_text(json.dumps(rows, indent=1))
     verdicts = collections.Counter(row["verdict"] for row in rows)
-    print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) or "no row matches")
+    print(
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) or "no row matches"
+    )
     return 1 if not rows or verdicts["WRONG"] else 0
 
 

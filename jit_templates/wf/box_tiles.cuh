@@ -20,19 +20,29 @@ WF_INLINE T& in_shared(u32 address) {
   return *static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
+// Words are read as volatile, which keeps ptxas from reordering them: see fold_staged.
 template <class Item>
 WF_INLINE Item staged(u32 address) {
-  const auto bytes = in_shared<Opaque<sizeof(Item), alignof(Item)>>(address);
-  return part_at<Item>(bytes, 0);
+  if constexpr (sizeof(Item) == alignof(Item) && sizeof(Item) <= 8) {
+    using Bits = typename Choice<sizeof(Item) == 8, u64, typename Word<sizeof(Item)>::Type>::Type;
+    const Bits bits = in_shared<volatile Bits>(address);
+    return part_at<Item>(bits, 0);
+  } else {
+    const auto bytes = in_shared<Opaque<sizeof(Item), alignof(Item)>>(address);
+    return part_at<Item>(bytes, 0);
+  }
 }
 
 // The box at one place in the input.
 template <int Streams>
 struct BoxTile {
-  u32 task, split, step, end_step;
-  Cursor<Streams> kept_at;
+  enum Kind : u32 { kPastTheEnd, kSkipped, kStep, kLastStep };
+
+  Cursor<Streams> at;
   i64 output, index;                 // of its first item
   u32 seen_outputs, seen_positions;  // covered by the tile before, if this one is shifted back
+  u32 split;
+  Kind kind;
 };
 
 template <class In, class P, int Streams>
@@ -41,6 +51,8 @@ class BoxTiles {
   using At = Cursor<Streams>;
   using Tile = BoxTile<Streams>;
   static constexpr int V = P::kVector;
+  // Such packs are shifted into place, and only whole ones do that without a branch each.
+  static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
   static constexpr u32 kItemUnit = 1 << 16;
 
   const BoxSchedule& schedule_;
@@ -53,6 +65,7 @@ class BoxTiles {
   At pack_at_[P::kPacks];
   u32 pack_slot_[P::kPacks];  // its items times kItemUnit, plus its byte offset in shared memory
   bool wide_;                 // whether the warp's packs are wide wherever the tile's first is
+  bool whole_;                // whether the warp has no pack with fewer than V items
   typename In::template Raw<V> raw_[P::kPacks];
 
  public:
@@ -63,25 +76,31 @@ class BoxTiles {
   template <class Use>
   WF_INLINE void for_each(Use use) {
     place_packs();
-    Tile tile{}, next{blockIdx.x};
-    // The first round only fetches, so that the code of a fetch exists once.
+    // The first rounds do only part of the work, so that the code of each part exists once.
     bool filled = false;
 #pragma unroll 1
-    while (true) {
-      const bool more = next.task < schedule_.tasks;
-      if (more) fetch(next);
-      if (filled) use(tile);
-      if (!more) return;
+    for (int n = -1;; ++n) {
+      const auto kind = n < 0 ? Tile::kSkipped : tile(n).kind;
+      if (kind >= Tile::kStep) fetch(tile(n).at);
+      // The last warp is the one most often short of outputs.
+      const u32 ahead = P::kThreads - 1 - threadIdx.x;
+      if ((n + 1) % kTilesAhead == 0 && ahead < kTilesAhead)
+        tile(n + 1 + ahead) = find_tile(n + 1 + ahead);
+      if (filled) use(tile(n - 1));
+      if (kind == Tile::kPastTheEnd) return;
       __syncthreads();
+      filled = kind >= Tile::kStep;
+      if (!filled) continue;
       stage();
-      filled = true;
-      tile = next;
-      if (++next.step == next.end_step) next.task += schedule_.workers;
       __syncthreads();
     }
   }
 
  private:
+  WF_INLINE Tile& tile(u32 n) const {
+    return in_shared<Tile>(memory_ + box_.tiles + n % (2 * kTilesAhead) * sizeof(Tile));
+  }
+
   WF_INLINE void move(At& at, u32 axis, i64 distance) const {
 #pragma unroll
     for (int i = 0; i < Streams; ++i) at.at[i] += distance * box_.inputs[i].strides[axis];
@@ -121,6 +140,10 @@ class BoxTiles {
       }
     }
     wide_ = wide;
+    bool whole = box_.run >= V;
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) whole &= pack_slot_[k] / kItemUnit % V == 0;
+    whole_ = __all_sync(kAllLanes, whole);
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) raw_[k] = {};
   }
@@ -139,43 +162,45 @@ class BoxTiles {
     } while (++d < end);
   }
 
-  WF_INLINE void start_task(Tile& tile) const {
-    tile.split = tile.task;
-    const u32 kept_tile = take_digit(tile.split, box_.kept_tiles);
-    tile.step = tile.split * schedule_.split_steps;
-    tile.end_step = min(tile.step + schedule_.split_steps, box_.steps);
-    tile.kept_at = of_streams<&Stream::origin>();
-    tile.output = box_.output_origin;
-    tile.seen_outputs = 0;
-    locate(kept_tile, 0, box_.kept, tile.kept_at, tile.output, tile.seen_outputs);
+  // The block's n-th tile. Finding one takes as long as folding it, so threads find several at
+  // once.
+  WF_INLINE Tile find_tile(u32 n) const {
+    Tile found{of_streams<&Stream::origin>(), box_.output_origin};
+    const u32 step = take_digit(n, schedule_.task_steps);
+    const u64 task = blockIdx.x + u64{n} * schedule_.workers;
+    if (task >= schedule_.tasks) return found;
+    found.split = task;
+    locate(take_digit(found.split, box_.kept_tiles), 0, box_.kept, found.at, found.output,
+           found.seen_outputs);
+
+    const u32 shorter = found.split - min(found.split, schedule_.full_splits);
+    const u32 steps = schedule_.task_steps.value - (found.split >= schedule_.full_splits);
+    locate(found.split * schedule_.task_steps.value - shorter + min(step, steps - 1), box_.kept,
+           box_.rank, found.at, found.index, found.seen_positions);
+    found.kind = step == steps ? Tile::kSkipped : step + 1 == steps ? Tile::kLastStep : Tile::kStep;
+    return found;
   }
 
-  template <bool Wide>
+  template <bool Wide, bool Whole>
   WF_INLINE void fetch_packs(const At& at, const At& step) {
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       raw_[k] = In::template fetch<V, Wide>(s_, at.advanced(pack_at_[k]), step,
-                                            Wide ? V : pack_slot_[k] / kItemUnit);
+                                            Whole ? V : pack_slot_[k] / kItemUnit);
     }
   }
 
-  WF_INLINE void fetch(Tile& tile) {
-    if (tile.step == tile.end_step) start_task(tile);
-    At at = tile.kept_at;
-    tile.index = tile.seen_positions = 0;
-    if (box_.steps > 1)
-      locate(tile.step, box_.kept, box_.rank, at, tile.index, tile.seen_positions);
+  WF_INLINE void fetch(const At at) {
     if (box_.packs == 0) return;
-
     const At step = of_streams<&Stream::step>();
     At dense = step;
     In::densify(dense);
     if (wide_ && In::template wide<V>(s_, at, dense)) {
-      fetch_packs<true>(at, dense);
-    } else if (step == dense) {
-      fetch_packs<false>(at, dense);
+      fetch_packs<true, true>(at, dense);
+    } else if (step == dense && (whole_ || !kNarrow)) {
+      fetch_packs<false, kNarrow>(at, dense);
     } else {
-      fetch_packs<false>(at, step);
+      fetch_packs<false, false>(at, step);
     }
   }
 

@@ -22,6 +22,12 @@ struct Mailbox {
     for (int i = 0; i < kBoxes; ++i) write(address(mail, slot, i), words[i], mail.nonce);
   }
 
+  // Waits for a slot without taking it, and without taking bandwidth from those who work on it.
+  static WF_INLINE void await(const Mail& mail, u64 slot) {
+    u64 words[kBoxes];
+    while (!poll(mail, slot, words)) __nanosleep(200);
+  }
+
   // Waits for the slots from `first` on, and calls `use` on each in turn. A poll is a round trip to
   // L2, so it takes up to `Boxes` at once, at four registers each.
   template <int Boxes = 1, class Use>
@@ -36,6 +42,7 @@ struct Mailbox {
 #pragma unroll
         for (int b = 0; b < kBatch; ++b)
           arrived &= poll(mail, first + min(done + b, count - 1), words[b]);
+        if (!arrived && Boxes > 1) __nanosleep(100);
       } while (!arrived);
 #pragma unroll
       for (int b = 0; b < kBatch; ++b) {

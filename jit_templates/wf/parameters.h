@@ -83,6 +83,9 @@ inline constexpr int kMaxBoxRank = kMaxMergedRank + 1;
 // A thread holds at most 64 items, so a box with more outputs than threads has fewer positions.
 inline constexpr int kMaxFewPositions = 64;
 
+// A block finds so many tiles at a time, and keeps twice as many.
+inline constexpr int kTilesAhead = 16;
+
 template <int Streams>
 struct Box {
   i64 output_origin;
@@ -94,6 +97,7 @@ struct Box {
   u32 positions;   // in a box, for each output
   u32 lanes_log2;  // threads that share an output
   u32 table;       // byte offset in shared memory of the positions' offsets, or 0 for one axis
+  u32 tiles;       // byte offset in shared memory of the tiles found ahead
   u32 run;         // items that lie one step apart
   u32 run_axes;    // bit mask of the axes that a run spans
   u32 packs;       // in a box
@@ -116,7 +120,8 @@ struct BoxSchedule {
   u32 workers;
   u32 tasks;
   u32 splits;
-  u32 split_steps;
+  u32 full_splits;  // the splits after these are one step short
+  Divisor task_steps;
   u32 outputs;  // in all; only set when there are several splits
   u32 finish_lanes_log2;
 };

@@ -17,6 +17,11 @@ WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
   const u32 group = threadIdx.x >> schedule.finish_lanes_log2;
   const u32 output = (blockIdx.x - schedule.workers) * groups + group;
   const bool active = group < groups && output < schedule.outputs;
+  // The block may start long before the workers end. If all its threads polled, they would slow
+  // them.
+  if (threadIdx.x == 0)
+    Mailbox<typename R::Acc>::await(schedule.mail, u64{output + 1} * schedule.splits - 1);
+  __syncthreads();
   Maybe<typename R::Acc> acc;
   if (active) {
     const u32 share = (schedule.splits + lanes - 1) >> schedule.finish_lanes_log2;
@@ -29,46 +34,63 @@ WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
 
 inline constexpr int kBatch = 8;
 
+// Items `first` to `first + Count - 1`. The last is read first, so that all the reads are under way
+// before any is waited for.
+template <class Item, int Count>
+struct Batch {
+  Item items[Count];
+
+  template <class Address>
+  WF_INLINE Batch(u32 first, Address address_of) {
+    u32 addresses[Count];
+#pragma unroll
+    for (int j = 0; j < Count; ++j) addresses[j] = address_of(first + j);
+#pragma unroll
+    for (int j = Count - 1; j >= 0; --j) items[j] = staged<Item>(addresses[j]);
+  }
+};
+
 // Of `count` > kBatch items, finds the first batch that holds the extreme. The items of a batch do
 // not wait for one another, as they do once each has an index.
-template <class F, class Item>
-WF_INLINE u32 best_batch(u32 count, Item item) {
-  typename F::Local best = F::start(item(0), 0);
+template <class F, class Item, class Address>
+WF_INLINE u32 best_batch(u32 count, Address address_of) {
+  typename F::Local best = F::start(staged<Item>(address_of(0)), 0);
 #pragma unroll 1
   for (u32 next = 1; next < count; next += kBatch) {
     const u32 first = min(next, count - kBatch);
-    auto value = F::start(item(first), 0).value;
+    const Batch<Item, kBatch> batch(first, address_of);
+    auto value = F::start(batch.items[0], 0).value;
 #pragma unroll
-    for (int j = 1; j < kBatch; ++j) value = F::extreme(value, F::start(item(first + j), 0).value);
+    for (int j = 1; j < kBatch; ++j) value = F::extreme(value, F::start(batch.items[j], 0).value);
     F::keep_better(best, value, first);
   }
   return best.number;
 }
 
-// Folds item(0) to item(count - 1). There is at least one.
-template <class F, class Item>
-WF_INLINE typename F::Local fold_staged(State s, u32 count, Item item) {
-  u32 number = 0;
+// Folds the items at address_of(0) to address_of(count - 1). There is at least one.
+template <class F, class Item, class Address>
+WF_INLINE typename F::Local fold_staged(State s, u32 count, Address address_of) {
+  constexpr int kAtOnce = sizeof(typename F::Local) + sizeof(Item) <= 48 ? kBatch : 1;
+  u32 next = 0;
   if constexpr (F::kIndexed) {
-    if (count > kBatch) number = best_batch<F>(count, item);
-    count = min(count, number + kBatch);
+    if (count > kBatch) next = best_batch<F, Item>(count, address_of);
+    count = min(count, next + kBatch);
   }
-  auto local = F::start(item(number), number);
-  const auto take = [&](int items) {
+
+  // The first batch is the one that may be short.
+  const u32 last = next + (count - next - 1) % kAtOnce;
+  const Batch<Item, kAtOnce> head(next, [&](u32 number) { return address_of(min(number, last)); });
+  auto local = F::start(head.items[0], next);
 #pragma unroll
-    for (int j = 1; j <= items; ++j) F::append(s, local, item(number + j), number + j);
-    number += items;
-  };
-  if constexpr (sizeof(typename F::Local) > 32) {
+  for (int j = 1; j < kAtOnce; ++j) {
+    if (next + j <= last) F::append(s, local, head.items[j], next + j);
+  }
+  if constexpr (F::kIndexed && kAtOnce == kBatch) return local;
 #pragma unroll 1
-    while (number + 1 < count) take(1);
-  } else {
-#pragma unroll 1
-    while (!F::kIndexed && number + kBatch < count) take(kBatch);
+  for (next = last + 1; next < count; next += kAtOnce) {
+    const Batch<Item, kAtOnce> batch(next, address_of);
 #pragma unroll
-    for (int items = kBatch / 2; items > 0; items /= 2) {
-      if (number + items < count) take(items);
-    }
+    for (int j = 0; j < kAtOnce; ++j) F::append(s, local, batch.items[j], next + j);
   }
   return local;
 }
@@ -93,14 +115,13 @@ WF_INLINE Maybe<typename R::Acc> fold_positions(State s, u32 memory, const Box<S
   typename F::Local local;
   if (box.table != 0) {
     const u32 entry = memory + box.table + first * 2;
-    local = fold_staged<F>(s, count, [&](u32 number) {
-      return staged<Item>(slot + in_shared<u16>(entry + number * stride * 2));
-    });
+    local = fold_staged<F, Item>(
+        s, count, [&](u32 number) { return slot + staged<u16>(entry + number * stride * 2); });
   } else {
     const u32 pitch = box.axes[box.kept].pitch;
     slot += first * pitch;
-    local = fold_staged<F>(
-        s, count, [&](u32 number) { return staged<Item>(slot + number * (stride * pitch)); });
+    local = fold_staged<F, Item>(s, count,
+                                 [&](u32 number) { return slot + number * (stride * pitch); });
   }
   return F::finish(local, [&](u32 number) {
     i64 index = tile.index;
@@ -138,7 +159,7 @@ struct LongBoxes {
       if (k < box.outputs) part = fold_positions<R>(s, memory, box, tile, slot, lane);
       if constexpr (!F::kCommutative) fold_group<F, P::kThreads>(s, part, lanes);
       if (F::kCommutative || lane == 0) join<F>(s, acc, part);
-      if (tile.step + 1 != tile.end_step) return;
+      if (tile.kind != tile.kLastStep) return;
       if constexpr (F::kCommutative) fold_group<F, P::kThreads>(s, acc, lanes);
 
       u32 outer = k;
@@ -165,7 +186,7 @@ struct ShortBoxes {
     using Item = typename R::In::Value;
     const u32 memory = box_memory();
     BoxTiles<typename R::In, P, Streams> tiles(schedule, box, s, memory);
-    tiles.for_each([&](const BoxTile<Streams>& tile) {
+    tiles.for_each([&](const BoxTile<Streams> tile) {
 #pragma unroll 1
       for (u32 first = tile.seen_outputs % kInnerSlab + threadIdx.x; first < box.outputs;
            first += kAtOnce * P::kThreads) {

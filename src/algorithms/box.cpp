@@ -15,11 +15,20 @@ inline int64_t knob(const char* name, int64_t value) {
   return v ? atoll(v) : value;
 }
 
-// Of the 48 KiB that a block can have without asking: staged items with their padding, the table
-// of positions, and the partial results of the warps.
-constexpr uint32_t kStageBytes = 36 << 10;
-constexpr uint32_t kTableEntries = 4096;
-constexpr uint32_t kWarpResultBytes = 4 << 10;
+// What a block can have without asking.
+constexpr int64_t kSharedBytes = 48 << 10;
+constexpr int64_t kTableEntries = 4096;
+
+// The BoxTiles that a block finds ahead: each is a place in every stream, and 32 bytes.
+uint32_t ahead_bytes(uint32_t streams) { return 2 * kTilesAhead * (8 * streams + 32); }
+
+// The items that fit beside those, the table of positions and the partial results of the warps.
+int64_t stage_items(const BoxKernel& kernel, uint32_t streams) {
+  const int64_t warp_results =
+      (kernel.policy.threads / 32 + 1) * int64_t{kernel.accumulator_size + kMaxAlignment};
+  return (kSharedBytes - 2 * kTableEntries - ahead_bytes(streams) - warp_results) /
+         kernel.item_size;
+}
 
 constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kLineBytes = 128;
@@ -46,8 +55,12 @@ constexpr uint32_t kMaxSplitTasks = 4096;
 
 class BoxChooser {
  public:
-  BoxChooser(const Layout& layout, const Policy& policy, uint32_t item_size)
-      : layout_(layout), dims_(layout.dims()), policy_(policy), item_size_(item_size) {
+  BoxChooser(const Layout& layout, const BoxKernel& kernel)
+      : layout_(layout),
+        dims_(layout.dims()),
+        policy_(kernel.policy),
+        item_size_(kernel.item_size),
+        room_(stage_items(kernel, layout.streams)) {
     for (size_t d = 0; d < dims_.size(); ++d) {
       if (dims_[d].reduced) continue;
       if (output_inner_ == kNone || dims_[d].output_stride < dims_[output_inner_].output_stride) {
@@ -59,14 +72,13 @@ class BoxChooser {
   uint32_t choose(WidestBox& box) {
     // Runs are rounded up to whole packs and padded, so a box can turn out too large.
     const int64_t packs = policy_.tile() / policy_.vector;
-    const int64_t slots = std::min(policy_.tile() * 3 / 2, kStageBytes / item_size_);
     for (int64_t budget = policy_.tile();;) {
       extents_ = best_extents(budget);
       arrange();
-      place(slots);
-      if (packs_ <= packs && slots_ <= slots) break;
+      place();
+      if (packs_ <= packs && slots_ <= room_) break;
       budget = std::max<int64_t>(1, std::min({budget - 1 - budget / 16, budget * packs / packs_,
-                                              budget * slots / slots_}));
+                                              budget * room_ / slots_}));
     }
     return fill(box);
   }
@@ -204,7 +216,8 @@ class BoxChooser {
 
   // Lays the box out in shared memory. A pitch that is an even number of packs gains one, so that
   // threads that walk along it do not all meet in one bank.
-  void place(int64_t slots) {
+  void place() {
+    const int64_t slots = policy_.tile() * 3 / 2;
     const int64_t vector = policy_.vector;
     int64_t rest = 1;
     for (size_t d = 0; d < dims_.size(); ++d) rest *= extents_[d];
@@ -301,27 +314,30 @@ class BoxChooser {
     }
     box.kept_tiles = divisor(fill_axes(false, box, box.kept_inside, box.outputs));
     box.kept = box.rank;
-    box.steps = divisor(fill_axes(true, box, box.reduced_inside, box.positions)).value;
+    box.steps = checked_tiles(fill_axes(true, box, box.reduced_inside, box.positions));
+    checked_tiles(int64_t{box.steps} * box.kept_tiles.value);
     box.run = static_cast<u32>(run_);
     box.run_packs = divisor(ceil_div(run_, policy_.vector));
     box.packs = static_cast<u32>(packs_);
     if (layout_.positions == 0) box.packs = box.positions = 0;
     box.lanes_log2 = std::countr_zero(lanes_);
 
-    const auto staged = static_cast<u32>(round_up(slots_ * item_size_, 16));
+    box.tiles = static_cast<u32>(round_up(slots_ * item_size_, 16));
+    const u32 bytes = box.tiles + ahead_bytes(layout_.streams);
     if (is_short(box, policy_)) {
       list_positions(box);
-      return staged;
+    } else if (box.reduced_inside > 1) {
+      box.table = bytes;
+      return bytes + box.positions * sizeof(u16);
     }
-    if (box.reduced_inside == 1) return staged;
-    box.table = staged;
-    return staged + box.positions * sizeof(u16);
+    return bytes;
   }
 
   const Layout& layout_;
   std::span<const Dimension> dims_;
   const Policy& policy_;
   uint32_t item_size_;
+  int64_t room_;  // in shared memory, in items
   size_t output_inner_ = kNone;
 
   Extents extents_{};
@@ -338,15 +354,12 @@ class BoxChooser {
 
 }  // namespace
 
-bool box_fits(const Policy& policy, uint32_t item_size, uint32_t accumulator_size) {
-  return policy.tile() * item_size <= kStageBytes &&
-         policy.threads / 32 * (accumulator_size + kMaxAlignment) <=
-             kWarpResultBytes - kMaxAlignment;
+bool box_fits(const BoxKernel& kernel, uint32_t streams) {
+  return kernel.policy.tile() <= stage_items(kernel, streams);
 }
 
-uint32_t choose_box(const Layout& layout, const Policy& policy, uint32_t item_size,
-                    WidestBox& box) {
-  return BoxChooser(layout, policy, item_size).choose(box);
+uint32_t choose_box(const Layout& layout, const BoxKernel& kernel, WidestBox& box) {
+  return BoxChooser(layout, kernel).choose(box);
 }
 
 uint32_t most_splits(const WidestBox& box) {
@@ -364,8 +377,9 @@ BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& po
     ++splits;
 
   BoxSchedule schedule{};
-  schedule.split_steps = ceil_div(box.steps, splits);
-  schedule.splits = ceil_div(box.steps, schedule.split_steps);
+  schedule.splits = splits;
+  schedule.task_steps = divisor(ceil_div(box.steps, splits));
+  schedule.full_splits = (box.steps - 1) % splits + 1;
   schedule.tasks = kept_tiles * schedule.splits;
   // All workers get as many tasks, so that none runs alone at the end.
   schedule.workers = ceil_div(schedule.tasks, ceil_div(schedule.tasks, grid));

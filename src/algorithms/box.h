@@ -19,12 +19,18 @@ inline bool is_short(const WidestBox& box, const Policy& policy) {
   return box.outputs > policy.threads;
 }
 
-// Whether the kernel's shared memory is enough for that policy.
-bool box_fits(const Policy& policy, uint32_t item_size, uint32_t accumulator_size);
+struct BoxKernel {
+  const Policy& policy;
+  uint32_t item_size;
+  uint32_t accumulator_size;
+};
+
+// Whether a block's shared memory is enough for it.
+bool box_fits(const BoxKernel& kernel, uint32_t streams);
 
 // Fills `box`, and returns the dynamic shared memory that it needs. Neither addresses nor the GPU
 // have a say, so neither has one in how items are associated within a box.
-uint32_t choose_box(const Layout& layout, const Policy& policy, uint32_t item_size, WidestBox& box);
+uint32_t choose_box(const Layout& layout, const BoxKernel& kernel, WidestBox& box);
 
 // The most partial results for each output, on any GPU: 0 if the steps are never split.
 uint32_t most_splits(const WidestBox& box);

@@ -140,7 +140,7 @@ class AxesJob {
       direct_ = choose_direct(layout_, plan.direct->policy(), plan.item_size);
     if (direct_) return;
     const Policy& policy = plan.long_boxes->policy();
-    shared_bytes_ = choose_box(layout_, policy, plan.item_size, launch_.box);
+    shared_bytes_ = choose_box(layout_, plan.box_kernel(policy), launch_.box);
     kernel_ = is_short(launch_.box, policy) ? plan.short_boxes : plan.long_boxes;
     if (plan.fixed_box &&
         std::memcmp(plan.fixed_box.get(), &launch_.box, box_size(plan.streams)) == 0) {

@@ -123,7 +123,7 @@ class ReduceBuilder {
 
   void add_axes() {
     const ChosenPolicy chosen = choose("reduce_axes", staged_bytes(), [&](const Policy& policy) {
-      return box_fits(policy, plan_.item_size, fold_.accumulator.size);
+      return box_fits(plan_.box_kernel(policy), plan_.streams);
     });
     const std::string launch = fmt::format("AxesLaunch<{}>", plan_.streams);
     const std::string policy = chosen.policy.device_name();
@@ -161,7 +161,7 @@ class ReduceBuilder {
     if (plan_.direct != nullptr && choose_direct(layout, plan_.direct->policy(), plan_.item_size))
       return;
     plan_.fixed_box = std::make_unique<WidestBox>();
-    choose_box(layout, chosen.policy, plan_.item_size, *plan_.fixed_box);
+    choose_box(layout, plan_.box_kernel(chosen.policy), *plan_.fixed_box);
     const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
     add_kernel(
         plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch,

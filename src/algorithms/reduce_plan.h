@@ -36,6 +36,8 @@ struct ReducePlan final : Plan {
   std::optional<Axes> fixed;
   std::unique_ptr<WidestBox> fixed_box;
 
+  BoxKernel box_kernel(const Policy& policy) const { return {policy, item_size, accumulator_size}; }
+
   // An axes problem with no views added.
   Layout layout_of(const Axes& problem) const {
     return {problem.shape, problem.reduced, ordering, index.column_major, counts_items};
