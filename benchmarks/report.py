@@ -76,9 +76,8 @@ def judge(row: Row) -> Row:
     variants = [
         f"{name}: {time:.1f} us" for name, time in times.items() if name.startswith("ours ")
     ]
-    print(
-        f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{'; '.join(cells + variants)}"
-    )
+    details = "; ".join(cells + variants)
+    print(f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{details}")
     return row
 
 

@@ -14,3 +14,10 @@ install(FILES "${PROJECT_BINARY_DIR}/warpfold.pc" DESTINATION "${CMAKE_INSTALL_L
 
 install(FILES LICENSE NOTICE TYPE DOC)
 install(FILES "${WARPFOLD_CCCL_LICENSE}" TYPE DOC RENAME LICENSE.cccl)
+
+# xxHash keeps its licence in the first comment of its header.
+file(READ "${WARPFOLD_XXHASH_DIR}/xxhash.h" xxhash LIMIT 4096)
+string(FIND "${xxhash}" "*/" end)
+string(SUBSTRING "${xxhash}" 0 ${end} xxhash)
+file(WRITE "${PROJECT_BINARY_DIR}/LICENSE.xxhash" "${xxhash}*/\n")
+install(FILES "${PROJECT_BINARY_DIR}/LICENSE.xxhash" TYPE DOC)

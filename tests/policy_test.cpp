@@ -48,7 +48,7 @@ TEST_P(CubPolicy, EqualsWhatNvccSelects) {
 }
 
 TEST(Policy, IsCubsWhereThereIsNoDeparture) {
-  const json policy = policy_of(type(WF_F64), op(WF_PLUS), 100);
+  const json policy = policy_of(type(WF_F32), op(WF_PLUS), 100);
   EXPECT_EQ(policy["source"], "cub");
   for (const char* field : {"threads_per_block", "items_per_thread", "vec_size"}) {
     EXPECT_EQ(policy[field], policy["cub"][field]);

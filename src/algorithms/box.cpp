@@ -10,10 +10,8 @@
 
 namespace wf {
 namespace {
-inline int64_t knob(const char* name, int64_t value) {
-  const char* v = getenv(name);
-  return v ? atoll(v) : value;
-}
+
+// Thresholds were measured on an H100.
 
 // What a block can have without asking.
 constexpr int64_t kSharedBytes = 48 << 10;
@@ -33,25 +31,15 @@ int64_t stage_items(const BoxKernel& kernel, uint32_t streams) {
 constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kLineBytes = 128;
 // A box takes at least so many contiguous bytes at a time, where it can.
-#define kRunBytes knob("K_RUN", 256)
+constexpr int64_t kRunBytes = 256;
 // The most bytes of kept items in a box of several steps. More would mean more partial results.
-#define kRowBytes knob("K_ROW", 512)
+constexpr int64_t kRowBytes = 512;
 // A small input is cut into about so many kept tiles, so that it need not be split.
 constexpr int64_t kSmallTiles = 128;
 // With more items for each output than this, the order of the writes does not matter.
-#define kWriteBoundPositions knob("K_WB", 64)
-#define kFewest knob("K_FEW", 4)
-#define kLeastReach knob("K_REACH", 8)
-#define kBothBytes knob("K_BOTH", 128)
+constexpr int64_t kWriteBoundPositions = 64;
 // Another lane costs a round of shuffles, so each must have this many items to fold.
-#define kLaneItems knob("K_LANE", 12)
-
-// A few steps take less time than passing partial results on.
-#define kUnsplitSteps knob("K_UNSPLIT", 3)
-// With no more split tasks than this, the temp size holds on any GPU.
-constexpr uint32_t kMaxSplitTasks = 4096;
-// Partial results cost time, so more splits are made only until this much of the grid is busy.
-#define kBusyPercent knob("K_BUSY", 80)
+constexpr int64_t kLaneItems = 12;
 
 class BoxChooser {
  public:
@@ -169,26 +157,32 @@ class BoxChooser {
       if (one_step(whole) && contiguous_bytes(whole) >= wanted) best = whole;
     }
 
-    // Where input and output run different ways, the box reaches along both. The fewer items an
-    // output has, the more the writes weigh.
     if (output_inner_ == kNone || positions > kWriteBoundPositions) return best;
+    const std::optional<Extents> both = reach_both_ways(budget, best[output_inner_], wanted);
+    reserved_ = both.has_value();
+    return both.value_or(best);
+  }
+
+  // Where input and output run different ways, a box that has more than `reached` along the
+  // output's way, and still reads whole cache lines. The fewer items an output has, the more its
+  // write weighs.
+  std::optional<Extents> reach_both_ways(int64_t budget, int64_t reached, int64_t run_bytes) const {
+    const int64_t positions = layout_.positions;
     const int64_t extent = dims_[output_inner_].extent;
-    for (int64_t reach = positions <= kFewest       ? 32
-                         : positions <= 2 * kFewest ? 16
-                                                    : 8;
-         reach >= kLeastReach; reach /= 2) {
+    for (int64_t reach = positions <= 4 ? 32 : positions <= 8 ? 16 : 8; reach >= 8; reach /= 2) {
       const int64_t reserved =
           extent <= 2 * reach ? ceil_div(extent, ceil_div(extent, reach * 3 / 2)) : reach;
-      if (best[output_inner_] >= reserved) break;
+      if (reached >= reserved) break;
       for (const int64_t outputs : {budget / positions, int64_t{policy_.threads}}) {
         if (reserved > std::min(outputs, budget)) continue;
         const Extents both = take(budget, outputs, reserved);
-        reserved_ = (outputs <= policy_.threads || one_step(both)) &&
-                    contiguous_bytes(both) >= std::min<int64_t>(wanted, kBothBytes);
-        if (reserved_) return both;
+        if ((outputs <= policy_.threads || one_step(both)) &&
+            contiguous_bytes(both) >= std::min(run_bytes, kLineBytes)) {
+          return both;
+        }
       }
     }
-    return best;
+    return std::nullopt;
   }
 
   // Decides how threads share the box, and so along which dimensions those of a warp lie.
@@ -214,8 +208,8 @@ class BoxChooser {
     }
   }
 
-  // Lays the box out in shared memory. A pitch that is an even number of packs gains one, so that
-  // threads that walk along it do not all meet in one bank.
+  // Lays the box out in shared memory. Where a warp lies along a pitch of an even number of packs,
+  // that gains one, so that its threads do not all meet in one bank.
   void place() {
     const int64_t slots = policy_.tile() * 3 / 2;
     const int64_t vector = policy_.vector;
@@ -360,40 +354,6 @@ bool box_fits(const BoxKernel& kernel, uint32_t streams) {
 
 uint32_t choose_box(const Layout& layout, const BoxKernel& kernel, WidestBox& box) {
   return BoxChooser(layout, kernel).choose(box);
-}
-
-uint32_t most_splits(const WidestBox& box) {
-  const uint32_t splits = std::min(kMaxSplitTasks / box.kept_tiles.value, box.steps);
-  return box.steps <= kUnsplitSteps || splits <= 1 ? 0 : splits;
-}
-
-BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
-                         uint32_t grid) {
-  const uint32_t kept_tiles = box.kept_tiles.value;
-  const uint32_t most = most_splits(box);
-  uint32_t splits = std::max(std::min(grid / kept_tiles, most), 1U);
-  while (splits < most &&
-         kept_tiles * splits * 100 < round_up(kept_tiles * splits, grid) * kBusyPercent)
-    ++splits;
-
-  BoxSchedule schedule{};
-  schedule.splits = splits;
-  schedule.task_steps = divisor(ceil_div(box.steps, splits));
-  schedule.full_splits = (box.steps - 1) % splits + 1;
-  schedule.tasks = kept_tiles * schedule.splits;
-  // All workers get as many tasks, so that none runs alone at the end.
-  schedule.workers = ceil_div(schedule.tasks, ceil_div(schedule.tasks, grid));
-  if (schedule.splits > 1) {
-    schedule.outputs = static_cast<u32>(outputs);
-    const uint32_t lanes = std::min({std::bit_ceil(schedule.splits), policy.threads,
-                                     grid / 4 * policy.threads / schedule.outputs});
-    schedule.finish_lanes_log2 = std::bit_width(std::max(lanes, 1U)) - 1;
-  }
-  return schedule;
-}
-
-uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy) {
-  return ceil_div(schedule.outputs, policy.threads >> schedule.finish_lanes_log2);
 }
 
 }  // namespace wf

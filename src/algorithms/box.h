@@ -1,4 +1,4 @@
-// Chooses the box that reduce_boxes.cuh works in, and deals its tiles to blocks.
+// Chooses the box that reduce_boxes.cuh works in.
 #pragma once
 
 #include "algorithms/layout.h"
@@ -31,13 +31,5 @@ bool box_fits(const BoxKernel& kernel, uint32_t streams);
 // Fills `box`, and returns the dynamic shared memory that it needs. Neither addresses nor the GPU
 // have a say, so neither has one in how items are associated within a box.
 uint32_t choose_box(const Layout& layout, const BoxKernel& kernel, WidestBox& box);
-
-// The most partial results for each output, on any GPU: 0 if the steps are never split.
-uint32_t most_splits(const WidestBox& box);
-
-// All but the mail and the index base. `grid` is the number of blocks that fill the GPU.
-BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
-                         uint32_t grid);
-uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy);
 
 }  // namespace wf

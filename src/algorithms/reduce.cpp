@@ -1,6 +1,7 @@
 // A reduce at compute: check, choose, launch. Each domain is a job with the same four members.
 #include "algorithms/reduce.h"
 
+#include "algorithms/box_schedule.h"
 #include "algorithms/direct.h"
 #include "algorithms/mail.h"
 #include "algorithms/reduce_plan.h"

@@ -49,6 +49,9 @@ const std::vector<Device>& devices() {
 }
 
 const Device* device_of_current_context() {
+  // Asking for the device of no context would show as an error in compute-sanitizer.
+  CUcontext current = nullptr;
+  if (driver().cuCtxGetCurrent(&current) != CUDA_SUCCESS || current == nullptr) return nullptr;
   CUdevice handle = 0;
   if (driver().cuCtxGetDevice(&handle) != CUDA_SUCCESS) return nullptr;
   const std::vector<Device>& all = devices();

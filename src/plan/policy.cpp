@@ -71,10 +71,8 @@ const char* find_cub_policy(const std::string& query, uint32_t arch, CubPolicy& 
 }
 
 bool matches(const json& departure, const PolicyQuery& query) {
-  const json& kernels = departure.at("kernels");
   const json& accumulator = departure.at("accumulator_bytes");
-  return std::find(kernels.begin(), kernels.end(), query.kernel) != kernels.end() &&
-         departure.at("load_bytes") == query.load_bytes &&
+  return departure.at("kernel") == query.kernel && departure.at("load_bytes") == query.load_bytes &&
          departure.value("keeps_order", query.keeps_order) == query.keeps_order &&
          accumulator.at(0) <= query.accumulator_bytes &&
          query.accumulator_bytes <= accumulator.at(1);
