@@ -175,7 +175,9 @@ class BoxChooser {
       if (reached >= reserved) break;
       for (const int64_t outputs : {budget / positions, int64_t{policy_.threads}}) {
         if (reserved > std::min(outputs, budget)) continue;
-        const Extents both = take(budget, outputs, reserved);
+        // A little less reach is better than a second step, which would leave the box half empty.
+        const int64_t most = outputs * item_size_ / kLineBytes;
+        const Extents both = take(budget, outputs, most * 4 >= reserved * 3 ? std::min(reserved, most) : reserved);
         if ((outputs <= policy_.threads || one_step(both)) &&
             contiguous_bytes(both) >= std::min(run_bytes, kLineBytes)) {
           return both;

@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include <chrono>
+
 #include "cache/store.h"
 #include "model/arithmetic.h"
 
@@ -44,20 +46,20 @@ Plan::Cache& Plan::cache() {
   return *plans;
 }
 
-Plan::Cache::Produced Plan::prepare(std::shared_ptr<Plan> plan) {
+Plan::Cache::Produced Plan::prepare(const std::function<std::shared_ptr<Plan>()>& make) {
+  const auto start = std::chrono::steady_clock::now();
+  std::shared_ptr<Plan> plan = make();
   const Device* device = current_device();
   if (device != nullptr && device->runs(plan->arch())) plan->load();
   uint64_t bytes = 0;
   for (const PlanKernel& entry : plan->kernels_) bytes += entry.kernel.size() + kLoadedKernelBytes;
+  plan->first_.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   return {std::move(plan), bytes};
 }
 
-PlanHandle* Plan::share(std::shared_ptr<Plan> plan, bool hit,
-                        std::chrono::steady_clock::time_point start) {
+PlanHandle* Plan::share(std::shared_ptr<Plan> plan, bool hit) {
   Plan& shared = *plan;
   PlanHandle& handle = hit ? shared.shared_ : shared.first_;
-  const std::chrono::duration<double, std::milli> spent = std::chrono::steady_clock::now() - start;
-  handle.milliseconds.store(spent.count(), std::memory_order_relaxed);
   const std::lock_guard lock(shared.mutex_);
   if (shared.handles_out_++ == 0) shared.self_ = std::move(plan);
   return &handle;
@@ -77,7 +79,7 @@ json PlanHandle::describe() const {
                       {"fast_math", plan->target_.fast_math},
                       {"build",
                        {{"served_by", kServedBy.at(static_cast<size_t>(served_by))},
-                        {"milliseconds", milliseconds.load(std::memory_order_relaxed)}}}});
+                        {"milliseconds", milliseconds ? json(*milliseconds) : json()}}}});
   for (const PlanKernel& entry : plan->kernels_) {
     description["kernels"].push_back({{"name", entry.kernel.name()},
                                       {"registers", entry.resources.registers},

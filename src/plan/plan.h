@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <memory>
 
@@ -54,7 +53,8 @@ struct PlanHandle {
   uint64_t tag = kTag;
   Plan* plan;
   ServedBy served_by = ServedBy::kMemory;
-  std::atomic<double> milliseconds = 0;
+  // Not for a plan found in memory, which takes less time than reading the clock twice.
+  std::optional<double> milliseconds;
 
   explicit PlanHandle(Plan* owner) : plan(owner) {}
   nlohmann::json describe() const;
@@ -79,9 +79,8 @@ class Plan {
   // Returns the plan of `key`, which `make` builds if no one has.
   template <class Make>
   static PlanHandle* acquire(const Digest& key, Make make) {
-    const auto start = std::chrono::steady_clock::now();
-    auto found = cache().get(key, [&] { return prepare(make()); });
-    return share(std::move(found.value), found.hit, start);
+    auto found = cache().get(key, [&] { return prepare(make); });
+    return share(std::move(found.value), found.hit);
   }
 
   using Cache = MemoryCache<std::shared_ptr<Plan>>;
@@ -90,9 +89,8 @@ class Plan {
  private:
   friend PlanHandle;
 
-  static Cache::Produced prepare(std::shared_ptr<Plan> plan);
-  static PlanHandle* share(std::shared_ptr<Plan> plan, bool hit,
-                           std::chrono::steady_clock::time_point start);
+  static Cache::Produced prepare(const std::function<std::shared_ptr<Plan>()>& make);
+  static PlanHandle* share(std::shared_ptr<Plan> plan, bool hit);
 
   const char* algorithm_;
   Target target_;
