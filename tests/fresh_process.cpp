@@ -1,5 +1,6 @@
 // Builds one reduce in a process of its own, runs it on [1, 2, 3] if there is a GPU, and prints
 // what happened as JSON. Its argument is a wf_op_kind, or "custom" for a type that no table holds.
+#include <iomanip>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -31,6 +32,6 @@ int main(int argc, char** argv) try {
   std::cout << report;
   return 0;
 } catch (const std::exception& error) {
-  std::cout << nlohmann::json{{"error", error.what()}};
+  std::cout << R"({"error": )" << std::quoted(error.what()) << "}";
   return 1;
 }

@@ -33,13 +33,13 @@ WF_INLINE T* shared_array() {
 }
 
 // Folds each aligned group of `lanes` lanes, a power of two, into its first lane. In each group the
-// valid lanes come first.
-template <class F, class Acc>
+// valid lanes come first. Code that runs once is not worth the time that it takes to unroll.
+template <class F, bool Once = false, class Acc>
 WF_INLINE void fold_lanes(State s, Maybe<Acc>& acc, int lanes) {
   const int lane = threadIdx.x % 32;
   const int reach = min(__clz(__brev(~(__ballot_sync(kAllLanes, acc.valid) >> lane))),
                         lanes - (lane & (lanes - 1)));
-#pragma unroll(sizeof(Acc) <= 16 ? 5 : 1)
+#pragma unroll(sizeof(Acc) <= 16 && !Once ? 5 : 1)
   for (int distance = 1; distance < 32; distance *= 2) {
     if (distance >= lanes) break;
     const Acc next = shuffle<false>(acc.value, distance);
@@ -49,7 +49,7 @@ WF_INLINE void fold_lanes(State s, Maybe<Acc>& acc, int lanes) {
 
 // The same for groups of `lanes` threads: a power of two, or the block. Above 32 the whole block
 // must call, and must synchronise before it calls again.
-template <class F, int Threads, class Acc>
+template <class F, int Threads, bool Once = false, class Acc>
 WF_INLINE void fold_group(State s, Maybe<Acc>& acc, u32 lanes) {
   Maybe<Acc>* warps = shared_array<Maybe<Acc>, Threads / 32>();
   const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
@@ -57,7 +57,7 @@ WF_INLINE void fold_group(State s, Maybe<Acc>& acc, u32 lanes) {
   u32 width = min(lanes, 32);
 #pragma unroll 1
   while (true) {
-    fold_lanes<F>(s, acc, width);
+    fold_lanes<F, Once>(s, acc, width);
     if (lanes <= 32) return;
     if (lane == 0) warps[warp] = acc;
     __syncthreads();

@@ -25,10 +25,10 @@ WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
   Maybe<typename R::Acc> acc;
   if (active) {
     const u32 share = (schedule.splits + lanes - 1) >> schedule.finish_lanes_log2;
-    collect<typename R::Fold, 8>(s, acc, schedule.mail, u64{output} * schedule.splits,
+    collect<typename R::Fold, 4>(s, acc, schedule.mail, u64{output} * schedule.splits,
                                  schedule.splits, share, lane);
   }
-  fold_group<typename R::Fold, P::kThreads>(s, acc, lanes);
+  fold_group<typename R::Fold, P::kThreads, true>(s, acc, lanes);
   if (active && lane == 0) R::emit(s, output, acc, -schedule.index_base);
 }
 
