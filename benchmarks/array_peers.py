@@ -21,22 +21,32 @@ def time_cupy(problem: dict[str, Any]) -> float:
     )
 
 
-def time_torch(problem: dict[str, Any]) -> float:
-    torch = importlib.import_module("torch")
+def torch_work(torch: Any, problem: dict[str, Any]) -> Callable[[], object]:
+    if problem["function"] == "nonzero":
+        mask = torch.rand(problem["shape"], device="cuda") < 0.5
+        return lambda: mask.nonzero()
+    if problem["function"] == "searchsorted":
+        haystack = torch.rand(problem["count"], device="cuda").sort().values
+        needles = torch.rand(problem["needles"], device="cuda")
+        return lambda: torch.searchsorted(haystack, needles)
+
     shape, axes = problem["shape"], problem["axes"]
     order = list(range(len(shape)))[:: -1 if problem["column_major"] else 1]
     items = torch.rand([shape[d] for d in order], device="cuda") * 1000
     items = items.to(getattr(torch, problem["dtype"])).permute(order)
+    if problem["function"] == "sum":
+        return lambda: items.sum(axes)
+    # Its argmax takes one axis.
+    last = list(range(-len(axes), 0))
+    return lambda: items.movedim(axes, last).flatten(last[0]).argmax(-1)
 
-    def reduce() -> object:
-        if problem["function"] == "sum":
-            return items.sum(axes)
-        # Its argmax takes one axis.
-        last = list(range(-len(axes), 0))
-        return items.movedim(axes, last).flatten(last[0]).argmax(-1)
 
+def time_torch(problem: dict[str, Any]) -> float:
+    torch = importlib.import_module("torch")
     return median_microseconds(
-        reduce, lambda: torch.cuda.Event(enable_timing=True), torch.cuda.Event.elapsed_time
+        torch_work(torch, problem),
+        lambda: torch.cuda.Event(enable_timing=True),
+        torch.cuda.Event.elapsed_time,
     )
 
 

@@ -9,8 +9,20 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-RUNS = 7
-COLD_SHARE_OF_PLAIN = {"range": 1 / 10, "axes": 1 / 4, "segments": 1 / 4}
+RUNS = 5
+COLD_SHARE_OF_PLAIN = {
+    "range/builtin": 1 / 10,
+    "range/ltoir": 1 / 10,
+    "axes/builtin": 1 / 4,
+    "axes/ltoir": 1 / 4,
+    "segments/builtin": 1 / 4,
+    "segments/ltoir": 1 / 4,
+    "transform/ltoir": 1 / 10,
+    "search/builtin": 1 / 10,
+    "scan/ltoir": 0.7,
+    "select/ltoir": 0.7,
+    "scan/new-operator": 1 / 5,
+}
 
 
 def median_run(command: list[str], *, cached: bool = False) -> float:
@@ -31,10 +43,9 @@ def build_rows(build: Path, wanted: Callable[[str], object]) -> Iterator[dict[st
         return median_run([f"{build}/bin/plain_compile", f"-I{cccl}", f"-I{toolkit}/include"])
 
     cases = [("build/again", "again", True, "300 ns", 1.0)]
-    for domain, share in COLD_SHARE_OF_PLAIN.items():
-        for case in (f"{domain}/builtin", f"{domain}/ltoir"):
-            cases.append((f"build/cold/{case}", case, False, "plain", share))
-            cases.append((f"build/new-process/{case}", case, True, "plain", 1 / 200))
+    for case, share in COLD_SHARE_OF_PLAIN.items():
+        cases.append((f"build/cold/{case}", case, False, "plain", share))
+        cases.append((f"build/new-process/{case}", case, True, "plain", 1 / 200))
     for name, case, cached, peer, factor in cases:
         if wanted(name):
             ours = median_run([f"{build}/bin/build_time", case], cached=cached)

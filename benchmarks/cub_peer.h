@@ -15,7 +15,9 @@ struct CubCall {
   void* out;
   int64_t count;
   const void* second;  // a second input, or the offsets
-  int64_t segments;
+  int64_t segments;    // or bins
+  void* second_out;
+  void* out_count;
 };
 
 // Each returns a cudaError_t.

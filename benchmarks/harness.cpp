@@ -1,7 +1,5 @@
 #include "harness.h"
 
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <regex>
@@ -39,6 +37,13 @@ double median(std::vector<double> times) {
   return times[times.size() / 2];
 }
 
+template <class T>
+bool near(const Bytes& ours, const Bytes& theirs, double count) {
+  return std::ranges::equal(items_of<T>(ours), items_of<T>(theirs), [&](double a, double b) {
+    return std::abs(a - b) <= 1e-4 * (std::abs(b) + std::sqrt(count));
+  });
+}
+
 // Bytes read plus bytes written in a microsecond, by a copy of 1 GiB.
 double copy_bandwidth() {
   static const double bandwidth = [] {
@@ -67,12 +72,8 @@ void Row::add_ours(const Reduce& reduce, wf_reduce_args args) {
   for (size_t i = 0; i <= policies_.size(); ++i) {
     if (i > 0) variant.policy = policies_[i - 1];
     const Plan plan = build(variant);
-    args.temp_size = temp_size(plan, args);
-    const Allocation temp(args.temp_size);
-    args.temp = temp.data();
     if (i == 0) details["choice"] = explain(plan, args);
-    add(i == 0 ? "ours" : fmt::format("ours {}", i),
-        [plan, args, temp] { check(wf_reduce_compute(plan.get(), &args)); });
+    add_plan(i, plan, args);
   }
 }
 
@@ -127,6 +128,12 @@ char* random_data(Fill fill) {
   return pool->second.data();
 }
 
+bool agree(const Bytes& ours, const Bytes& theirs, Fill fill, int64_t count) {
+  if (fill == Fill::kBits) return ours == theirs;
+  return (fill == Fill::kF32 ? near<float> : near<double>)(ours, theirs,
+                                                           static_cast<double>(count));
+}
+
 const std::array<Spelling, 2>& spellings() {
   static constexpr std::array<Spelling, 2> kBoth{
       {{"builtin", [](const char* /*symbol*/) { return op(WF_PLUS); }},
@@ -148,6 +155,8 @@ int main(int argc, char** argv) try {
   add_range_benchmarks(all);
   add_axes_benchmarks(all);
   add_segment_benchmarks(all);
+  add_scan_benchmarks(all);
+  add_streaming_benchmarks(all);
   const std::regex wanted(filter);
   for (const auto& [name, measure] : all) {
     if (!std::regex_search(name, wanted)) continue;

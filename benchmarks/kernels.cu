@@ -1,4 +1,6 @@
 #include <cuda_fp16.h>
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
 
 #include "kernels.h"
 
@@ -18,6 +20,10 @@ __global__ void fill_words(uint64_t* words, size_t count, Fill fill) {
   const uint64_t bits = mix(i);
   if (fill == Fill::kBits) {
     words[i] = bits;
+  } else if (fill == Fill::kBools) {
+    words[i] = bits & 0x0101010101010101;
+  } else if (fill == Fill::kRare) {
+    words[i] = bits & bits >> 1 & bits >> 2 & 0x0000000100000001;
   } else if (fill == Fill::kSmallI64) {
     words[i] = bits >> 48;
   } else if (fill == Fill::kF16) {
@@ -31,6 +37,40 @@ __global__ void fill_words(uint64_t* words, size_t count, Fill fill) {
 }
 
 __global__ void empty() {}
+
+__device__ bool all_hold;
+
+template <class Holds>
+__global__ void test_each(int64_t count, Holds holds) {
+  const int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  if (i < count && !holds(i)) all_hold = false;
+}
+
+template <class Holds>
+bool holds_for_all(int64_t count, Holds holds) {
+  bool result = true;
+  cudaMemcpyToSymbol(all_hold, &result, sizeof result);
+  test_each<<<count / kThreads + 1, kThreads>>>(count, holds);
+  return cudaMemcpyFromSymbol(&result, all_hold, sizeof result) == cudaSuccess && result;
+}
+
+struct SameByte {
+  const char *a, *b;
+  __device__ bool operator()(int64_t i) const { return a[i] == b[i]; }
+};
+
+struct AddsItsItem {
+  const uint32_t *items, *sums;
+  ScanLines lines;
+
+  __device__ bool operator()(int64_t i) const {
+    const bool first =
+        lines.offsets != nullptr
+            ? thrust::binary_search(thrust::seq, lines.offsets, lines.offsets + lines.length, i)
+            : i / lines.stride % lines.length == 0;
+    return sums[i] == items[i] + (first ? 0 : sums[i - lines.stride]);
+  }
+};
 
 __device__ int64_t place(const Walk& walk, uint32_t index) {
   int64_t at = 0;
@@ -73,6 +113,15 @@ __global__ void sample(const T* items, Walk kept, Walk reduced, int64_t step, Sa
 void fill_random(void* device, size_t bytes, Fill fill) {
   fill_words<<<bytes / 8 / kThreads + 1, kThreads>>>(static_cast<uint64_t*>(device), bytes / 8,
                                                      fill);
+}
+
+bool same_bytes(const void* a, const void* b, size_t bytes) {
+  return holds_for_all(bytes, SameByte{static_cast<const char*>(a), static_cast<const char*>(b)});
+}
+
+bool is_scan(const void* items, const void* sums, const ScanLines& lines) {
+  return holds_for_all(lines.count, AddsItsItem{static_cast<const uint32_t*>(items),
+                                                static_cast<const uint32_t*>(sums), lines});
 }
 
 void launch_empty() { empty<<<1, 32>>>(); }

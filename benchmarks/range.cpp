@@ -9,36 +9,13 @@
 namespace bench {
 namespace {
 
-struct Item {
-  const char* name;
-  wf_type_kind kind;
-  const char* sum;  // in operators.cu, and in cub_peer.cu
-  Fill fill;
-};
-
-constexpr Item kI8{"i8", WF_I8, "add_u8", Fill::kBits};
-constexpr Item kI32{"i32", WF_I32, "add_u32", Fill::kBits};
-constexpr Item kI64{"i64", WF_I64, "add_u64", Fill::kBits};
 constexpr std::array kItems{kI8,
                             Item{"i16", WF_I16, "add_u16", Fill::kBits},
                             kI32,
                             kI64,
-                            Item{"f32", WF_F32, "add_f32", Fill::kF32},
+                            kF32,
                             Item{"f64", WF_F64, "add_f64", Fill::kF64},
                             Item{"complex128", WF_COMPLEX128, "add_points", Fill::kF64}};
-
-template <class T>
-bool near(const Bytes& ours, const Bytes& theirs, double count) {
-  return std::ranges::equal(items_of<T>(ours), items_of<T>(theirs), [&](double a, double b) {
-    return std::abs(a - b) <= 1e-4 * (std::abs(b) + std::sqrt(count));
-  });
-}
-
-bool agree(const Bytes& ours, const Bytes& theirs, Fill fill, int64_t count) {
-  if (fill == Fill::kBits) return ours == theirs;
-  return (fill == Fill::kF32 ? near<float> : near<double>)(ours, theirs,
-                                                           static_cast<double>(count));
-}
 
 void sum_row(Row& row, const Item& item, const Op& sum, int64_t count, size_t skew,
              const Target& target, Clock clock = Clock::kDevice) {

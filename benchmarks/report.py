@@ -26,13 +26,9 @@ def run_rows(options: argparse.Namespace) -> Iterator[Row]:
         row = json.loads(line)
         times = row["microseconds"]
         times["floor / 0.8 + launch"] = times["floor"] / 0.8 + times["launch"]
-        for name, measure in PEERS.items():
-            if (
-                "array_peers" in row
-                and not options.no_array_peers
-                and importlib.util.find_spec(name)
-            ):
-                times[name] = measure(row["array_peers"])
+        for peer, _ in row["targets"]:
+            if peer in PEERS and not options.no_array_peers and importlib.util.find_spec(peer):
+                times[peer] = PEERS[peer](row["array_peers"])
         yield row
 
 

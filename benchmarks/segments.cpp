@@ -10,20 +10,13 @@ namespace {
 
 constexpr int kCount = 1 << 26;
 
-using Length = int64_t (*)(std::mt19937_64&);
-
 // From 1 to 2 x 10^7, with a density that falls as length^-1.5.
 int64_t power_law(std::mt19937_64& random) {
   const double u = std::uniform_real_distribution<double>(1 / std::sqrt(2e7), 1)(random);
   return static_cast<int64_t>(1 / (u * u));
 }
 
-void segments_row(Row& row, Length length, const Op& sum, bool separate_ends) {
-  std::mt19937_64 random(1);
-  std::vector<int> offsets{0};
-  while (offsets.back() < kCount) {
-    offsets.push_back(static_cast<int>(std::min<int64_t>(kCount, offsets.back() + length(random))));
-  }
+void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool separate_ends) {
   const size_t segments = offsets.size() - 1;
   const char* data = random_data(Fill::kBits);
   const Allocation device_offsets(offsets);
@@ -62,21 +55,33 @@ void segments_row(Row& row, Length length, const Op& sum, bool separate_ends) {
 
 }  // namespace
 
-void add_segment_benchmarks(Benchmarks& all) {
-  const std::vector<std::pair<const char*, Length>> laws{
+std::vector<int> SegmentLaw::offsets() const {
+  std::mt19937_64 random(1);
+  std::vector<int> bounds{0};
+  while (bounds.back() < kCount)
+    bounds.push_back(static_cast<int>(std::min<int64_t>(kCount, bounds.back() + length(random))));
+  return bounds;
+}
+
+const std::vector<SegmentLaw>& segment_laws() {
+  static const std::vector<SegmentLaw> laws{
       {"0-to-8", [](std::mt19937_64& random) { return static_cast<int64_t>(random() % 9); }},
       {"0-to-64", [](std::mt19937_64& random) { return static_cast<int64_t>(random() % 65); }},
       {"1000", [](std::mt19937_64& /*random*/) { return int64_t{1000}; }},
       {"2^24", [](std::mt19937_64& /*random*/) { return int64_t{1} << 24; }},
       {"power-law", power_law}};
-  for (const auto& law : laws) {
+  return laws;
+}
+
+void add_segment_benchmarks(Benchmarks& all) {
+  for (const SegmentLaw& law : segment_laws()) {
     for (const Spelling& spelling : spellings()) {
-      all.emplace_back(fmt::format("segments/{}/{}", law.first, spelling.name), [=](Row& row) {
-        segments_row(row, law.second, spelling.sum("add_u32"), false);
+      all.emplace_back(fmt::format("segments/{}/{}", law.name, spelling.name), [=](Row& row) {
+        segments_row(row, law.offsets(), spelling.sum("add_u32"), false);
       });
     }
-    all.emplace_back(fmt::format("segments/{}/separate-ends", law.first),
-                     [=](Row& row) { segments_row(row, law.second, op(WF_PLUS), true); });
+    all.emplace_back(fmt::format("segments/{}/separate-ends", law.name),
+                     [=](Row& row) { segments_row(row, law.offsets(), op(WF_PLUS), true); });
   }
 }
 

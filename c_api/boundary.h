@@ -79,13 +79,13 @@ inline const PlanHandle& handle_of(const wf_plan* plan) {
 inline const Plan& plan_of(const wf_plan* plan) { return *handle_of(plan).plan; }
 inline wf_plan* wrap(PlanHandle* handle) { return reinterpret_cast<wf_plan*>(handle); }
 
-inline const Type* optional_type(const wf_type* type, std::string_view name) {
+inline const Type* optional(const wf_type* type, std::string_view name) {
   return type != nullptr ? &type_of(type, name) : nullptr;
 }
-inline const Operator* optional_op(const wf_op* op, std::string_view name) {
+inline const Operator* optional(const wf_op* op, std::string_view name) {
   return op != nullptr ? &op_of(op, name) : nullptr;
 }
-inline const Iterator* optional_iterator(const wf_iter* iter, std::string_view name) {
+inline const Iterator* optional(const wf_iter* iter, std::string_view name) {
   return iter != nullptr ? iterator_of(iter, name).get() : nullptr;
 }
 
@@ -99,7 +99,6 @@ std::span<const T> list_of(const T* items, uint64_t count, uint64_t limit, std::
 }
 
 BuildOptions options_of(const wf_build_options* options);
-Domain domain_of(wf_domain domain);
 
 // Keeps the text for this thread.
 const char* return_json(const nlohmann::json& value);

@@ -97,9 +97,8 @@ wf_status wf_iter_custom_create(const wf_custom_iter_desc* desc, wf_iter** iter)
     const auto given =
         read_struct<wf_custom_iter_desc>(desc, offsetof(wf_custom_iter_desc, write), "desc");
     return Iterator::custom(type_of(given.type, "desc.type"), type_of(given.state, "desc.state"),
-                            op_of(given.advance, "desc.advance"),
-                            optional_op(given.read, "desc.read"),
-                            optional_op(given.write, "desc.write"));
+                            op_of(given.advance, "desc.advance"), optional(given.read, "desc.read"),
+                            optional(given.write, "desc.write"));
   });
 }
 

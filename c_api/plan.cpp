@@ -21,13 +21,6 @@ BuildOptions options_of(const wf_build_options* options) {
   return {{arch, (given.flags & WF_BUILD_FAST_MATH) != 0}, {policy, length}};
 }
 
-Domain domain_of(wf_domain domain) {
-  if (domain < WF_DOMAIN_RANGE || domain > WF_DOMAIN_SEGMENTS) {
-    fail(Status::kUnsupported, "desc.domain {} is unknown", domain);
-  }
-  return Domain{domain};
-}
-
 }  // namespace wf
 
 using namespace wf;

@@ -1,18 +1,10 @@
 #include "algorithms/reduce.h"
 
-#include "boundary.h"
+#include "algorithm.h"
 
 using namespace wf;
 
 namespace {
-
-static_assert(sizeof(ReduceArgs) == sizeof(wf_reduce_args) &&
-              offsetof(ReduceArgs, op_state) == offsetof(wf_reduce_args, op_state) &&
-              offsetof(ReduceArgs, shape) == offsetof(wf_reduce_args, shape));
-
-ReduceArgs args_of(const wf_reduce_args* args) {
-  return read_struct<ReduceArgs>(args, offsetof(wf_reduce_args, stream), "args");
-}
 
 std::optional<Axes> fixed_axes_of(const wf_reduce_desc& desc) {
   if (desc.shape == nullptr) {
@@ -27,36 +19,34 @@ std::optional<Axes> fixed_axes_of(const wf_reduce_desc& desc) {
 
 }  // namespace
 
-wf_status wf_reduce_build(const wf_reduce_desc* desc, wf_plan** plan) {
-  return create(plan, "plan", [&] {
-    const auto given = read_struct<wf_reduce_desc>(desc, offsetof(wf_reduce_desc, init), "desc");
-    check_flags(given.index_flags, WF_INDEX_BASE_1 | WF_INDEX_COLUMN_MAJOR, "desc.index_flags");
-    return wrap(build_reduce({
-        .in = *iterator_of(given.in, "desc.in"),
-        .out = *iterator_of(given.out, "desc.out"),
-        .op = op_of(given.op, "desc.op"),
-        .init = optional_iterator(given.init, "desc.init"),
-        .accumulator = optional_type(given.accumulator, "desc.accumulator"),
-        .offsets = optional_iterator(given.offsets, "desc.offsets"),
-        .ends = optional_iterator(given.ends, "desc.ends"),
-        .domain = domain_of(given.domain),
-        .index = {(given.index_flags & WF_INDEX_BASE_1) != 0,
-                  (given.index_flags & WF_INDEX_COLUMN_MAJOR) != 0},
-        .fixed = fixed_axes_of(given),
-        .options = options_of(given.options),
-    }));
+wf_status wf_reduce_build(const wf_reduce_desc* given, wf_plan** plan) {
+  return build(given, offsetof(wf_reduce_desc, init), plan, [](const wf_reduce_desc& desc) {
+    return build_reduce({
+        .in = WF_ITERATOR(in),
+        .out = WF_ITERATOR(out),
+        .op = op_of(desc.op, "desc.op"),
+        .init = WF_OPTIONAL(init),
+        .accumulator = WF_OPTIONAL(accumulator),
+        .offsets = WF_OPTIONAL(offsets),
+        .ends = WF_OPTIONAL(ends),
+        .domain = enum_of(desc.domain, Domain::kSegments, "desc.domain"),
+        .index = index_options_of(desc.index_flags),
+        .fixed = fixed_axes_of(desc),
+        .options = options_of(desc.options),
+    });
   });
 }
 
 wf_status wf_reduce_temp_size(const wf_plan* plan, const wf_reduce_args* args, uint64_t* size) {
-  return guard([&] { *required(size, "size") = reduce_temp_size(plan_of(plan), args_of(args)); });
+  return temp_size(plan, args, size);
 }
 
 wf_status wf_reduce_compute(const wf_plan* plan, const wf_reduce_args* args) {
-  return guard([&] { compute_reduce(plan_of(plan), args_of(args)); });
+  return compute(plan, args);
 }
 
 wf_status wf_reduce_explain(const wf_plan* plan, const wf_reduce_args* args, const char** json) {
-  return create(json, "json",
-                [&] { return return_json(explain_reduce(plan_of(plan), args_of(args))); });
+  return create(json, "json", [&] {
+    return return_json(explain_reduce(plan_for<wf_reduce_args>(plan), args_of(args)));
+  });
 }

@@ -1,5 +1,9 @@
 // What CUB selects when nvcc compiles it. policy_test.cpp reads the numbers out of the PTX.
+#include <cub/device/device_histogram.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+#include <cub/device/device_transform.cuh>
 
 struct Unknown {};
 using Plus = cuda::std::plus<>;
@@ -9,27 +13,77 @@ struct Bytes {
   char bytes[Size];
 };
 
+using namespace cub::detail;
+using Count = unsigned long long;
+
 template <class T, class Op>
-__device__ constexpr int3 selected() {
-  using Selector = cub::detail::reduce::policy_selector_from_types<T, unsigned long long, Op>;
-  constexpr auto kPass = cub::detail::current_policy<Selector>().multi_tile;
+__device__ constexpr int3 for_reduce() {
+  constexpr auto kPass =
+      current_policy<reduce::policy_selector_from_types<T, Count, Op>>().multi_tile;
   return {kPass.threads_per_block, kPass.items_per_thread, kPass.vec_size};
 }
 
-#define REPORT(name, T, Op)                                                                        \
+template <class T>
+__device__ constexpr int3 for_scan() {
+  constexpr auto kPolicy =
+      current_policy<scan::policy_selector_from_types<T*, T*, T, Count, Plus>>();
+  if (kPolicy.algorithm == cub::ScanAlgorithm::lookback)
+    return {kPolicy.lookback.threads_per_block, kPolicy.lookback.items_per_thread};
+  return {32 * kPolicy.lookahead.reduce_and_scan_warps, kPolicy.lookahead.items_per_thread};
+}
+
+template <class Selector>
+__device__ constexpr int3 of_lookback() {
+  constexpr auto kPolicy = current_policy<Selector>().lookback;
+  return {kPolicy.threads_per_block, kPolicy.items_per_thread};
+}
+template <class T>
+using Select =
+    select::policy_selector_from_types<T*, cub::NullType*, T*, long long, cub::SelectImpl::Select>;
+
+template <class T>
+__device__ constexpr int3 for_histogram() {
+  constexpr auto kPolicy =
+      current_policy<histogram::policy_selector_from_types<T, unsigned, 1, 1, true>>();
+  return {kPolicy.threads_per_block, kPolicy.pixels_per_thread};
+}
+
+template <class T>
+__device__ constexpr int3 for_transform() {
+  constexpr auto kPolicy = current_policy<
+      transform::policy_selector_from_types<false, true, cuda::std::tuple<T*>, T*>>();
+  const int items = cuda::ceil_div(kPolicy.min_bytes_in_flight, 2048 * static_cast<int>(sizeof(T)));
+  if (kPolicy.algorithm == cub::TransformAlgorithm::vectorized)
+    return {kPolicy.vectorized.threads_per_block, items};
+  if (kPolicy.algorithm == cub::TransformAlgorithm::prefetch)
+    return {kPolicy.prefetch.threads_per_block, items};
+  return {kPolicy.async_copy.threads_per_block, items};
+}
+
+#define REPORT(name, ...)                                                                          \
   extern "C" __global__ void name() {                                                              \
-    constexpr int3 kPolicy = selected<T, Op>();                                                    \
+    constexpr int3 kPolicy = __VA_ARGS__();                                                        \
     asm volatile("// policy " #name " %0 %1 %2" ::"n"(kPolicy.x), "n"(kPolicy.y), "n"(kPolicy.z)); \
   }
 
-REPORT(sum_i8, signed char, Plus)
-REPORT(sum_i16, short, Plus)
-REPORT(sum_i32, int, Plus)
-REPORT(sum_u64, unsigned long long, Plus)
-REPORT(sum_f32, float, Plus)
-REPORT(sum_f64, double, Plus)
-REPORT(max_f32, float, cuda::maximum<>)
-REPORT(min_i64, long long, cuda::minimum<>)
-REPORT(custom_u32, unsigned, Unknown)
-REPORT(custom_16_bytes, Bytes<16>, Unknown)
-REPORT(custom_130_bytes, Bytes<130>, Unknown)
+REPORT(sum_i8, for_reduce<signed char, Plus>)
+REPORT(sum_i16, for_reduce<short, Plus>)
+REPORT(sum_i32, for_reduce<int, Plus>)
+REPORT(sum_u64, for_reduce<Count, Plus>)
+REPORT(sum_f32, for_reduce<float, Plus>)
+REPORT(sum_f64, for_reduce<double, Plus>)
+REPORT(max_f32, for_reduce<float, cuda::maximum<>>)
+REPORT(min_i64, for_reduce<long long, cuda::minimum<>>)
+REPORT(custom_u32, for_reduce<unsigned, Unknown>)
+REPORT(custom_16_bytes, for_reduce<Bytes<16>, Unknown>)
+REPORT(custom_130_bytes, for_reduce<Bytes<130>, Unknown>)
+
+#define REPORT_STREAMING(name, T)                                                                  \
+  REPORT(scan_##name, for_scan<T>)                                                                 \
+  REPORT(select_##name, of_lookback<Select<T>>)                                                    \
+  REPORT(reduce_by_key_##name, of_lookback<reduce_by_key::policy_selector_from_types<Plus, T, T>>) \
+  REPORT(histogram_##name, for_histogram<T>)                                                       \
+  REPORT(transform_##name, for_transform<T>)
+
+REPORT_STREAMING(i32, int)
+REPORT_STREAMING(f64, double)

@@ -20,6 +20,12 @@ Op keep_first() {
       extern "C" __device__ void first(const char* a, const char*, char* out) { *out = *a; })");
 }
 
+// The line that cub_policies.cu leaves for a policy.
+std::string report(const std::string& name, const json& cub) {
+  return fmt::format("// policy {} {} {} {}\n", name, cub["threads_per_block"].get<int>(),
+                     cub["items_per_thread"].get<int>(), cub["vec_size"].get<int>());
+}
+
 class CubPolicy : public testing::TestWithParam<uint32_t> {};
 INSTANTIATE_TEST_SUITE_P(, CubPolicy, testing::Values(80, 90, 100),
                          testing::PrintToStringParamName());
@@ -40,10 +46,30 @@ TEST_P(CubPolicy, EqualsWhatNvccSelects) {
       {"custom_130_bytes", opaque(130, 2), keep_first()}};
   for (const auto& [name, item, fold] : cases) {
     const json cub = policy_of(item, fold, GetParam())["cub"];
-    EXPECT_THAT(ptx, HasSubstr(fmt::format(
-                         "// policy {} {} {} {}\n", name, cub["threads_per_block"].get<int>(),
-                         cub["items_per_thread"].get<int>(), cub["vec_size"].get<int>())));
+    EXPECT_THAT(ptx, HasSubstr(report(name, cub)));
     EXPECT_EQ(cub["evaluated"], size_of(item) == 130 ? "on demand" : "embedded") << name;
+  }
+}
+
+TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheStreamingAlgorithms) {
+  const std::string ptx = read_file(beside_program(fmt::format("cub_policies.sm_{}", GetParam())));
+  const Iter counts = pointer(WF_I64);
+  for (const auto& [name, kind] : {std::pair{"_i32", WF_I32}, {"_f64", WF_F64}}) {
+    const Iter held = pointer(kind);
+    const wf_iter* const items = held.get();
+    const std::string suffix = name;
+    const auto expect = [&](const auto& desc) {
+      const json plan = describe(build_desc(desc, {}, GetParam()));
+      EXPECT_THAT(ptx, HasSubstr(report(plan["algorithm"].template get<std::string>() + suffix,
+                                        plan["kernels"][0]["policy"]["cub"])));
+    };
+    // A custom operator gets the policy that CUB has tuned for a sum.
+    expect(wf_scan_desc{0, items, items, keep_first().get()});
+    expect(wf_select_desc{0, items, items, counts.get()});
+    expect(
+        wf_reduce_by_key_desc{0, items, items, items, counts.get(), items, wf_op_builtin(WF_PLUS)});
+    expect(wf_histogram_desc{0, items, counts.get()});
+    expect(wf_transform_desc{0, items, items});
   }
 }
 

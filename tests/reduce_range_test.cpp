@@ -34,18 +34,8 @@ TEST_P(Range, AgreesWithTheReferenceAtEverySize) {
   const Reducer& r = GetParam();
   const Plan plan = build({pointer(r.in), pointer(r.out), r.op()});
   NEEDS_GPU();
-  const nlohmann::json policy = describe(plan)["kernels"][0]["policy"];
-  const int64_t tile =
-      policy["threads_per_block"].get<int64_t>() * policy["items_per_thread"].get<int64_t>();
-  std::vector<int64_t> counts{0, 1, 2, 3, 15, 16, 17, 31, 32, 33};
-  for (const int64_t tiles : {1, 2, 3}) {
-    for (const int64_t beside : {-1, 0, 1, 17}) counts.push_back(tiles * tile + beside);
-  }
   Random random(1);
-  for (int i = rounds(40); i > 0; --i)
-    counts.push_back(any_magnitude(random, r.most_items(1 << 20)));
-  counts.push_back(r.most_items(rounds(100) * 200'003));
-  for (const int64_t count : counts) {
+  for (const int64_t count : sizes_for(plan, random, r.most_items(20'000'000))) {
     const size_t offset = r.in_size() * uniform(random, 0, 1) * uniform(random, 0, 15);
     ASSERT_NO_FATAL_FAILURE(expect_reference(r, plan, random, count, offset));
   }
@@ -85,14 +75,13 @@ TEST(RangeCases, MoreThanFourBillionItems) {
   const Plan argmax = build({pointer(WF_U8), pointer(WF_I64), op(WF_ARGMAX)});
   const Plan ordered = build({counting(type(WF_U64)), pointer(WF_U64), lto_op("add_u64")});
   NEEDS_GPU();
-  constexpr uint64_t kCount = (uint64_t{1} << 32) + 123'457;
-  const Allocation data(kCount);
-  check_cuda(cudaMemset(data.data(), 1, kCount));
-  check_cuda(cudaMemset(data.data() + kCount - 100, 7, 1));
-  EXPECT_EQ(reduce_range<uint64_t>(sum, {data.data()}, kCount), kCount + 6);
-  EXPECT_EQ(reduce_range<uint64_t>(argmax, {data.data()}, kCount), kCount - 100);
+  const Allocation data = filled(kHugeCount, 1);
+  check_cuda(cudaMemset(data.data() + kHugeCount - 100, 7, 1));
+  EXPECT_EQ(reduce_range<uint64_t>(sum, {data.data()}, kHugeCount), kHugeCount + 6);
+  EXPECT_EQ(reduce_range<uint64_t>(argmax, {data.data()}, kHugeCount), kHugeCount - 100);
   const uint64_t first = 0;
-  EXPECT_EQ(reduce_range<uint64_t>(ordered, {&first}, kCount), (kCount - 1) / 2 * kCount);
+  EXPECT_EQ(reduce_range<uint64_t>(ordered, {&first}, kHugeCount),
+            (kHugeCount - 1) / 2 * kHugeCount);
 }
 
 TEST(RangeCases, IntegersSumIntoAFloat) {

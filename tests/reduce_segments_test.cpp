@@ -1,34 +1,12 @@
 // Reduce over segments against a CPU reference.
 #include <numeric>
 
-#include "support/reducers.h"
+#include "support/strided.h"
 
 namespace client {
 namespace {
 
 using testing::ElementsAre;
-using Offsets = std::vector<int64_t>;
-
-// Offsets within `count` items. Lengths follow one of several laws, which may change half way.
-Offsets random_offsets(Random& random, int64_t count) {
-  Offsets offsets{uniform(random, 0, 1) * uniform(random, 0, count / 4)};
-  for (const int64_t end :
-       {count / 2, count - uniform(random, 0, 1) * uniform(random, 0, count / 4)}) {
-    const int64_t law = uniform(random, 0, 4);
-    const int64_t scale = any_magnitude(random, count + 1);
-    const size_t most = offsets.size() + count + 20;
-    while (offsets.size() < most) {
-      const int64_t length = law == 0   ? uniform(random, 0, 8)
-                             : law == 1 ? scale
-                             : law == 2 ? uniform(random, 0, scale)
-                             : law == 3 ? any_magnitude(random, count + 1) - 1
-                                        : (uniform(random, 0, 3000) == 0 ? scale : 0);
-      if (offsets.back() + length > end) break;
-      offsets.push_back(offsets.back() + length);
-    }
-  }
-  return offsets;
-}
 
 Plan segments_plan(const Reducer& r, bool with_ends, wf_type_kind offset = WF_I64) {
   return build({.in = pointer(r.in),

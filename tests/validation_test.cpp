@@ -6,17 +6,10 @@ namespace {
 
 using Shape = std::vector<int64_t>;
 
-// Never dereferenced.
-alignas(64) const std::array<char, 64> kMemory{};
-const char* const kAddress = kMemory.data();
+const char* const kAddress = fake_address();
 
 Reduce sum(wf_domain domain = WF_DOMAIN_RANGE) {
   return {.in = pointer(WF_I32), .out = pointer(WF_I32), .op = op(WF_PLUS), .domain = domain};
-}
-
-void compute(const Plan& plan, wf_reduce_args args) {
-  if (args.struct_size == 0) args.struct_size = sizeof args;
-  check(wf_reduce_compute(plan.get(), &args));
 }
 
 TEST(Core, VersionAndStatusNames) {
@@ -164,7 +157,7 @@ TEST(Compute, ArgumentsForAnotherKindOfPlan) {
   EXPECT_REFUSED(compute(plan, {.in = good, .out = good, .rank = 1}), WF_ERROR_INVALID_ARGUMENT,
                  "WF_DOMAIN_AXES");
   EXPECT_REFUSED(compute(plan, {.in = good, .out = good, .init = good}), WF_ERROR_INVALID_ARGUMENT,
-                 "desc.init");
+                 "args.init is set");
 }
 
 TEST(Compute, EmptyWithNoIdentityAndIndicesTooNarrow) {

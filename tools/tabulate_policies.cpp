@@ -15,13 +15,22 @@ std::vector<std::string> common_queries() {
   for (const OpKind op : {OpKind::kCustom, OpKind::kPlus, OpKind::kMin, OpKind::kMax}) {
     for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
       const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
-      queries.insert({reduce_query(type, op), reduce_query(Type::opaque(type.size, 1), op)});
+      queries.insert(
+          {cub_query("reduce", type, op), cub_query("reduce", Type::opaque(type.size, 1), op)});
     }
     for (uint32_t size = 4; size <= 32; size += 4)
-      queries.insert(reduce_query(Type::opaque(size, 1), op));
+      queries.insert(cub_query("reduce", Type::opaque(size, 1), op));
   }
   for (uint32_t size = 1; size <= wf::kMaxItemSize; size += size < 32 ? 1 : size < 128 ? 4 : 64) {
-    queries.insert(reduce_query(Type::opaque(size, 1), OpKind::kCustom));
+    queries.insert(cub_query("reduce", Type::opaque(size, 1), OpKind::kCustom));
+  }
+  for (const char* family : {"scan", "select", "reduce_by_key", "histogram", "transform"}) {
+    for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
+      queries.insert(
+          cub_query(family, Type::builtin(static_cast<wf::TypeKind>(kind)), OpKind::kPlus));
+    }
+    for (const uint32_t size : {1, 3, 4, 12, 20, 24, 28, 32})
+      queries.insert(cub_query(family, Type::opaque(size, 1), OpKind::kPlus));
   }
   return {queries.begin(), queries.end()};
 }

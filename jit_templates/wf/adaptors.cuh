@@ -39,6 +39,27 @@ struct TransformOutput {
   static WF_INLINE void put(State s, i64 index, const T& value) {
     Base::put(s, index, Map::template map<typename Base::Value>(s, value));
   }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    Base::densify(step);
+  }
+  template <int V, class At>
+  static WF_INLINE bool wide(State s, const At& at, const At& step) {
+    return Base::template wide<V>(s, at, step);
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    using Result = typename Base::Value;
+    Pack<Result, V> results{};
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if ((mask >> j & 1) == 0) continue;
+      set_part(results, j * sizeof(Result),
+               Map::template map<Result>(s, part_at<T>(pack, j * sizeof(T))));
+    }
+    Base::template store<V, Wide>(s, at, step, results, mask);
+  }
 };
 
 template <class Part, int V>
@@ -81,6 +102,22 @@ struct Zip {
               Parts::Type::template item<V>(s, static_cast<const ZipRaw<Parts, V>&>(raw).raw, j)),
      ...);
     return value;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    (Parts::Type::template store<V, Wide>(s, at, step, members<Parts, V>(pack), mask), ...);
+  }
+
+ private:
+  template <class Part, int V>
+  static WF_INLINE auto members(const Pack<T, V>& pack) {
+    using Value = typename Part::Type::Value;
+    Pack<Value, V> values;
+#pragma unroll
+    for (int j = 0; j < V; ++j)
+      set_part(values, j * sizeof(Value), part_at<Value>(pack, j * sizeof(T) + Part::kOffset));
+    return values;
   }
 };
 

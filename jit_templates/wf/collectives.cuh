@@ -7,17 +7,28 @@ namespace wf {
 
 inline constexpr u32 kAllLanes = 0xffffffff;
 
-template <bool Up, class T>
-WF_INLINE T shuffle(const T& value, int distance) {
+template <class T, class Move>
+WF_INLINE T move_words(const T& value, Move move) {
   constexpr int kWords = (sizeof(T) + 3) / 4;
   u32 words[kWords] = {};
   set_part(words, 0, value);
 #pragma unroll(kUnroll <kWords>)
-  for (int i = 0; i < kWords; ++i) {
-    words[i] = Up ? __shfl_up_sync(kAllLanes, words[i], distance)
-                  : __shfl_down_sync(kAllLanes, words[i], distance);
-  }
+  for (int i = 0; i < kWords; ++i) words[i] = move(words[i]);
   return part_at<T>(words, 0);
+}
+
+template <bool Up, class T>
+WF_INLINE T shuffle(const T& value, int distance) {
+  return move_words(value, [=](u32 word) {
+    return Up ? __shfl_up_sync(kAllLanes, word, distance)
+              : __shfl_down_sync(kAllLanes, word, distance);
+  });
+}
+
+// The value of another lane.
+template <class T>
+WF_INLINE T broadcast(const T& value, int lane) {
+  return move_words(value, [=](u32 word) { return __shfl_sync(kAllLanes, word, lane); });
 }
 
 template <bool Up, class T>

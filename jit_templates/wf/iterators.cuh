@@ -8,6 +8,7 @@
 //   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
 //   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n > 0 items of a pack
 //   item<V>(state, raw, j)               item j of a fetched pack
+//   store<V, Wide>(state, at, step, pack, mask)   writes the items that have a bit in the mask
 //
 // Wide and narrow fetches give the same items, so no result depends on an address.
 #pragma once
@@ -60,9 +61,14 @@ struct Addressed : Packed<T> {
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
     return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
   }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
+  }
 };
 
-// Packs of an iterator that only gives get().
+// Packs of an iterator that only gives get() or put().
 template <class Self, class T>
 struct Itemwise : Packed<T> {
   template <class At>
@@ -81,7 +87,22 @@ struct Itemwise : Packed<T> {
     }
     return pack;
   }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (mask >> j & 1) Self::put(s, at.at[0] + j * step.at[0], part_at<T>(pack, j * sizeof(T)));
+    }
+  }
 };
+
+template <class Out, class At>
+WF_INLINE void store_item(State s, const At& at, const typename Out::Value& value) {
+  Pack<typename Out::Value, 1> pack;
+  set_part(pack, 0, value);
+  Out::template store<1, false>(s, at, at, pack, 1);
+}
 
 template <class T, int Offset, Cache C>
 struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
@@ -104,8 +125,8 @@ struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
 };
 
 // A view that the kernel walks with a stream of its own.
-template <class T, int Offset, int Index>
-struct StreamView : Addressed<StreamView<T, Offset, Index>, T, Cache::kReadOnly> {
+template <class T, int Offset, Cache C, int Index>
+struct StreamView : Addressed<StreamView<T, Offset, C, Index>, T, C> {
   template <class At>
   static WF_INLINE char* address(State s, const At& at) {
     return field<char*, Offset>(s) + at.at[Index];
@@ -121,25 +142,20 @@ struct StreamView : Addressed<StreamView<T, Offset, Index>, T, Cache::kReadOnly>
 };
 
 // A view addressed by its row-major index. A dense one has a single dimension, and wide loads.
-template <class T, int Offset>
-struct FlatView : Itemwise<FlatView<T, Offset>, T> {
+template <class T, int Offset, Cache C>
+struct FlatView : Itemwise<FlatView<T, Offset, C>, T> {
   static WF_INLINE char* address(State s, u64 index) {
     const FlatLayout& layout = field<FlatLayout, Offset>(s);
     char* address = layout.data;
     i64 stride = layout.dims[0].stride;
 #pragma unroll 1
     for (int d = 1; d < static_cast<int>(layout.rank); ++d) {
-      const auto& inner = layout.dims[d - 1];
-      const u64 rest = (__umul64hi(index, inner.multiplier) + index) >> inner.shift;
-      address += (index - rest * inner.extent) * stride;
-      index = rest;
+      address += take_digit(index, layout.dims[d - 1].extent) * stride;
       stride = layout.dims[d].stride;
     }
     return address + index * stride;
   }
-  static WF_INLINE T get(State s, i64 index) {
-    return load<T, Cache::kReadOnly>(address(s, index));
-  }
+  static WF_INLINE T get(State s, i64 index) { return load<T, C>(address(s, index)); }
   static WF_INLINE void put(State s, i64 index, const T& value) {
     *reinterpret_cast<T*>(address(s, index)) = value;
   }
@@ -157,9 +173,19 @@ struct FlatView : Itemwise<FlatView<T, Offset>, T> {
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
     if constexpr (Wide) {
       const FlatLayout& layout = field<FlatLayout, Offset>(s);
-      return load<Pack<T, V>, Cache::kReadOnly>(layout.data + at.at[0] * layout.dims[0].stride);
+      return load<Pack<T, V>, C>(layout.data + at.at[0] * layout.dims[0].stride);
     } else {
       return Itemwise<FlatView, T>::template fetch<V, false>(s, at, step, count);
+    }
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    if constexpr (Wide) {
+      const FlatLayout& layout = field<FlatLayout, Offset>(s);
+      store_pack<T, V, true>(layout.data + at.at[0] * layout.dims[0].stride, 0, pack, mask);
+    } else {
+      Itemwise<FlatView, T>::template store<V, false>(s, at, step, pack, mask);
     }
   }
 };
@@ -188,8 +214,7 @@ struct DeviceConstant : Itemwise<DeviceConstant<T, Offset>, T> {
 };
 
 template <class T>
-struct Discard {
-  using Value = T;
+struct Discard : Itemwise<Discard<T>, T> {
   static WF_INLINE void put(State, i64, const T&) {}
 };
 

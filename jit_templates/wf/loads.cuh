@@ -1,12 +1,13 @@
-// Loads of items and of packs of items from global memory, as wide as their address allows.
+// Loads and stores of items and of packs of items in global memory, as wide as their address
+// allows.
 #pragma once
 
 #include "wf/types.cuh"
 
 namespace wf {
 
-// In the order of wf_cache_modifier.
-enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile };
+// In the order of wf_cache_modifier. The last is for memory that the kernel may go on to write.
+enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile, kPlain };
 
 template <int Bytes, Cache C>
 WF_INLINE auto load_word(const char* address) {
@@ -19,8 +20,10 @@ WF_INLINE auto load_word(const char* address) {
     return __ldcg(word);
   } else if constexpr (C == Cache::kStreaming) {
     return __ldcs(word);
-  } else {
+  } else if constexpr (C == Cache::kVolatile) {
     return __ldcv(word);
+  } else {
+    return *word;
   }
 }
 
@@ -87,6 +90,20 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
       if (j == 0 || j < count) set_part(pack, j * sizeof(T), load<T, C>(address + j * stride));
     }
     return pack;
+  }
+}
+
+// The items of a pack that have a bit in `mask`. `Wide` needs loads_wide() and all of them.
+template <class T, int V, bool Wide>
+WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32 mask) {
+  if constexpr (Wide) {
+    *reinterpret_cast<Pack<T, V>*>(address) = pack;
+  } else {
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (mask >> j & 1)
+        *reinterpret_cast<T*>(address + j * stride) = part_at<T>(pack, j * sizeof(T));
+    }
   }
 }
 

@@ -22,10 +22,17 @@ struct Mailbox {
     for (int i = 0; i < kBoxes; ++i) write(address(mail, slot, i), words[i], mail.nonce);
   }
 
-  // Waits for a slot without taking it, and without taking bandwidth from those who work on it.
-  static WF_INLINE void await(const Mail& mail, u64 slot) {
+  // Reads a slot, and leaves it for others. Returns whether it has arrived.
+  static WF_INLINE bool peek(const Mail& mail, u64 slot, T& value) {
     u64 words[kBoxes];
-    while (!poll(mail, slot, words)) __nanosleep(200);
+    const bool arrived = poll(mail, slot, words);
+    value = part_at<T>(words, 0);
+    return arrived;
+  }
+
+  // Waits for a slot without taking bandwidth from those who work on it.
+  static WF_INLINE void await(const Mail& mail, u64 slot) {
+    for (T value; !peek(mail, slot, value);) __nanosleep(200);
   }
 
   // Waits for the slots from `first` on, and calls `use` on each in turn. A poll is a round trip to

@@ -24,15 +24,20 @@ struct Divisor {
   u32 shift;
 };
 
+// The same for a number below 2^63.
+struct WideDivisor {
+  u64 value;
+  u64 multiplier;
+  u64 shift;
+};
+
 // The state of a view that is addressed by its row-major index. Dimensions run innermost first.
 struct FlatLayout {
   char* data;
   i64 rank;
   struct {
     i64 stride;
-    u64 extent;
-    u64 multiplier;  // with `shift`, as in Divisor, for numbers below 2^63
-    u64 shift;
+    WideDivisor extent;
   } dims[kMaxMergedRank];
 };
 
@@ -164,6 +169,96 @@ struct LengthsLaunch {
   i64* totals;
   i64* packed;
   u32 write_offsets;
+};
+
+// Tiles in a group of chain.cuh. A launch has a box for each tile, and two for each group.
+inline constexpr int kChainGroup = 32;
+
+template <int Streams>
+struct ScanLaunch {
+  Mail mail;
+  i64 count;
+  WideDivisor line;  // the length of each line along an axis
+  u32 line_pattern;  // a bit for each multiple of it
+  i64 segments;
+  u32* heads;   // a bit for each item that begins a segment
+  u32* inside;  // a bit for each item in a segment, if there are separate ends
+  i64 origins[Streams];
+};
+
+// The dimensions of a shape from the innermost. There is at least one.
+template <int Streams>
+struct Walk {
+  u32 rank;
+  WideDivisor extents[kMaxMergedRank];
+  struct {
+    i64 origin;
+    i64 step;  // along an axis that is left out of them
+    i64 strides[kMaxMergedRank];
+  } streams[Streams];
+};
+
+template <int Streams>
+struct ColumnsLaunch {
+  i64 columns;
+  i64 rows;
+  i64 chunk_rows;
+  void* totals;   // by chunk, then by column
+  Divisor width;  // columns of a block
+  Divisor column_tiles;
+  u32 lanes;      // threads on each column
+  u32 exchanges;  // whether items go through shared memory
+  u32 summing;    // whether this launch only leaves the totals
+  Walk<Streams> walk;
+};
+
+template <int Streams>
+struct TransformLaunch {
+  i64 count;
+  Walk<Streams> walk;
+};
+
+struct CompactLaunch {
+  Mail mail;
+  i64 count;
+  i64 capacity;
+};
+
+inline constexpr int kMaxFindRank = 64;
+
+// For a flat row-major index, the shape is given as one dimension.
+struct FindLaunch : CompactLaunch {
+  i64 index_base;
+  i64 find_stride, axis_stride;
+  i64 rank;
+  WideDivisor extents[kMaxFindRank];
+};
+
+// bins / width is whole + fraction / 2^64, rounded up.
+struct IntegerRange {
+  u64 lower, width, whole, fraction;
+};
+
+// Edge i is (i * step + origin) * scale. The scale is 1, or 2 where upper - lower overflows.
+struct FloatRange {
+  double lower, upper, step, origin, scale, inverse;
+};
+
+struct HistogramLaunch {
+  i64 count;
+  void* totals;
+  u32 bins;
+  u32 cells;  // in each copy in shared memory; 0 if the bins do not fit there
+  u32 copies_log2;
+  IntegerRange integers;
+  FloatRange floats;
+};
+
+struct SearchLaunch {
+  i64 count;
+  i64 needles;
+  i64 index_base;
+  u32 levels;  // of the search that are kept in shared memory
 };
 
 }  // namespace wf

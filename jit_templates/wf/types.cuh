@@ -183,6 +183,13 @@ WF_INLINE u32 take_digit(u32& n, const Divisor& d) {
   return digit;
 }
 
+WF_INLINE u64 take_digit(u64& n, const WideDivisor& d) {
+  const u64 rest = (__umul64hi(n, d.multiplier) + n) >> d.shift;
+  const u64 digit = n - rest * d.value;
+  n = rest;
+  return digit;
+}
+
 template <class T>
 WF_INLINE T clamp(T x, T low, T high) {
   return x < low ? low : x > high ? high : x;

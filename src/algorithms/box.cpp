@@ -5,16 +5,14 @@
 #include <numeric>
 
 #include "algorithms/direct.h"
-#include "algorithms/divisor.h"
 #include "model/arithmetic.h"
+#include "model/divisors.h"
 
 namespace wf {
 namespace {
 
 // Thresholds were measured on an H100.
 
-// What a block can have without asking.
-constexpr int64_t kSharedBytes = 48 << 10;
 constexpr int64_t kTableEntries = 4096;
 
 // The BoxTiles that a block finds ahead: each is a place in every stream, and 32 bytes.
@@ -24,7 +22,7 @@ uint32_t ahead_bytes(uint32_t streams) { return 2 * kTilesAhead * (8 * streams +
 int64_t stage_items(const BoxKernel& kernel, uint32_t streams) {
   const int64_t warp_results =
       (kernel.policy.threads / 32 + 1) * int64_t{kernel.accumulator_size + kMaxAlignment};
-  return (kSharedBytes - 2 * kTableEntries - ahead_bytes(streams) - warp_results) /
+  return (kBlockSharedBytes - 2 * kTableEntries - ahead_bytes(streams) - warp_results) /
          kernel.item_size;
 }
 
@@ -177,7 +175,8 @@ class BoxChooser {
         if (reserved > std::min(outputs, budget)) continue;
         // A little less reach is better than a second step, which would leave the box half empty.
         const int64_t most = outputs * item_size_ / kLineBytes;
-        const Extents both = take(budget, outputs, most * 4 >= reserved * 3 ? std::min(reserved, most) : reserved);
+        const Extents both =
+            take(budget, outputs, most * 4 >= reserved * 3 ? std::min(reserved, most) : reserved);
         if ((outputs <= policy_.threads || one_step(both)) &&
             contiguous_bytes(both) >= std::min(run_bytes, kLineBytes)) {
           return both;
@@ -351,7 +350,8 @@ class BoxChooser {
 }  // namespace
 
 bool box_fits(const BoxKernel& kernel, uint32_t streams) {
-  return kernel.policy.tile() <= stage_items(kernel, streams);
+  return kernel.policy.items <= kMaxFewPositions &&
+         kernel.policy.tile() <= stage_items(kernel, streams);
 }
 
 uint32_t choose_box(const Layout& layout, const BoxKernel& kernel, WidestBox& box) {

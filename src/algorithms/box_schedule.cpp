@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "algorithms/divisor.h"
 #include "model/arithmetic.h"
+#include "model/divisors.h"
 
 namespace wf {
 namespace {

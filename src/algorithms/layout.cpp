@@ -41,6 +41,20 @@ void Layout::add_input(const View& view, uint32_t item_size) {
   dense_steps_[streams++] = item_size;
 }
 
+void Layout::add_views(const GivenSlots& slots) {
+  const SlotList& list = slots.list;
+  for (size_t i = 0; i < list.slots.size(); ++i) {
+    if (list.slots[i].kind != Slot::Kind::kStreamView) continue;
+    const View view = list.view(slots.given, i);
+    check_shape(view, {.shape = &shape_}, {list.name, i});
+    add_input(view, list.slots[i].size);
+  }
+}
+
+void Layout::forget_output_order() {
+  for (size_t d = 0; d < rank_; ++d) dims_[d].weight *= dims_[d].reduced ? 1 : 0;
+}
+
 void Layout::set_output(const View& view) {
   const bool keeps_axes = view.shape.size() == rank_;
   for (size_t d = 0, kept = 0; d < rank_; ++d) {
@@ -55,8 +69,11 @@ bool Layout::contiguous(const Dimension& inner, const Dimension& outer) const {
   return true;
 }
 
-bool Layout::is_range() const {
-  return outputs == 1 && (rank_ == 0 || (rank_ == 1 && dims_[0].strides == dense_steps_));
+bool Layout::is_dense() const {
+  for (size_t d = 1; d < rank_; ++d) {
+    if (!contiguous(dims_[d - 1], dims_[d])) return false;
+  }
+  return rank_ == 0 || dims_[0].strides == dense_steps_;
 }
 
 // By stride, with broadcast dimensions last. Where order is kept, reduced ones do not pass each

@@ -33,15 +33,20 @@ class Layout {
          bool counts_items);
 
   void add_input(const View& view, uint32_t item_size);
+  // Adds those of a list that are walked.
+  void add_views(const GivenSlots& slots);
   void set_output(const View& view);
+  // For a problem whose outputs are walked too, so that kept dimensions merge in any order.
+  void forget_output_order();
   // Turns reversed dimensions round, sorts them from the innermost, and merges them.
   void simplify();
 
   std::span<const Dimension> dims() const { return {dims_.data(), rank_}; }
   // Whether stepping past the end of `inner` is one step along `outer`, in every stream.
   bool contiguous(const Dimension& inner, const Dimension& outer) const;
-  // Whether there is one output, whose items follow one another in every stream.
-  bool is_range() const;
+  // Whether the items follow one another in every stream.
+  bool is_dense() const;
+  bool is_range() const { return outputs == 1 && rank_ <= 1 && is_dense(); }
 
   Ordering ordering;
   uint32_t streams = 1;

@@ -1,11 +1,13 @@
-// The host's side of mailbox.cuh.
+// The host's side of mailbox.cuh and chain.cuh.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
 #include <random>
 
+#include "driver/temp_storage.h"
 #include "model/arithmetic.h"
+#include "plan/policy.h"
 #include "wf/parameters.h"
 
 namespace wf {
@@ -23,6 +25,27 @@ inline Mail fresh_mail(void* boxes) {
   }();
   // An even step keeps it odd. A large one keeps it from looking like a counter in old data.
   return {boxes, next.fetch_add(0x3c6ef372fe94f82a, std::memory_order_relaxed)};
+}
+
+inline uint64_t chain_bytes(uint32_t tiles, uint32_t message_size) {
+  return tiles <= 1 ? 0 : mail_bytes(tiles + 2 * ceil_div(tiles, kChainGroup), message_size);
+}
+
+// Nobody wipes the boxes of a chain, and a graph brings the same nonce at every replay.
+inline Mail chain_mail(const StreamContext& context, char* boxes, uint64_t bytes) {
+  if (bytes > 0 && context.capturing()) clear(context, boxes, bytes);
+  return fresh_mail(boxes);
+}
+
+// Of an OpenRun.
+inline uint32_t open_run_size(uint32_t accumulator_size) {
+  return round_up(accumulator_size, 4) + 8;
+}
+
+// Whether a block has room for a chain, beside `other_bytes` of shared memory.
+inline bool chain_fits(const Policy& policy, uint32_t message_size, uint32_t other_bytes = 0) {
+  return (policy.threads / 32 + 3) * (message_size + kMaxAlignment) + other_bytes <=
+         kBlockSharedBytes;
 }
 
 }  // namespace wf

@@ -1,32 +1,24 @@
-// A reduce at compute: check, choose, launch. Each domain is a job with the same four members.
+// A reduce at compute: check, choose, launch. Each domain is a job (job.h) that can also explain
+// itself.
 #include "algorithms/reduce.h"
 
 #include "algorithms/box_schedule.h"
 #include "algorithms/direct.h"
 #include "algorithms/mail.h"
 #include "algorithms/reduce_plan.h"
-#include "driver/temp_storage.h"
 #include "model/error.h"
 
 namespace wf {
 namespace {
 
 using nlohmann::json;
+using ReduceArgs = wf_reduce_args;
 
 // With no more workers than this, the temp size holds on any GPU.
 constexpr uint32_t kMaxWorkers = 4096;
 
-int64_t checked_count(uint64_t count, std::string_view name) {
-  if (count >= kMaxCount) fail(Status::kLimitExceeded, "{} is {}, not below 2^62", name, count);
-  return static_cast<int64_t>(count);
-}
-
 void check_index_fits(const ReducePlan& plan, int64_t items) {
-  const int64_t last = plan.index.base_1 ? items : items - 1;
-  if (last > 0 && static_cast<uint64_t>(last) > plan.max_index) {
-    fail(Status::kTypeMismatch, "the output's index type is too narrow: it holds up to {}, not {}",
-         plan.max_index, last);
-  }
+  check_fits(plan.index.base_1 ? items : items - 1, plan.max_index, "desc.out");
 }
 
 // `positions` is the number of items of each output.
@@ -41,12 +33,13 @@ void bind_outputs(const ReducePlan& plan, const ReduceArgs& args, const Extent& 
                   State& state) {
   state.bind(plan.out, args.out, extent);
   state.bind(plan.init, args.init, extent);
-  state.bind(plan.op_state, &args.op_state, extent);
+  state.bind_operator(plan.op_state, args.op_state);
 }
 
 class RangeJob {
  public:
-  RangeJob(const ReducePlan& plan, int64_t count) : plan_(plan), count_(count) {
+  RangeJob(const ReducePlan& plan, const ReduceArgs& args, int64_t count)
+      : plan_(plan), args_(args), count_(count) {
     check_positions(plan, count);
     // One block does a few tiles in less time than several take to join their results.
     constexpr int64_t kSoloTiles = 2;
@@ -62,9 +55,9 @@ class RangeJob {
 
   json explain() const { return {{"kernel", plan_.range->kernel.name()}, {"count", count_}}; }
 
-  void bind(const ReduceArgs& args, State& state) const {
-    state.bind(plan_.in, args.in, {count_});
-    bind_outputs(plan_, args, {1, true}, state);
+  void bind(State& state) const {
+    state.bind(plan_.in, args_.in, {count_});
+    bind_outputs(plan_, args_, {1, true}, state);
   }
 
   void launch(const StreamContext& context, char* temp, State& state,
@@ -85,25 +78,16 @@ class RangeJob {
 
  private:
   const ReducePlan& plan_;
+  const ReduceArgs& args_;
   int64_t count_;
   int64_t tiles_;
 };
 
 Axes axes_of(const ReducePlan& plan, const ReduceArgs& args) {
-  const std::vector<Slot>& slots = plan.in.slots;
-  const auto first_view = std::find_if(slots.begin(), slots.end(), [](const Slot& slot) {
-    return slot.kind == Slot::Kind::kStreamView;
-  });
-  Shape shape;
-  if (args.shape != nullptr || args.rank != 0) {
-    shape = checked_shape(args.shape, args.rank, "args.shape");
-  } else if (plan.fixed) {
-    shape = plan.fixed->shape;
-  } else if (first_view != slots.end()) {
-    shape = plan.in.view(args.in, first_view - slots.begin()).shape;
-  } else {
-    invalid("args.shape is null, and the input has no view to take it from");
-  }
+  const bool given = args.shape != nullptr || args.rank != 0;
+  const Shape shape = plan.fixed && !given
+                          ? plan.fixed->shape
+                          : required_shape(find_shape(args.shape, args.rank, {{plan.in, args.in}}));
   const uint64_t reduced = axis_mask(args.axes, args.axis_count, shape.size(), "args.axes");
   if (!plan.fixed) return {shape, reduced};
   if (!std::ranges::equal(shape, plan.fixed->shape) ||
@@ -116,13 +100,8 @@ Axes axes_of(const ReducePlan& plan, const ReduceArgs& args) {
 class AxesJob {
  public:
   AxesJob(const ReducePlan& plan, const ReduceArgs& args)
-      : plan_(plan), axes_(axes_of(plan, args)), layout_(plan.layout_of(axes_)) {
-    for (size_t i = 0; i < plan.in.slots.size(); ++i) {
-      if (plan.in.slots[i].kind != Slot::Kind::kStreamView) continue;
-      const View view = plan.in.view(args.in, i);
-      check_shape(view, input_extent(), {plan.in.name, i});
-      layout_.add_input(view, plan.in.slots[i].size);
-    }
+      : plan_(plan), args_(args), axes_(axes_of(plan, args)), layout_(plan.layout_of(axes_)) {
+    layout_.add_views({plan.in, args.in});
     for (size_t i = 0; i < plan.out.slots.size(); ++i) {
       if (plan.out.slots[i].kind != Slot::Kind::kFlatView || !plan.out.slots[i].direct) continue;
       const View view = plan.out.view(args.out, i);
@@ -134,7 +113,7 @@ class AxesJob {
     if (layout_.outputs == 0) return;
     check_positions(plan, layout_.positions);
     if (layout_.is_range()) {
-      range_.emplace(plan, layout_.positions);
+      range_.emplace(plan, args, layout_.positions);
       return;
     }
     if (plan.direct != nullptr)
@@ -177,9 +156,9 @@ class AxesJob {
             {"shared_bytes", shared_bytes_}};
   }
 
-  void bind(const ReduceArgs& args, State& state) const {
-    state.bind(plan_.in, args.in, input_extent());
-    bind_outputs(plan_, args, output_extent(), state);
+  void bind(State& state) const {
+    state.bind(plan_.in, args_.in, input_extent());
+    bind_outputs(plan_, args_, output_extent(), state);
   }
 
   void launch(const StreamContext& context, char* temp, State& state) {
@@ -205,6 +184,7 @@ class AxesJob {
   Extent output_extent() const { return {layout_.outputs, true, &axes_.shape, axes_.reduced}; }
 
   const ReducePlan& plan_;
+  const ReduceArgs& args_;
   Axes axes_;
   Layout layout_;
   // At most one of these three is set.
@@ -219,6 +199,7 @@ class SegmentsJob {
  public:
   SegmentsJob(const ReducePlan& plan, const ReduceArgs& args)
       : plan_(plan),
+        args_(args),
         count_(checked_count(args.count, "args.count")),
         segments_(checked_count(args.segment_count, "args.segment_count")),
         gathers_(plan.gathered_segments != nullptr && !ends_follow_begins(plan, args)),
@@ -240,13 +221,13 @@ class SegmentsJob {
     return {{"kernel", segments_ > 0 ? json(kernel_.kernel.name()) : json()}};
   }
 
-  void bind(const ReduceArgs& args, State& state) const {
+  void bind(State& state) const {
     const bool has_ends = plan_.gathered_segments != nullptr;
-    state.bind(plan_.in, args.in, {segments_ > 0 ? count_ : 0});
-    state.bind(plan_.offsets, args.offsets,
+    state.bind(plan_.in, args_.in, {segments_ > 0 ? count_ : 0});
+    state.bind(plan_.offsets, args_.offsets,
                {has_ends || segments_ == 0 ? segments_ : segments_ + 1});
-    state.bind(plan_.ends, args.ends, {segments_});
-    bind_outputs(plan_, args, {segments_, true}, state);
+    state.bind(plan_.ends, args_.ends, {segments_});
+    bind_outputs(plan_, args_, {segments_, true}, state);
   }
 
   void launch(const StreamContext& context, char* temp, State& state) const {
@@ -285,58 +266,44 @@ class SegmentsJob {
   }
 
   const ReducePlan& plan_;
+  const ReduceArgs& args_;
   int64_t count_;
   int64_t segments_;
   bool gathers_;
   const PlanKernel& kernel_;
 };
 
-// Arguments of another domain mean that the caller has the wrong plan in hand.
-void check_domain(const ReducePlan& plan, const ReduceArgs& args) {
-  const auto refuse = [](bool given, bool taken, const char* argument, const char* needs) {
-    if (given && !taken)
-      invalid("args.{} is set, but the plan was not built with {}", argument, needs);
-  };
-  refuse(args.offsets != nullptr || args.segment_count != 0, plan.domain == Domain::kSegments,
-         "offsets or args.segment_count", "WF_DOMAIN_SEGMENTS");
-  refuse(args.shape != nullptr || args.axes != nullptr || args.rank != 0 || args.axis_count != 0,
-         plan.domain == Domain::kAxes, "shape or args.axes", "WF_DOMAIN_AXES");
-  refuse(args.ends != nullptr, plan.ends.name != nullptr, "ends", "desc.ends");
-  refuse(args.init != nullptr, plan.init.name != nullptr, "init", "desc.init");
-  refuse(args.op_state != nullptr, !plan.op_state.slots.empty(), "op_state", "a stateful operator");
-}
+struct ReduceJobs : ReducePlan {
+  using ReducePlan::ReducePlan;
 
-template <class Use>
-auto with_job(const Plan& any, const ReduceArgs& args, Use use) {
-  const auto* plan = dynamic_cast<const ReducePlan*>(&any);
-  if (plan == nullptr) invalid("the plan is for {}, not for reduce", any.algorithm());
-  check_domain(*plan, args);
-  if (plan->domain == Domain::kAxes) return use(AxesJob(*plan, args));
-  if (plan->domain == Domain::kSegments) return use(SegmentsJob(*plan, args));
-  return use(RangeJob(*plan, checked_count(args.count, "args.count")));
-}
+  template <class Action>
+  auto with_job(const ReduceArgs& args, Action action) const {
+    check_domain(
+        domain, args.offsets != nullptr || args.ends != nullptr || args.segment_count != 0,
+        args.shape != nullptr || args.axes != nullptr || args.rank != 0 || args.axis_count != 0);
+    if (domain == Domain::kAxes) return action(AxesJob(*this, args));
+    if (domain == Domain::kSegments) return action(SegmentsJob(*this, args));
+    return action(RangeJob(*this, args, checked_count(args.count, "args.count")));
+  }
+};
 
 }  // namespace
 
-uint64_t reduce_temp_size(const Plan& plan, const ReduceArgs& args) {
-  return with_job(plan, args, [](const auto& job) { return temp_size_for(job.temp_bytes()); });
+PlanHandle* build_reduce(const ReduceDesc& desc) {
+  Digest fixed;
+  if (desc.fixed) {
+    Hasher hasher;
+    for (const int64_t extent : desc.fixed->shape) hasher.add(extent);
+    fixed = hasher.add(desc.fixed->reduced).digest();
+  }
+  return acquire_plan<ReduceJobs, ReduceArgs>("reduce", desc, desc.in, desc.out, desc.op, desc.init,
+                                              desc.accumulator, desc.offsets, desc.ends,
+                                              desc.domain, desc.index, fixed);
 }
 
-json explain_reduce(const Plan& plan, const ReduceArgs& args) {
-  return with_job(plan, args, [](const auto& job) { return job.explain(); });
-}
-
-void compute_reduce(const Plan& plan, const ReduceArgs& args) {
-  with_job(plan, args, [&](auto&& job) {
-    State state;
-    job.bind(args, state);
-    const uint64_t temp_bytes = job.temp_bytes();
-    check_temp_size(args.temp, args.temp_size, temp_bytes);
-
-    const StreamContext context(args.stream, plan.arch());
-    const TempStorage temp(context, args.temp, temp_bytes);
-    job.launch(context, temp.data(), state);
-  });
+json explain_reduce(const PlanFor<ReduceArgs>& plan, const ReduceArgs& args) {
+  return static_cast<const ReduceJobs&>(plan).with_job(
+      args, [](const auto& job) { return job.explain(); });
 }
 
 }  // namespace wf

@@ -6,6 +6,7 @@
 #include "algorithms/fold.h"
 #include "model/arithmetic.h"
 #include "model/error.h"
+#include "plan/builder.h"
 
 namespace wf {
 namespace {
@@ -19,12 +20,7 @@ void check_desc(const ReduceDesc& desc) {
   check_readable(desc.in, "desc.in");
   check_writable(desc.out, "desc.out");
   if (desc.init != nullptr) check_readable(*desc.init, "desc.init");
-  if (desc.domain == Domain::kSegments) {
-    check_integer(*required(desc.offsets, "desc.offsets"), "desc.offsets");
-    if (desc.ends != nullptr) check_integer(*desc.ends, "desc.ends");
-  } else if (desc.offsets != nullptr || desc.ends != nullptr) {
-    invalid("desc.offsets or desc.ends is set, but desc.domain is not WF_DOMAIN_SEGMENTS");
-  }
+  check_segment_iterators(desc.domain, desc.offsets, desc.ends);
   if (desc.domain == Domain::kAxes) return;
   if (desc.fixed) invalid("desc.shape is set, but desc.domain is not WF_DOMAIN_AXES");
   if (desc.index.column_major) {
@@ -38,55 +34,37 @@ class ReduceBuilder {
   ReduceBuilder(const ReduceDesc& desc, ReducePlan& plan)
       : desc_(desc),
         plan_(plan),
-        composer_(std::array{"reduce.cuh", "reduce_axes.cuh", "reduce_segments.cuh"}.at(
-                      static_cast<size_t>(desc.domain)),
-                  desc.options.target),
-        chooser_(desc.options.target.arch, desc.options.policy),
-        fold_(compose_fold(desc, composer_, plan.op_state)) {}
+        builder_(plan,
+                 std::array{"reduce.cuh", "reduce_axes.cuh", "reduce_segments.cuh"}.at(
+                     static_cast<size_t>(desc.domain)),
+                 desc.options),
+        fold_(compose_fold({desc.in.type, desc.out.type, desc.op, desc.init, desc.accumulator},
+                           builder_.composer, plan.op_state)) {}
 
   void build() {
     add_reduction();
     if (desc_.domain != Domain::kSegments) add_range();
     if (desc_.domain == Domain::kAxes) add_axes();
     if (desc_.domain == Domain::kSegments) add_segments();
-    chooser_.check_all_used();
-    plan_.compile(
-        composer_.finish(), std::move(policies_),
-        {{"domain", std::array{"range", "axes", "segments"}.at(static_cast<size_t>(desc_.domain))},
-         {"input", desc_.in.type.name()},
-         {"accumulator", fold_.accumulator.name()},
-         {"output", desc_.out.type.name()},
-         {"operator", desc_.op.name},
-         {"keeps_order", fold_.ordering == Ordering::kKept}});
-    for (size_t i = 0; i < kernels_.size(); ++i) *kernels_[i] = &plan_.kernel(i);
+    builder_.finish({{"domain", domain_name(desc_.domain)},
+                     {"input", desc_.in.type.name()},
+                     {"accumulator", fold_.accumulator.name()},
+                     {"output", desc_.out.type.name()},
+                     {"operator", desc_.op.name},
+                     {"keeps_order", fold_.ordering == Ordering::kKept}});
   }
 
  private:
-  std::string add_iterator(const Iterator* iterator, Use use, const char* name, SlotList& list) {
-    if (iterator == nullptr) return "void";
-    ComposedIterator composed = composer_.iterator(*iterator, use, name);
-    list = std::move(composed.list);
-    if (use == Use::kWalk) {
-      plan_.streams = composed.streams;
-      plan_.counts_items = composed.counts_items || composed.streams == 1;
-    }
-    return composed.type;
-  }
-
-  void add_kernel(const PlanKernel*& kernel, const std::string& name, const ChosenPolicy& chosen,
-                  std::string_view launch, std::string_view function) {
-    composer_.kernel(name, chosen.policy.threads, launch, function);
-    kernels_.push_back(&kernel);
-    policies_.push_back(chosen);
-  }
-
   void add_reduction() {
-    const Use read = desc_.domain == Domain::kAxes ? Use::kWalk : Use::kRead;
-    composer_.alias("In", add_iterator(&desc_.in, read, "args.in", plan_.in));
-    composer_.alias("Out", add_iterator(&desc_.out, Use::kWrite, "args.out", plan_.out));
-    composer_.alias("Init", add_iterator(desc_.init, Use::kRead, "args.init", plan_.init));
-    composer_.alias("R", fmt::format("Reduction<In, Out, Init, {}>", fold_.device_name));
-    plan_.op_state.name = "args.op_state";
+    builder_.iterator("In", &desc_.in, desc_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
+                      "args.in", plan_.in);
+    builder_.iterator("Out", &desc_.out, Use::kWrite, "args.out", plan_.out);
+    builder_.iterator("Init", desc_.init, Use::kRead, "args.init", plan_.init);
+    builder_.iterator("Offsets", desc_.offsets, Use::kRead, "args.offsets", plan_.offsets);
+    builder_.iterator("Ends", desc_.ends, Use::kRead, "args.ends", plan_.ends);
+    builder_.composer.alias("R", fmt::format("Reduction<In, Out, Init, {}>", fold_.device_name));
+    plan_.streams = builder_.composer.streams();
+    plan_.counts_items = builder_.composer.counts_items();
     plan_.ordering = fold_.ordering;
     plan_.accumulator_size = fold_.accumulator.size;
     plan_.defined_when_empty = fold_.has_identity || desc_.init != nullptr;
@@ -95,10 +73,9 @@ class ReduceBuilder {
 
   // CUB sizes a thread's share by the accumulator. Where a thread holds more than that for each
   // item, CUB is asked about a type of `held_bytes`.
-  ChosenPolicy choose(const char* kernel, uint32_t held_bytes,
-                      std::function<bool(const Policy&)> fits) {
+  ChosenPolicy choose(const char* kernel, uint32_t held_bytes, Fits fits = {}) {
     const Type& accumulator = fold_.accumulator;
-    return chooser_.choose(
+    return builder_.chooser.choose(
         {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
          desc_.op.kind, desc_.in.load_size, accumulator.size, fold_.ordering == Ordering::kKept,
          std::move(fits)});
@@ -114,11 +91,9 @@ class ReduceBuilder {
   void add_range() {
     const uint32_t accumulator = fold_.accumulator.size;
     const uint32_t loaded = desc_.in.load_size;
-    const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator,
-                                       [](const Policy&) { return true; });
-    add_kernel(plan_.range, "wf_reduce_range", chosen,
-               fmt::format("RangeLaunch<{}>", plan_.streams),
-               fmt::format("reduce_range<R, {}>", chosen.policy.device_name()));
+    const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator);
+    builder_.kernel(plan_.range, "wf_reduce_range", chosen,
+                    fmt::format("RangeLaunch<{}>", plan_.streams), "reduce_range", "R");
   }
 
   void add_axes() {
@@ -126,26 +101,23 @@ class ReduceBuilder {
       return box_fits(plan_.box_kernel(policy), plan_.streams);
     });
     const std::string launch = fmt::format("AxesLaunch<{}>", plan_.streams);
-    const std::string policy = chosen.policy.device_name();
-    add_kernel(plan_.long_boxes, "wf_reduce_long_boxes", chosen, launch,
-               fmt::format("reduce_boxes<LongBoxes, R, {}>", policy));
+    builder_.kernel(plan_.long_boxes, "wf_reduce_long_boxes", chosen, launch, "reduce_boxes",
+                    "LongBoxes, R");
     // With one item for each thread, no box has more outputs than threads.
     if (chosen.policy.items > 1) {
-      add_kernel(plan_.short_boxes, "wf_reduce_short_boxes", chosen, launch,
-                 fmt::format("reduce_boxes<ShortBoxes, R, {}>", policy));
+      builder_.kernel(plan_.short_boxes, "wf_reduce_short_boxes", chosen, launch, "reduce_boxes",
+                      "ShortBoxes, R");
     }
     if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
     if (desc_.fixed) add_fixed(*desc_.fixed, chosen, launch);
   }
 
   void add_direct() {
-    ChosenPolicy chosen =
-        choose("reduce_direct", std::max(staged_bytes(), 4U), [](const Policy&) { return true; });
+    ChosenPolicy chosen = choose("reduce_direct", std::max(staged_bytes(), 4U));
     chosen.policy.threads = std::bit_floor(chosen.policy.threads);
     chosen.description["threads_per_block"] = chosen.policy.threads;
-    add_kernel(plan_.direct, "wf_reduce_direct", chosen,
-               fmt::format("DirectLaunch<{}>", plan_.streams),
-               fmt::format("reduce_direct<R, {}>", chosen.policy.device_name()));
+    builder_.kernel(plan_.direct, "wf_reduce_direct", chosen,
+                    fmt::format("DirectLaunch<{}>", plan_.streams), "reduce_direct", "R");
   }
 
   void add_fixed(const Axes& given, const ChosenPolicy& chosen, std::string_view launch) {
@@ -163,21 +135,16 @@ class ReduceBuilder {
     plan_.fixed_box = std::make_unique<WidestBox>();
     choose_box(layout, plan_.box_kernel(chosen.policy), *plan_.fixed_box);
     const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
-    add_kernel(
-        plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch,
-        fmt::format("reduce_fixed_boxes<{}Boxes, R, {}, {}ull>",
-                    is_short(*plan_.fixed_box, chosen.policy) ? "Short" : "Long",
-                    chosen.policy.device_name(),
+    builder_.kernel(
+        plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch, "reduce_fixed_boxes",
+        is_short(*plan_.fixed_box, chosen.policy) ? "ShortBoxes, R" : "LongBoxes, R",
+        fmt::format(", {}ull",
                     fmt::join(std::span(words).first(box_size(plan_.streams) / 8), "ull, ")));
   }
 
   void add_segments() {
     const Type maybe = Type::structure({fold_.accumulator, Type::builtin(TypeKind::kI32)});
     plan_.edges_size = Type::structure({Type::builtin(TypeKind::kI64), maybe, maybe}).size;
-    composer_.alias("Offsets",
-                    add_iterator(desc_.offsets, Use::kRead, "args.offsets", plan_.offsets));
-    composer_.alias("Ends", add_iterator(desc_.ends, Use::kRead, "args.ends", plan_.ends));
-
     const bool gathers = desc_.ends != nullptr;
     const uint32_t cell = gathers ? round_up(fold_.accumulator.size, 8) : fold_.accumulator.size;
     const ChosenPolicy chosen =
@@ -187,55 +154,37 @@ class ReduceBuilder {
                                                (6 + policy.items) * policy.threads + summaries <=
                                            44 << 10;
         });
-    const std::string policy = chosen.policy.device_name();
 
     // Ends that turn out to be the same array as the begins, one item on, need no gathering.
     if (!gathers || (desc_.offsets->kind == IteratorKind::kPointer &&
                      desc_.offsets->digest == desc_.ends->digest)) {
-      add_kernel(plan_.segments, "wf_reduce_segments", chosen, "SegmentsLaunch",
-                 fmt::format("reduce_segments<R, AdjacentSegments<Offsets>, {}>", policy));
+      builder_.kernel(plan_.segments, "wf_reduce_segments", chosen, "SegmentsLaunch",
+                      "reduce_segments", "R, AdjacentSegments<Offsets>");
     }
     if (!gathers) return;
-    add_kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen, "SegmentsLaunch",
-               fmt::format("reduce_segments<R, GatheredSegments<Offsets>, {}>", policy));
+    builder_.kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen,
+                    "SegmentsLaunch", "reduce_segments", "R, GatheredSegments<Offsets>");
     const ChosenPolicy packing =
-        chooser_.choose({"pack_segments", Type::opaque(16, 1), OpKind::kPlus, 16, 8, false,
-                         [](const Policy&) { return true; }});
-    add_kernel(plan_.pack_segments, "wf_pack_segments", packing, "LengthsLaunch",
-               fmt::format("pack_segments<Offsets, Ends, {}>", packing.policy.device_name()));
+        builder_.chooser.choose(itemwise_query("pack_segments", Type::opaque(16, 1)));
+    builder_.kernel(plan_.pack_segments, "wf_pack_segments", packing, "LengthsLaunch",
+                    "pack_segments", "Offsets, Ends");
   }
 
   const ReduceDesc& desc_;
   ReducePlan& plan_;
-  Composer composer_;
-  PolicyChooser chooser_;
+  PlanBuilder builder_;
   Fold fold_;
-  std::vector<const PlanKernel**> kernels_;
-  std::vector<ChosenPolicy> policies_;
 };
 
 }  // namespace
 
 ReducePlan::ReducePlan(const ReduceDesc& desc)
-    : Plan("reduce", desc.options.target),
+    : PlanFor("reduce", desc.options.target),
       domain(desc.domain),
       index(desc.index),
       item_size(desc.in.type.size) {
   check_desc(desc);
   ReduceBuilder(desc, *this).build();
-}
-
-PlanHandle* build_reduce(const ReduceDesc& desc) {
-  Hasher hasher;
-  hasher.add("reduce").add(desc.in.digest).add(desc.out.digest).add(desc.op.digest);
-  hasher.add_optional(desc.init).add_optional(desc.accumulator);
-  hasher.add_optional(desc.offsets).add_optional(desc.ends).add(desc.domain).add(desc.index);
-  desc.options.hash(hasher);
-  if (desc.fixed) {
-    hasher.add(desc.fixed->reduced);
-    for (const int64_t extent : desc.fixed->shape) hasher.add(extent);
-  }
-  return Plan::acquire(hasher.digest(), [&] { return std::make_shared<ReducePlan>(desc); });
 }
 
 }  // namespace wf

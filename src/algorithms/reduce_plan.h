@@ -6,7 +6,7 @@
 
 namespace wf {
 
-struct ReducePlan final : Plan {
+struct ReducePlan : PlanFor<wf_reduce_args> {
   explicit ReducePlan(const ReduceDesc& desc);
 
   // Kernels by domain, in the order in which they are built. Null where the plan has none.

@@ -25,6 +25,7 @@ struct DriverApi {
   WF_IMPORT(library, cuCtxPushCurrent);
   WF_IMPORT(library, cuCtxPopCurrent);
   WF_IMPORT(library, cuStreamGetCtx);
+  WF_IMPORT(library, cuStreamIsCapturing);
   WF_IMPORT(library, cuThreadExchangeStreamCaptureMode);
   WF_IMPORT(library, cuLibraryLoadData);
   WF_IMPORT(library, cuLibraryUnload);

@@ -118,6 +118,13 @@ StreamContext::StreamContext(void* stream, uint32_t arch) : stream_(stream) {
   }
 }
 
+bool StreamContext::capturing() const {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(driver().cuStreamIsCapturing(static_cast<CUstream>(stream_), &status),
+        "inspecting the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 StreamContext::Push::~Push() {
   CUcontext popped = nullptr;
   if (active) driver().cuCtxPopCurrent(&popped);

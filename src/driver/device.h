@@ -37,6 +37,8 @@ class StreamContext {
 
   const Device& device() const { return *device_; }
   void* stream() const { return stream_; }
+  // Whether the stream is being captured in a graph.
+  bool capturing() const;
 
  private:
   struct Push {

@@ -52,6 +52,12 @@ void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes) {
   }
 }
 
+void clear(const StreamContext& context, char* memory, uint64_t bytes) {
+  check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes,
+                                 static_cast<CUstream>(context.stream())),
+        "clearing temp storage");
+}
+
 TempStorage::TempStorage(const StreamContext& context, void* given, uint64_t bytes)
     : pooled_{context.stream()} {
   if (bytes == 0) return;
@@ -63,10 +69,8 @@ TempStorage::TempStorage(const StreamContext& context, void* given, uint64_t byt
           "allocating temp storage");
     pooled_.address = address;
   }
-  if (clear_wanted()) {
-    check(driver().cuMemsetD8Async(address, 0, bytes, stream), "clearing temp storage");
-  }
   data_ = reinterpret_cast<char*>(address);
+  if (clear_wanted()) clear(context, data_, bytes);
 }
 
 TempStorage::Pooled::~Pooled() {

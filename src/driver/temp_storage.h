@@ -4,7 +4,7 @@
 
 namespace wf {
 
-inline constexpr uint64_t kTempAlignment = 16;
+inline constexpr uint64_t kTempAlignment = 64;  // that of any item
 
 // What a caller must give, at any alignment, for `bytes` aligned ones.
 inline uint64_t temp_size_for(uint64_t bytes) {
@@ -13,6 +13,9 @@ inline uint64_t temp_size_for(uint64_t bytes) {
 
 // Needs no GPU. A null `given` always passes.
 void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes);
+
+// Enqueues the zeroing of device memory.
+void clear(const StreamContext& context, char* memory, uint64_t bytes);
 
 // Aligned temp storage for the launches enqueued during its lifetime: the caller's, if `given` is
 // not null, else from a stream-ordered pool.

@@ -40,18 +40,6 @@ Iterator::Ptr finish(Iterator it) {
   return std::make_shared<const Iterator>(std::move(it));
 }
 
-void check_map(const Operator& op, const Type& from, const Type& to) {
-  if (op.is_custom()) return;
-  if (op.kind == OpKind::kIdentity) return check_converts(from, "the operand", to, "the result");
-  if (!op.is_binary_builtin()) invalid("{} is a reduction, not a transform", op.name);
-  if (from.members.empty()) {
-    fail(Status::kTypeMismatch, "{} as a transform needs a struct or a zip, not {}", op.name,
-         from.name());
-  }
-  const Type work = op.work_type(to, "the result");
-  for (const Type& member : from.members) check_converts(member, "a member", work, "the result");
-}
-
 }  // namespace
 
 Iterator::Ptr Iterator::leaf(Kind kind, const Type& type, CacheModifier modifier) {
@@ -146,6 +134,18 @@ Iterator::Ptr Iterator::custom(const Type& type, const Type& state, const Operat
   it.readable = read != nullptr;
   it.writable = write != nullptr;
   return finish(std::move(it));
+}
+
+void check_map(const Operator& op, const Type& from, const Type& to) {
+  if (op.is_custom()) return;
+  if (op.kind == OpKind::kIdentity) return check_converts(from, "the operand", to, "the result");
+  if (!op.is_binary_builtin()) invalid("{} is a reduction, not a transform", op.name);
+  if (from.members.empty()) {
+    fail(Status::kTypeMismatch, "{} as a transform needs a struct or a zip, not {}", op.name,
+         from.name());
+  }
+  const Type work = op.work_type(to, "the result");
+  for (const Type& member : from.members) check_converts(member, "a member", work, "the result");
 }
 
 void check_readable(const Iterator& iterator, std::string_view what) {

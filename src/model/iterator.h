@@ -57,6 +57,9 @@ struct Iterator {
                     const Operator* read, const Operator* write);
 };
 
+// Whether `op` can be a transform between those types.
+void check_map(const Operator& op, const Type& from, const Type& to);
+
 // `what` names the iterator in the error.
 void check_readable(const Iterator& iterator, std::string_view what);
 void check_writable(const Iterator& iterator, std::string_view what);

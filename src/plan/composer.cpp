@@ -5,6 +5,14 @@
 #include "wf/parameters.h"
 
 namespace wf {
+namespace {
+
+using Use = Composer::Use;
+
+bool walks(Use use) { return use == Use::kWalk || use == Use::kWalkWrite; }
+bool writes(Use use) { return use == Use::kWrite || use == Use::kWalkWrite; }
+
+}  // namespace
 
 std::string member_name(const Type& member) {
   return fmt::format("Member<{}, {}>", member.device_name(), member.offset);
@@ -45,91 +53,93 @@ std::string Composer::map(const Operator& op, const Type& from, const Type& to, 
   return name + ">";
 }
 
-std::string Composer::view(const Iterator& it, Use use, bool direct, ComposedIterator& whole) {
-  if (use != Use::kWalk || !direct) {
-    const uint32_t offset = add_slot(whole.list, Slot::Kind::kFlatView, it.type);
-    whole.list.slots.back().direct = direct;
-    whole.list.slots.back().written = use == Use::kWrite;
-    return fmt::format("FlatView<{}, {}>", it.type.device_name(), offset);
-  }
-  if (whole.streams == kMaxStreams) {
-    fail(Status::kLimitExceeded, "the input has more than {} views", kMaxStreams - 1);
-  }
-  return fmt::format("StreamView<{}, {}, {}>", it.type.device_name(),
-                     add_slot(whole.list, Slot::Kind::kStreamView, it.type), whole.streams++);
+std::string Composer::test(const Operator& op, std::string_view name, std::string_view arguments,
+                           SlotList& list) {
+  if (!op.is_custom()) invalid("{} is {}, not a device function", name, op.name);
+  return fmt::format("CustomTest<{}>", call(op, arguments, list));
+}
+
+// A pointer or a view.
+std::string Composer::addressed(const Iterator& it, Use use, bool direct, SlotList& list) {
+  const bool view = it.kind == IteratorKind::kView;
+  const bool streamed = view && walks(use) && direct && streams_ < kMaxStreams;
+  counts_items_ |= walks(use) && !streamed;
+  const uint32_t offset = add_slot(list,
+                                   streamed ? Slot::Kind::kStreamView
+                                   : view   ? Slot::Kind::kFlatView
+                                            : Slot::Kind::kAddress,
+                                   it.type);
+  list.slots.back().direct = direct;
+  list.slots.back().written = writes(use);
+
+  const bool plain = in_place_ && it.modifier == CacheModifier::kReadOnly;
+  const std::string arguments =
+      fmt::format("{}, {}, Cache{}", it.type.device_name(), offset,
+                  plain ? "::kPlain" : fmt::format("{{{}}}", static_cast<int>(it.modifier)));
+  if (streamed) return fmt::format("StreamView<{}, {}>", arguments, streams_++);
+  return fmt::format("{}<{}>", view ? "FlatView" : "Pointer", arguments);
 }
 
 // Slots are added depth first, so each child is composed in a statement of its own.
-std::string Composer::node(const Iterator& it, Use use, bool direct, ComposedIterator& whole) {
+std::string Composer::node(const Iterator& it, Use use, bool direct, SlotList& list) {
   using Kind = IteratorKind;
   const std::string type = it.type.device_name();
-  SlotList& list = whole.list;
   const auto value = [&] { return add_slot(list, Slot::Kind::kValue, it.state.value()); };
-  const auto address = [&] { return add_slot(list, Slot::Kind::kAddress, it.type); };
-  whole.counts_items |= it.kind != Kind::kView && it.kind != Kind::kTransform &&
-                        it.kind != Kind::kZip && it.kind != Kind::kConstant &&
-                        it.kind != Kind::kDeviceConstant;
+  counts_items_ |= walks(use) && (it.kind == Kind::kCounting || it.kind == Kind::kShuffle ||
+                                  it.kind == Kind::kPermutation || it.kind == Kind::kReverse ||
+                                  it.kind == Kind::kCustom);
   switch (it.kind) {
     case Kind::kPointer:
-      return fmt::format("Pointer<{}, {}, Cache{{{}}}>", type, address(),
-                         static_cast<int>(it.modifier));
     case Kind::kView:
-      return view(it, use, direct, whole);
+      return addressed(it, use, direct, list);
     case Kind::kCounting:
       return fmt::format("Counting<{}, {}>", type, value());
     case Kind::kConstant:
       return fmt::format("Constant<{}, {}>", type, value());
     case Kind::kDeviceConstant:
-      return fmt::format("DeviceConstant<{}, {}>", type, address());
+      return fmt::format("DeviceConstant<{}, {}>", type,
+                         add_slot(list, Slot::Kind::kAddress, it.type));
     case Kind::kDiscard:
       return fmt::format("Discard<{}>", type);
     case Kind::kShuffle:
       return fmt::format("Shuffle<{}, {}>", type, value());
     case Kind::kTransform: {
       const std::string op = map(it.op.value(), it.children[0]->type, it.type, list);
-      return fmt::format("Transform<{}, {}, {}>", type, node(*it.children[0], use, direct, whole),
+      return fmt::format("Transform<{}, {}, {}>", type, node(*it.children[0], use, direct, list),
                          op);
     }
     case Kind::kTransformOutput: {
       const std::string op = map(it.op.value(), it.type, it.children[0]->type, list);
       return fmt::format("TransformOutput<{}, {}, {}>", type,
-                         node(*it.children[0], use, direct, whole), op);
+                         node(*it.children[0], use, direct, list), op);
     }
     case Kind::kZip: {
       std::string name = "Zip<" + type;
       for (size_t i = 0; i < it.children.size(); ++i) {
-        name += fmt::format(", Member<{}, {}>", node(*it.children[i], use, direct, whole),
+        name += fmt::format(", Member<{}, {}>", node(*it.children[i], use, direct, list),
                             it.type.members[i].offset);
       }
       return name + ">";
     }
     case Kind::kPermutation: {
-      const std::string values = node(*it.children[0], use, false, whole);
+      const std::string values = node(*it.children[0], use, false, list);
       return fmt::format("Permutation<{}, {}>", values,
-                         node(*it.children[1], Use::kRead, false, whole));
+                         node(*it.children[1], Use::kRead, false, list));
     }
     case Kind::kReverse: {
       const uint32_t offset = value();
-      return fmt::format("Reverse<{}, {}>", node(*it.children[0], use, false, whole), offset);
+      return fmt::format("Reverse<{}, {}>", node(*it.children[0], use, false, list), offset);
     }
     case Kind::kCustom: {
       const uint32_t offset = value();
       const std::string advance = call(it.op.value(), "out, a", list);
-      const bool writes = use == Use::kWrite;
-      const std::string access =
-          writes ? call(it.write.value(), "out, a", list) : call(it.read.value(), "a, out", list);
+      const std::string access = writes(use) ? call(it.write.value(), "out, a", list)
+                                             : call(it.read.value(), "a, out", list);
       return fmt::format("Custom<{}, {}, {}, {}, {}>", type, it.state.value().device_name(), offset,
                          advance, access);
     }
   }
   fail(Status::kInternal, "an iterator of an unknown kind");
-}
-
-ComposedIterator Composer::iterator(const Iterator& root, Use use, const char* argument) {
-  ComposedIterator whole;
-  whole.list.name = argument;
-  whole.type = node(root, use, true, whole);
-  return whole;
 }
 
 void Composer::alias(std::string_view name, std::string_view type) {

@@ -7,15 +7,8 @@
 
 namespace wf {
 
-// Stream 0, and one for each view of an axes plan (parameters.h).
+// Stream 0, and one for each view that is walked (parameters.h). Further views go by their index.
 inline constexpr uint32_t kMaxStreams = 9;
-
-struct ComposedIterator {
-  std::string type;  // in device code
-  SlotList list;
-  uint32_t streams = 1;
-  bool counts_items = false;  // some part of it reads stream 0
-};
 
 class Composer {
  public:
@@ -23,12 +16,23 @@ class Composer {
     kRead,
     kWalk,  // read, with a stream for each view
     kWrite,
+    kWalkWrite,
   };
 
   // `header` is in jit_templates/wf.
   Composer(std::string_view header, Target target) : header_(header), target_(target) {}
 
-  ComposedIterator iterator(const Iterator& root, Use use, const char* argument);
+  // Iterators composed from now on may read memory that the kernel goes on to write.
+  void allow_in_place() { in_place_ = true; }
+
+  // Each returns a name in device code, and adds its slots to `list`.
+  std::string iterator(const Iterator& root, Use use, SlotList& list) {
+    return node(root, use, true, list);
+  }
+  std::string map(const Operator& op, const Type& from, const Type& to, SlotList& list);
+  // A predicate or a comparison, which `name` names in errors.
+  std::string test(const Operator& op, std::string_view name, std::string_view arguments,
+                   SlotList& list);
   // The Call of a custom operator, whose state, if it has one, becomes a slot of `list`.
   std::string call(const Operator& op, std::string_view arguments, SlotList& list);
 
@@ -38,12 +42,15 @@ class Composer {
   void kernel(const std::string& name, uint32_t threads, std::string_view launch,
               std::string_view function);
 
+  // Of the iterators that are walked.
+  uint32_t streams() const { return streams_; }
+  bool counts_items() const { return counts_items_ || streams_ == 1; }
+
   Program finish() const;
 
  private:
-  std::string node(const Iterator& it, Use use, bool direct, ComposedIterator& whole);
-  std::string view(const Iterator& it, Use use, bool direct, ComposedIterator& whole);
-  std::string map(const Operator& op, const Type& from, const Type& to, SlotList& list);
+  std::string node(const Iterator& it, Use use, bool direct, SlotList& list);
+  std::string addressed(const Iterator& it, Use use, bool direct, SlotList& list);
   uint32_t reserve(uint32_t size, uint32_t alignment);
   uint32_t add_slot(SlotList& list, Slot::Kind kind, const Type& type);
 
@@ -52,6 +59,9 @@ class Composer {
   std::vector<Role> roles_;
   std::vector<std::string> kernels_;
   std::string body_;
+  bool in_place_ = false;
+  uint32_t streams_ = 1;
+  bool counts_items_ = false;  // some part of them reads stream 0
   uint32_t state_size_ = 0;
   uint32_t state_alignment_ = 8;
 };

@@ -6,28 +6,28 @@
 
 namespace wf {
 
-std::string reduce_query(const Type& accumulator, OpKind op) {
+std::string cub_query(std::string_view family, const Type& type, OpKind op) {
   // CUB knows the types of C++; the others it tells apart by size alone.
-  const bool known =
-      accumulator.is_builtin() && !accumulator.is_half() && !accumulator.is_complex();
+  const bool known = type.is_builtin() && !type.is_half() && !type.is_complex();
+  const std::string name = (known ? type : Type::opaque(type.size, 1)).device_name();
+  if (family != "reduce") return fmt::format("{}<{}>", family, name);
   const char* functor = op == OpKind::kPlus  ? "cuda::std::plus<>"
                         : op == OpKind::kMin ? "cuda::minimum<>"
                         : op == OpKind::kMax ? "cuda::maximum<>"
                                              : "UnknownOperator";
-  return fmt::format(
-      "{}, {}", (known ? accumulator : Type::opaque(accumulator.size, 1)).device_name(), functor);
+  return fmt::format("reduce<{}, {}>", name, functor);
 }
 
 CompileRequest policy_request(std::span<const std::string> queries, uint32_t arch) {
   CompileRequest request{"the query of CUB's policy",
-                         "#include \"policies/reduce.cuh\"\nusing namespace wf;\n",
+                         "#include \"policies/tunings.cuh\"\nusing namespace wf;\n",
                          CompileRequest::Kind::kCub,
                          {arch, false},
                          {}};
   for (const std::string& query : queries) {
     request.name_expressions.push_back(
-        fmt::format("&probe<{0}.threads_per_block, {0}.items_per_thread, {0}.vec_size>",
-                    fmt::format("kReducePolicy<{}, {}>", query, arch)));
+        fmt::format("&probe<{0}.threads, {0}.items, {0}.vector>",
+                    fmt::format("wf::{}(cuda::compute_capability{{{}}})", query, arch)));
   }
   return request;
 }

@@ -9,11 +9,12 @@
 
 namespace wf {
 
-// Threads in a block, items for each thread, items in a vector load.
+// Threads in a block, items for each thread, and items in a vector load or 0.
 using CubPolicy = std::array<uint32_t, 3>;
 
-// All that CUB's choice depends on beside the architecture, as template arguments.
-std::string reduce_query(const Type& accumulator, OpKind op);
+// A function of policies/tunings.cuh, with all that CUB's choice depends on beside the
+// architecture. Only reduce's depends on the operator.
+std::string cub_query(std::string_view family, const Type& type, OpKind op);
 
 CompileRequest policy_request(std::span<const std::string> queries, uint32_t arch);
 std::vector<CubPolicy> evaluate_policies(const CompileRequest& request);

@@ -53,7 +53,8 @@ Plan::Cache::Produced Plan::prepare(const std::function<std::shared_ptr<Plan>()>
   if (device != nullptr && device->runs(plan->arch())) plan->load();
   uint64_t bytes = 0;
   for (const PlanKernel& entry : plan->kernels_) bytes += entry.kernel.size() + kLoadedKernelBytes;
-  plan->first_.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  plan->first_.milliseconds =
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   return {std::move(plan), bytes};
 }
 

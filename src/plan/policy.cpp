@@ -1,9 +1,11 @@
 #include "plan/policy.h"
 
+#include <bit>
 #include <numeric>
 
 #include "cache/store.h"
 #include "jit/bundle.h"
+#include "model/arithmetic.h"
 #include "model/error.h"
 #include "plan/cub_policy.h"
 
@@ -15,6 +17,7 @@ namespace {
 using nlohmann::json;
 
 constexpr uint32_t kWarp = 32;
+constexpr uint32_t kMostItems = 128;
 
 struct Field {
   const char* name;
@@ -25,7 +28,7 @@ struct Field {
 
 constexpr std::array<Field, 4> kFields{{
     {"threads_per_block", &Policy::threads, kWarp, 1024},
-    {"items_per_thread", &Policy::items, 1, 64},
+    {"items_per_thread", &Policy::items, 1, kMostItems},
     {"vec_size", &Policy::vector, 1, 16},
     {"waves", &Policy::waves, 1, 64},
 }};
@@ -54,22 +57,6 @@ void override_fields(const json& changes, Policy& policy) {
   }
 }
 
-// The common cases were evaluated when the library was built. Returns where this one came from.
-const char* find_cub_policy(const std::string& query, uint32_t arch, CubPolicy& policy) {
-  if (const char* text = Bundle(wf_embedded_policies).find(fmt::format("sm_{}.json", arch))) {
-    const json table = json::parse(text);
-    if (const auto found = table.find(query); found != table.end()) {
-      policy = *found;
-      return "embedded";
-    }
-  }
-  const CompileRequest request = policy_request({&query, 1}, arch);
-  const auto fetched = Store::instance().get(
-      request.key(), [&] { return json(evaluate_policies(request).at(0)).dump(); });
-  policy = json::parse(*fetched.bytes);
-  return "on demand";
-}
-
 bool matches(const json& departure, const PolicyQuery& query) {
   const json& accumulator = departure.at("accumulator_bytes");
   return departure.at("kernel") == query.kernel && departure.at("load_bytes") == query.load_bytes &&
@@ -80,10 +67,10 @@ bool matches(const json& departure, const PolicyQuery& query) {
 
 void shrink_to_fit(Policy& policy, const PolicyQuery& query) {
   for (;;) {
-    policy.vector = std::gcd(policy.vector, policy.items);
-    if (query.fits(policy)) return;
+    policy.vector = std::gcd(std::bit_floor(policy.vector), policy.items);
+    if (!query.fits || query.fits(policy)) return;
     if (policy.items > 1) {
-      policy.items /= 2;
+      policy.items = policy.items > policy.vector ? policy.items - policy.vector : policy.items / 2;
     } else if (policy.threads > kWarp) {
       policy.threads -= kWarp;
     } else {
@@ -94,11 +81,25 @@ void shrink_to_fit(Policy& policy, const PolicyQuery& query) {
 
 }  // namespace
 
+Type widest(const Type& type, std::initializer_list<uint32_t> sizes) {
+  return std::max(sizes) > type.size ? Type::opaque(std::max(sizes), 1) : type;
+}
+
+PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Fits fits) {
+  return {kernel, held, OpKind::kPlus, held.size, held.size, true, std::move(fits), family};
+}
+
+PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits) {
+  return {kernel, widest(held, {4}), OpKind::kCustom, held.size, held.size, true, std::move(fits)};
+}
+
 std::string Policy::device_name() const {
   return fmt::format("Policy<{}, {}, {}>", threads, items, vector);
 }
 
 PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides) : arch_(arch) {
+  if (const char* text = Bundle(wf_embedded_policies).find(fmt::format("sm_{}.json", arch)))
+    table_ = json::parse(text);
   if (overrides.empty()) return;
   try {
     overrides_ = json::parse(overrides);
@@ -108,14 +109,32 @@ PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides) : arch_(
   if (!overrides_.is_object()) invalid("options.policy must be a JSON object");
 }
 
+const char* PolicyChooser::find_cub_policy(const std::string& query, CubPolicy& policy) {
+  if (const auto found = table_.find(query); found != table_.end()) {
+    policy = *found;
+    return "embedded";
+  }
+  const CompileRequest request = policy_request({&query, 1}, arch_);
+  const auto fetched = Store::instance().get(
+      request.key(), [&] { return json(evaluate_policies(request).at(0)).dump(); });
+  policy = json::parse(*fetched.bytes);
+  return "on demand";
+}
+
 ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
-  const std::string cub_query = reduce_query(query.type, query.op);
+  const std::string asked = cub_query(query.family, query.type, query.op);
   CubPolicy cub{};
-  const char* evaluated = find_cub_policy(cub_query, arch_, cub);
+  const char* evaluated = find_cub_policy(asked, cub);
   Policy policy{cub[0], cub[1], cub[2], 1};
   json from_cub = to_json(policy);
   from_cub.erase("waves");
-  from_cub.update({{"query", cub_query}, {"evaluated", evaluated}});
+  from_cub.update({{"query", asked}, {"evaluated", evaluated}});
+
+  // Where CUB transposes through shared memory, we load 16-byte packs.
+  if (policy.vector == 0) {
+    policy.vector = 16 % query.type.size == 0 ? 16 / query.type.size : 1;
+    policy.items = std::min(round_up(policy.items, policy.vector), kMostItems);
+  }
 
   const char* source = "cub";
   const json table = json::parse(Bundle(wf_embedded_policies).find("departures.json"));

@@ -9,6 +9,8 @@
 namespace wf {
 
 inline constexpr size_t kMaxPolicyText = 4096;
+// The shared memory that a block can have without asking.
+inline constexpr uint32_t kBlockSharedBytes = 48 << 10;
 
 struct Policy {
   uint32_t threads;
@@ -25,6 +27,9 @@ struct ChosenPolicy {
   nlohmann::json description;
 };
 
+// Whether a kernel can be built so. The policy shrinks until it can.
+using Fits = std::function<bool(const Policy&)>;
+
 struct PolicyQuery {
   const char* kernel;
   Type type;  // CUB is asked about this accumulator and operator
@@ -32,9 +37,16 @@ struct PolicyQuery {
   uint32_t load_bytes;  // departures are matched on these
   uint32_t accumulator_bytes;
   bool keeps_order;
-  // Whether the kernel can be built so. The policy shrinks until it can.
-  std::function<bool(const Policy&)> fits;
+  Fits fits;                      // empty if any does
+  const char* family = "reduce";  // in policies/tunings.cuh
 };
+
+// `type`, or an opaque one if one of `sizes` is larger.
+Type widest(const Type& type, std::initializer_list<uint32_t> sizes);
+// For a kernel whose threads hold items like `held`, in packs.
+PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Fits fits = {});
+// For one that loads single items, and has no peer in CUB. Reduce's policy sizes it.
+PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits = {});
 
 class PolicyChooser {
  public:
@@ -46,7 +58,11 @@ class PolicyChooser {
   void check_all_used() const;
 
  private:
+  // Returns where it came from.
+  const char* find_cub_policy(const std::string& query, std::array<uint32_t, 3>& policy);
+
   uint32_t arch_;
+  nlohmann::json table_;  // evaluated when the library was built
   nlohmann::json overrides_ = nlohmann::json::object();
 };
 

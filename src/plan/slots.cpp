@@ -1,11 +1,9 @@
 #include "plan/slots.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
-#include "model/error.h"
-#include "wf/parameters.h"
+#include "model/divisors.h"
 
 namespace wf {
 namespace {
@@ -28,20 +26,18 @@ void flatten(const View& view, uint32_t item_size, SlotName name, FlatLayout& la
     if (view.shape[d] == 1) continue;
     if (layout.rank > 0) {
       auto& inner = layout.dims[layout.rank - 1];
-      if (inner.stride * static_cast<int64_t>(inner.extent) == view.strides[d]) {
-        inner.extent *= view.shape[d];
+      const auto extent = static_cast<int64_t>(inner.extent.value);
+      if (inner.stride * extent == view.strides[d]) {
+        inner.extent.value *= view.shape[d];
         continue;
       }
-      __extension__ using Wide = unsigned __int128;
-      inner.shift = std::bit_width(inner.extent - 1);
-      inner.multiplier =
-          static_cast<u64>((Wide{(u64{1} << inner.shift) - inner.extent} << 64) / inner.extent) + 1;
+      inner.extent = wide_divisor(extent);
     }
     if (layout.rank == kMaxMergedRank) {
       fail(Status::kLimitExceeded, "{}[{}] has more than {} dimensions that do not merge",
            name.list, name.index, kMaxMergedRank);
     }
-    layout.dims[layout.rank++] = {view.strides[d], static_cast<u64>(view.shape[d]), 0, 0};
+    layout.dims[layout.rank++] = {view.strides[d], {static_cast<u64>(view.shape[d])}};
   }
   layout.rank = std::max<i64>(layout.rank, 1);
 }
@@ -76,6 +72,8 @@ void check_shape(const View& view, const Extent& extent, SlotName name) {
 }
 
 void State::bind(const SlotList& list, void* const* given, const Extent& extent) {
+  if (!list.built && given != nullptr)
+    invalid("{} is set, but the plan was built without it", list.name);
   if (list.slots.empty()) return;
   required(given, list.name);
   for (size_t i = 0; i < list.slots.size(); ++i) {
@@ -87,11 +85,13 @@ void State::bind(const SlotList& list, void* const* given, const Extent& extent)
       std::memcpy(place, given[i], slot.size);
     } else if (slot.kind == Slot::Kind::kAddress) {
       check_address(given[i], slot, extent, name);
+      if (slot.direct) footprints_.add(given[i], extent.items, slot.size, slot.written, name);
       std::memcpy(place, &given[i], sizeof(void*));
     } else {
       const View view = list.view(given, i);
       check_address(view.data, slot, extent, name);
       if (slot.direct) check_shape(view, extent, name);
+      if (slot.direct) footprints_.add(view, extent.items, slot.size, slot.written, name);
       if (slot.written) view.check_no_overlap(slot.size, name);
       if (slot.kind == Slot::Kind::kFlatView) {
         flatten(view, slot.size, name, *new (place) FlatLayout);
@@ -100,6 +100,15 @@ void State::bind(const SlotList& list, void* const* given, const Extent& extent)
       }
     }
   }
+}
+
+void State::bind_operator(const SlotList& list, const void* given) {
+  if (list.slots.empty() != (given == nullptr)) {
+    invalid("{} is {}, but the operator has {} state", list.name, given != nullptr ? "set" : "null",
+            given != nullptr ? "no" : "a");
+  }
+  if (given != nullptr)
+    std::memcpy(bytes_.data() + list.slots[0].offset, given, list.slots[0].size);
 }
 
 }  // namespace wf

@@ -5,6 +5,7 @@
 
 #include "model/type.h"
 #include "model/view.h"
+#include "plan/footprints.h"
 
 namespace wf {
 
@@ -23,17 +24,25 @@ struct Slot {
   uint32_t offset;  // in the state
   uint32_t size;    // of the value, or of an item
   uint32_t alignment;
-  // Of a view.
-  bool direct = true;  // its item i is the algorithm's item i, so its shape can be checked
+  // Of a pointer or a view.
+  bool direct = false;  // its item i is the algorithm's item i, so its extent is known
   bool written = false;
+
+  bool is_view() const { return kind == Kind::kFlatView || kind == Kind::kStreamView; }
 };
 
 struct SlotList {
   const char* name = nullptr;  // of the argument
   std::vector<Slot> slots;
+  bool built = true;  // false for an optional iterator that the plan lacks
 
   // Slot `index` of `given`, which is a view.
   View view(void* const* given, size_t index) const;
+};
+
+struct GivenSlots {
+  const SlotList& list;
+  void* const* given;
 };
 
 // The items that an algorithm will touch through a list.
@@ -50,9 +59,17 @@ void check_shape(const View& view, const Extent& extent, SlotName name);
 class State {
  public:
   void bind(const SlotList& list, void* const* given, const Extent& extent);
+  void bind_operator(const SlotList& list, const void* given);
+
+  // Fails if an output bound so far is known to overlap another list: see Footprint. With
+  // `in_place`, it may have the very items of an input.
+  void check_overlap(bool in_place) const { footprints_.check(in_place); }
+  void forget_inputs() { footprints_.forget_inputs(); }
+
   void* data() { return bytes_.data(); }
 
  private:
+  Footprints footprints_;
   alignas(kMaxAlignment) std::array<char, kMaxPlanState> bytes_;
 };
 

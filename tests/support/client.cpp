@@ -98,15 +98,12 @@ uint32_t default_arch() {
 }
 
 Plan build(const Reduce& reduce) {
-  const wf_build_options options{sizeof options, reduce.arch, reduce.flags,
-                                 reduce.policy.empty() ? nullptr : reduce.policy.c_str()};
   const wf_reduce_desc desc{.struct_size = sizeof desc,
                             .in = reduce.in.get(),
                             .out = reduce.out.get(),
                             .op = reduce.op.get(),
                             .init = reduce.init.get(),
                             .accumulator = reduce.accumulator.get(),
-                            .options = &options,
                             .domain = reduce.domain,
                             .index_flags = reduce.index_flags,
                             .offsets = reduce.offsets.get(),
@@ -115,9 +112,7 @@ Plan build(const Reduce& reduce) {
                             .axes = reduce.axes.data(),
                             .rank = static_cast<uint32_t>(reduce.shape.size()),
                             .axis_count = static_cast<uint32_t>(reduce.axes.size())};
-  wf_plan* plan = nullptr;
-  check(wf_reduce_build(&desc, &plan));
-  return {plan, wf_plan_cleanup};
+  return build_desc(desc, reduce.policy, reduce.arch, reduce.flags);
 }
 
 nlohmann::json describe(const Plan& plan) {
@@ -130,12 +125,6 @@ nlohmann::json explain(const Plan& plan, const wf_reduce_args& args) {
   const char* text = nullptr;
   check(wf_reduce_explain(plan.get(), &args, &text));
   return nlohmann::json::parse(text);
-}
-
-uint64_t temp_size(const Plan& plan, const wf_reduce_args& args) {
-  uint64_t size = 0;
-  check(wf_reduce_temp_size(plan.get(), &args, &size));
-  return size;
 }
 
 wf_cache_stats cache_stats() {

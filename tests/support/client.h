@@ -87,12 +87,53 @@ struct Reduce {
 Plan build(const Reduce& reduce);
 nlohmann::json describe(const Plan& plan);
 nlohmann::json explain(const Plan& plan, const wf_reduce_args& args);
-uint64_t temp_size(const Plan& plan, const wf_reduce_args& args);
 wf_cache_stats cache_stats();
+
+// The three calls of an algorithm, found by the type of its desc or its args.
+#define CLIENT_CALLS(name)                                                              \
+  inline auto build_call(const wf_##name##_desc&) { return wf_##name##_build; }         \
+  inline auto temp_size_call(const wf_##name##_args&) { return wf_##name##_temp_size; } \
+  inline auto compute_call(const wf_##name##_args&) { return wf_##name##_compute; }
+CLIENT_CALLS(reduce)
+CLIENT_CALLS(scan)
+CLIENT_CALLS(transform)
+CLIENT_CALLS(for_each)
+CLIENT_CALLS(select)
+CLIENT_CALLS(find_all)
+CLIENT_CALLS(unique)
+CLIENT_CALLS(reduce_by_key)
+CLIENT_CALLS(histogram)
+CLIENT_CALLS(search)
+
+// Fills in the size and the options of a desc.
+template <class Desc>
+Plan build_desc(Desc desc, const std::string& policy = {}, uint32_t arch = default_arch(),
+                uint32_t flags = 0) {
+  const wf_build_options options{sizeof options, arch, flags, policy.c_str()};
+  desc.struct_size = sizeof desc;
+  desc.options = &options;
+  wf_plan* plan = nullptr;
+  check(build_call(desc)(&desc, &plan));
+  return {plan, wf_plan_cleanup};
+}
+
+template <class Args>
+uint64_t temp_size(const Plan& plan, const Args& args) {
+  uint64_t size = 0;
+  check(temp_size_call(args)(plan.get(), &args, &size));
+  return size;
+}
+
+template <class Args = wf_reduce_args>
+void compute(const Plan& plan, Args args) {
+  if (args.struct_size == 0) args.struct_size = sizeof args;
+  check(compute_call(args)(plan.get(), &args));
+}
 
 // A slot list.
 class Slots {
  public:
+  Slots() = default;  // a null list
   Slots(std::initializer_list<const void*> slots) : slots_(slots) {}
   operator void* const*() const { return const_cast<void* const*>(slots_.data()); }
 

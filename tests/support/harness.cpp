@@ -19,17 +19,42 @@ int rounds(int usual) {
   return percent == nullptr ? usual : std::max(usual * std::stoi(percent) / 100, 1);
 }
 
-void run(const Plan& plan, wf_reduce_args args) {
-  constexpr size_t kSkew = 3;
-  args.struct_size = sizeof args;
-  args.temp_size = temp_size(plan, args);
-  const Output temp(args.temp_size + kSkew);
-  args.temp = temp.data() + kSkew;
-  check(wf_reduce_compute(plan.get(), &args));
-  check_cuda(cudaDeviceSynchronize());
-  if (temp.bytes()[kSkew - 1] != Output::kPoison) {
-    throw std::runtime_error("bytes before the temp storage were written");
+void replay(const std::function<void(cudaStream_t)>& enqueue,
+            const std::function<void()>& between) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check_cuda(cudaStreamCreate(&stream));
+  check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  enqueue(stream);
+  check_cuda(cudaStreamEndCapture(stream, &graph));
+  check_cuda(cudaGraphInstantiate(&executable, graph));
+  check_cuda(cudaGraphLaunch(executable, stream));
+  between();
+  check_cuda(cudaGraphLaunch(executable, stream));
+  check_cuda(cudaStreamSynchronize(stream));
+  check_cuda(cudaGraphExecDestroy(executable));
+  check_cuda(cudaGraphDestroy(graph));
+  check_cuda(cudaStreamDestroy(stream));
+}
+
+std::vector<int64_t> sizes_for(const Plan& plan, Random& random, int64_t most) {
+  const nlohmann::json policy = describe(plan)["kernels"][0]["policy"];
+  const int64_t items = policy["items_per_thread"];
+  const int64_t tile = policy["threads_per_block"].get<int64_t>() * items;
+  std::vector<int64_t> counts{0, 1, 2, 3, 15, 16, 17, 31, 32, 33};
+  for (const int64_t edge : {32 * items, tile, 2 * tile, 3 * tile}) {
+    for (const int64_t beside : {-1, 0, 1, 17}) counts.push_back(edge + beside);
   }
+  for (int i = rounds(30); i > 0; --i) counts.push_back(any_magnitude(random, most / 16));
+  counts.push_back(most / 100 * rounds(100) + 3);
+  return counts;
+}
+
+Allocation filled(uint64_t bytes, int value) {
+  Allocation memory(bytes);
+  check_cuda(cudaMemset(memory.data(), value, bytes));
+  return memory;
 }
 
 int64_t first_difference(const Bytes& actual, const Bytes& expected, size_t item_size) {

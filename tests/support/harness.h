@@ -33,7 +33,70 @@ int64_t any_magnitude(Random& random, int64_t high);
 int rounds(int usual);
 
 // Computes with dirty, misaligned temp storage of exactly the size asked for, and waits.
-void run(const Plan& plan, wf_reduce_args args);
+template <class Args = wf_reduce_args>
+void run(const Plan& plan, Args args) {
+  constexpr size_t kSkew = 3;
+  args.struct_size = sizeof args;
+  args.temp_size = temp_size(plan, args);
+  const Output temp(args.temp_size + kSkew);
+  args.temp = temp.data() + kSkew;
+  compute(plan, args);
+  check_cuda(cudaDeviceSynchronize());
+  if (temp.bytes()[kSkew - 1] != Output::kPoison)
+    throw std::runtime_error("bytes before the temp storage were written");
+}
+
+// Captures what `enqueue` does in a graph, and launches that twice.
+void replay(const std::function<void(cudaStream_t)>& enqueue, const std::function<void()>& between);
+
+// Runs as a graph: once, then again after `data` has been overwritten with `items`.
+template <class Args, class T>
+void run_twice_as_graph(const Plan& plan, Args args, const Allocation& data,
+                        const std::vector<T>& items) {
+  args.struct_size = sizeof args;
+  args.temp_size = temp_size(plan, args);
+  const Output temp(args.temp_size);
+  args.temp = temp.data();
+  replay(
+      [&](cudaStream_t stream) {
+        args.stream = stream;
+        compute(plan, args);
+      },
+      [&] {
+        check_cuda(cudaMemcpy(data.data(), items.data(), items.size() * sizeof(T),
+                              cudaMemcpyHostToDevice));
+      });
+}
+
+// Small counts, counts around the edges of the tiles of a plan's first kernel, and some up to
+// `most`.
+std::vector<int64_t> sizes_for(const Plan& plan, Random& random, int64_t most);
+
+// More than 32 bits can count.
+constexpr uint64_t kHugeCount = (uint64_t{1} << 32) + 123'457;
+// So many bytes, all equal.
+Allocation filled(uint64_t bytes, int value);
+
+// An address for arguments that are refused before a GPU is needed.
+inline const char* fake_address(size_t offset = 0) {
+  return reinterpret_cast<const char*>((size_t{1} << 40) + offset);
+}
+
+template <class T>
+std::vector<T> random_items(Random& random, int64_t count, int64_t low, int64_t high) {
+  std::vector<T> items(count);
+  for (T& item : items)
+    item = static_cast<T>(low + static_cast<int64_t>(random() % (high - low + 1)));
+  return items;
+}
+
+// `items`, then poison up to `count` of them.
+template <class T>
+Bytes padded(const std::vector<T>& items, size_t count) {
+  Bytes bytes(count * sizeof(T), Output::kPoison);
+  std::memcpy(bytes.data(), items.data(), std::min(items.size(), count) * sizeof(T));
+  return bytes;
+}
 
 // The one result of a whole-range reduce. The output's own slot comes after `out_state`, if any.
 template <class T>

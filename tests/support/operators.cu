@@ -23,6 +23,14 @@ extern "C" __device__ void multiply_pair(const float* pair, float* out) {
   *out = pair[0] * pair[1];
 }
 
+extern "C" __device__ void is_odd(const uint32_t* x, bool* out) { *out = *x % 2 == 1; }
+
+extern "C" __device__ void is_below(const uint32_t* limit, const uint32_t* x, bool* out) {
+  *out = *x < *limit;
+}
+
+extern "C" __device__ void triple_plus_one(const uint32_t* x, uint32_t* out) { *out = 3 * *x + 1; }
+
 extern "C" __device__ void add_modulo(const uint32_t* modulus, const uint32_t* a, const uint32_t* b,
                                       uint32_t* out) {
   *out = (*a + *b) % *modulus;

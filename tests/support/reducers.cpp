@@ -17,37 +17,68 @@ Bytes bytes_of(const T& value) {
   return {first, first + sizeof value};
 }
 
+// Converts each item to Out, and joins them from the left.
+template <class Out, class Join, class Lift>
+struct LeftFold {
+  Join join;
+  Lift lift;
+
+  template <class In, class Visit>
+  Out walk(const std::vector<In>& items, Visit visit) const {
+    Out total{};
+    for (size_t i = 0; i < items.size(); ++i) {
+      const auto item = static_cast<Out>(lift(items[i]));
+      total = i == 0 ? item : static_cast<Out>(join(total, item));
+      visit(i, total);
+    }
+    return total;
+  }
+  template <class In>
+  Out operator()(const std::vector<In>& items) const {
+    return walk(items, [](size_t, const Out&) {});
+  }
+  template <class In>
+  Bytes scan(const std::vector<In>& items) const {
+    Bytes bytes(items.size() * sizeof(Out));
+    walk(items, [&](size_t i, const Out& total) {
+      std::memcpy(&bytes[i * sizeof total], &total, sizeof total);
+    });
+    return bytes;
+  }
+};
+
+template <class Out, class Join, class Lift = std::identity>
+LeftFold<Out, Join, Lift> left_fold(Join join, Lift lift = {}) {
+  return {join, lift};
+}
+
 // `draw(random, count)` gives one of `count` items. `fold` takes a vector that is not empty.
 template <class Draw, class Fold>
 Reducer make(const std::string& name, const Type& in, const Type& out, std::function<Op()> op,
              Draw draw, Fold fold, const std::optional<Bytes>& identity = {}) {
   using In = decltype(draw(std::declval<Random&>(), 0));
-  return {name,
-          in,
-          out,
-          std::move(op),
-          [=](Random& random, size_t count) {
-            Bytes bytes(count * sizeof(In));
-            for (size_t i = 0; i < count; ++i) {
-              const In item = draw(random, count);
-              std::memcpy(&bytes[i * sizeof item], &item, sizeof item);
-            }
-            return bytes;
-          },
-          [=](std::span<const unsigned char> bytes) -> std::optional<Bytes> {
-            if (bytes.empty()) return identity;
-            return bytes_of(fold(items_of<In>({bytes.begin(), bytes.end()})));
-          }};
-}
-
-// Converts each item to Out, and joins them from the left.
-template <class Out, class Join, class Lift = std::identity>
-auto left_fold(Join join, Lift lift = {}) {
-  return [=](const auto& items) {
-    auto total = static_cast<Out>(lift(items[0]));
-    for (size_t i = 1; i < items.size(); ++i) total = join(total, static_cast<Out>(lift(items[i])));
-    return total;
-  };
+  Reducer made{name,
+               in,
+               out,
+               std::move(op),
+               [=](Random& random, size_t count) {
+                 Bytes bytes(count * sizeof(In));
+                 for (size_t i = 0; i < count; ++i) {
+                   const In item = draw(random, count);
+                   std::memcpy(&bytes[i * sizeof item], &item, sizeof item);
+                 }
+                 return bytes;
+               },
+               [=](std::span<const unsigned char> bytes) -> std::optional<Bytes> {
+                 if (bytes.empty()) return identity;
+                 return bytes_of(fold(items_of<In>({bytes.begin(), bytes.end()})));
+               }};
+  if constexpr (requires { fold.scan(std::vector<In>()); }) {
+    made.scan = [=](std::span<const unsigned char> bytes) {
+      return fold.scan(items_of<In>({bytes.begin(), bytes.end()}));
+    };
+  }
+  return made;
 }
 
 template <class Out, class Draw, class Join, class Lift = std::identity>

@@ -18,6 +18,9 @@ struct Reducer {
   // Folds from left to right. Gives nothing for no items, unless there is an identity.
   std::function<std::optional<Bytes>(std::span<const unsigned char> items)> fold;
 
+  // Its inclusive scan. Empty for an operator that serves only a reduce.
+  std::function<Bytes(std::span<const unsigned char> items)> scan;
+
   size_t in_size() const { return size_of(in); }
   size_t out_size() const { return size_of(out); }
   // A count of items that keeps the reference quick.

@@ -83,6 +83,26 @@ std::vector<int32_t> other_axes(const std::vector<int32_t>& axes, size_t rank) {
   return others;
 }
 
+Offsets random_offsets(Random& random, int64_t count) {
+  Offsets offsets{uniform(random, 0, 1) * uniform(random, 0, count / 4)};
+  for (const int64_t end :
+       {count / 2, count - uniform(random, 0, 1) * uniform(random, 0, count / 4)}) {
+    const int64_t law = uniform(random, 0, 4);
+    const int64_t scale = any_magnitude(random, count + 1);
+    const size_t most = offsets.size() + count + 20;
+    while (offsets.size() < most) {
+      const int64_t length = law == 0   ? uniform(random, 0, 8)
+                             : law == 1 ? scale
+                             : law == 2 ? uniform(random, 0, scale)
+                             : law == 3 ? any_magnitude(random, count + 1) - 1
+                                        : (uniform(random, 0, 3000) == 0 ? scale : 0);
+      if (offsets.back() + length > end) break;
+      offsets.push_back(offsets.back() + length);
+    }
+  }
+  return offsets;
+}
+
 std::optional<Bytes> reduce_axes_on_host(const Reducer& reducer, const Bytes& buffer,
                                          const Strided& input, const std::vector<int32_t>& axes) {
   const size_t size = reducer.in_size();

@@ -1,4 +1,4 @@
-// Random N-d shapes and strides, and the reference of a reduce over axes.
+// Random N-d shapes, strides and segments, and the reference of a reduce over axes.
 #pragma once
 
 #include "support/reducers.h"
@@ -26,6 +26,11 @@ Strided random_strides(Random& random, const Shape& shape, bool may_broadcast);
 // In rising order.
 std::vector<int32_t> random_axes(Random& random, size_t rank);
 std::vector<int32_t> other_axes(const std::vector<int32_t>& axes, size_t rank);
+
+using Offsets = std::vector<int64_t>;
+
+// Offsets within `count` items. Lengths follow one of several laws, which may change half way.
+Offsets random_offsets(Random& random, int64_t count);
 
 // The outputs in row-major order, or nothing if they are not defined.
 std::optional<Bytes> reduce_axes_on_host(const Reducer& reducer, const Bytes& buffer,

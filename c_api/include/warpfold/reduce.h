@@ -75,7 +75,7 @@ typedef struct wf_reduce_args {
   void* const* ends;
   uint64_t segment_count;
 
-  /* Axes. Up to 8 views in the input are walked by their strides, and must all have the shape.
+  /* Axes. Views in the input are walked by their strides, and must all have the shape.
    * Other iterators count as dense row-major. A view in the output or the initial value has the
    * shape without the reduced axes, or with 1 in their place. */
   const int64_t* shape; /* null for that of the input's first view */

@@ -5,10 +5,16 @@
 
 #include <warpfold/cache.h>
 #include <warpfold/core.h>
+#include <warpfold/histogram.h>
 #include <warpfold/iterators.h>
 #include <warpfold/operators.h>
 #include <warpfold/plan.h>
 #include <warpfold/reduce.h>
+#include <warpfold/runs.h>
+#include <warpfold/scan.h>
+#include <warpfold/search.h>
+#include <warpfold/select.h>
+#include <warpfold/transform.h>
 #include <warpfold/types.h>
 #include <warpfold/views.h>
 

@@ -21,4 +21,11 @@ inline Divisor divisor(int64_t value) {
   return {static_cast<u32>(d), static_cast<u32>((((u64{1} << shift) - d) << 32) / d + 1), shift};
 }
 
+inline WideDivisor wide_divisor(int64_t value) {
+  __extension__ using Wide = unsigned __int128;
+  const auto d = static_cast<u64>(value);
+  const auto shift = static_cast<u64>(std::bit_width(d - 1));
+  return {d, static_cast<u64>((Wide{(u64{1} << shift) - d} << 64) / d) + 1, shift};
+}
+
 }  // namespace wf

@@ -1,0 +1,68 @@
+/* Scan: over the whole range, along one axis, or within segments. Fields that reduce.h also has
+ * mean what they do there.
+ *
+ * The operator must be associative, and items are folded in order. Output i is the fold of the
+ * initial value and the items up to i; if the scan is exclusive, of those before i. The output may
+ * be the input itself. */
+#ifndef WARPFOLD_SCAN_H
+#define WARPFOLD_SCAN_H
+
+#include <warpfold/iterators.h>
+#include <warpfold/plan.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+  /* Needs an initial value, or a built-in that has an identity. */
+  WF_SCAN_EXCLUSIVE = 1
+};
+
+typedef struct wf_scan_desc {
+  uint64_t struct_size;
+  const wf_iter* in;
+  const wf_iter* out;
+  const wf_op* op; /* any but WF_ARGMIN and WF_ARGMAX */
+  /* Optional: a constant or a device constant, with which every line or segment starts. */
+  const wf_iter* init;
+  const wf_type* accumulator;
+  const wf_build_options* options;
+  wf_domain domain;
+  uint32_t flags; /* WF_SCAN_* */
+  /* Items outside all segments may be read, but do not reach `op`, and their outputs stay. */
+  const wf_iter* offsets;
+  const wf_iter* ends;
+} wf_scan_desc;
+
+typedef struct wf_scan_args {
+  uint64_t struct_size;
+  void* const* in;
+  void* const* out;
+  uint64_t count; /* not used for axes */
+  void* stream;
+  void* temp;
+  uint64_t temp_size;
+  void* const* init;
+  const void* op_state;
+
+  /* Segments. */
+  void* const* offsets;
+  void* const* ends;
+  uint64_t segment_count;
+
+  /* Axes. Views in the input and the output all have the shape. */
+  const int64_t* shape; /* null for that of the first view */
+  uint32_t rank;
+  int32_t axis; /* a negative one counts from the last */
+} wf_scan_args;
+
+wf_status wf_scan_build(const wf_scan_desc* desc, wf_plan** plan);
+wf_status wf_scan_temp_size(const wf_plan* plan, const wf_scan_args* args, uint64_t* size);
+wf_status wf_scan_compute(const wf_plan* plan, const wf_scan_args* args);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,145 @@
+// Compaction in one pass. A warp marks the items of its stretch that go to each output, gathers
+// them in shared memory, learns from the chain how many came before, and writes them out coalesced.
+//
+// A rule says what is marked and written:
+//
+//   Payload, kWays, kRest                what is gathered; 1 or 2 outputs; whether one takes the
+//   rest Rule(launch, state, stretch)         loads the stretch marks(k) a bit for each item of a
+//   pack: the low half for output 0 payload(k, j) put<Way>(index, payload)             Way is kWays
+//   for the rest
+#pragma once
+
+#include "wf/chain.cuh"
+#include "wf/comparisons.cuh"
+#include "wf/stretch.cuh"
+
+namespace wf {
+
+template <int Ways>
+struct Counts {
+  i64 of[Ways];
+
+  static WF_INLINE Counts combine(State, const Counts& a, const Counts& b) {
+    Counts sum;
+#pragma unroll
+    for (int way = 0; way < Ways; ++way) sum.of[way] = a.of[way] + b.of[way];
+    return sum;
+  }
+};
+
+// Ranks the marks of a stretch, in the same halves as they have. Returns their number.
+template <int Rows, int Ways>
+WF_INLINE u32 rank_marks(const u32* marks, u32* ranks) {
+  // With one way, two rows share the shuffles.
+  constexpr int kShared = Ways == 1 && Rows % 2 == 0 ? 2 : 1;
+  u32 total = 0;
+#pragma unroll
+  for (int k = 0; k < Rows; k += kShared) {
+    const u32 own = kShared == 2 ? __popc(marks[k]) | __popc(marks[k + kShared - 1]) << 16
+                                 : __popc(marks[k] & 0xffff) | __popc(marks[k] >> 16) << 16;
+    u32 sum = own;
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+      const u32 earlier = shuffle<true>(sum, distance);
+      if (threadIdx.x % 32 >= distance) sum += earlier;
+    }
+    const u32 row = broadcast(sum, 31);
+    sum -= own;
+#pragma unroll
+    for (int half = 0; half < kShared; ++half) {
+      const u32 keep = kShared == 2 ? 0xffff : kAllLanes;
+      ranks[k + half] = total + (sum >> 16 * half & keep);
+      total += row >> 16 * half & keep;
+    }
+  }
+  return total;
+}
+
+template <class Count, int Ways>
+WF_INLINE void put_counts(State s, const Counts<Ways>& counts) {
+#pragma unroll
+  for (int way = 0; way < Ways; ++way)
+    Count::put(s, way, static_cast<typename Count::Value>(counts.of[way]));
+}
+
+// Writes `count` gathered items from `first` on, as far as there is room.
+template <class Put>
+WF_INLINE void write_gathered(i64 first, int count, i64 capacity, Put put) {
+  count = clamp(capacity - first, i64{0}, i64{count});
+#pragma unroll 2
+  for (int i = threadIdx.x % 32; i < count; i += 32) put(first + i, i);
+}
+
+template <class Rule, class Count, class P, class Launch>
+WF_INLINE void compact(const Launch& launch, State s) {
+  using Payload = typename Rule::Payload;
+  using Totals = Counts<Rule::kWays>;
+  constexpr int K = P::kPacks;
+  if (launch.count == 0) {
+    if (threadIdx.x == 0) put_counts<Count>(s, Totals{});
+    return;
+  }
+
+  const Stretch<P> stretch(blockIdx.x, launch.count);
+  Rule rule(launch, s, stretch);
+  u32 marks[K], ranks[K];
+#pragma unroll
+  for (int k = 0; k < K; ++k) marks[k] = rule.marks(k);
+  if (!stretch.full()) {
+#pragma unroll
+    for (int k = 0; k < K; ++k) marks[k] &= stretch.mask(k) * 0x10001;
+  }
+  const u32 total = rank_marks<K, Rule::kWays>(marks, ranks);
+  const u32 firsts = total & 0xffff, seconds = Rule::kWays == 2 ? total >> 16 : 0;
+
+  // Gather: the first output's, then the second's, then the rest.
+  Payload* gathered =
+      shared_array<Payload, P::kThreads * P::kItems>() + threadIdx.x / 32 * stretch.kItems;
+#pragma unroll
+  for (int k = 0; k < K; ++k) {
+    u32 first = ranks[k] & 0xffff, second = Rule::kWays == 2 ? ranks[k] >> 16 : 0;
+    u32 rest = firsts + seconds + stretch.place(k) - first - second;
+    second += firsts;
+#pragma unroll
+    for (int j = 0; j < P::kVector; ++j) {
+      const bool to_first = marks[k] >> j & 1,
+                 to_second = Rule::kWays == 2 && marks[k] >> (16 + j) & 1;
+      if (to_first || to_second || Rule::kRest) {
+        gathered[to_first ? first : to_second ? second : rest] = rule.payload(k, j);
+      }
+      first += to_first;
+      second += to_second;
+      rest += !to_first && !to_second;
+    }
+  }
+
+  Totals own{firsts};
+  if constexpr (Rule::kWays == 2) own.of[1] = seconds;
+  const Maybe<Totals> earlier =
+      Chain<Totals, Totals>::template before<P::kThreads>(s, launch.mail, own);
+  const Totals before = earlier.valid ? earlier.value : Totals{};
+  if (blockIdx.x + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
+    put_counts<Count>(s, Totals::combine(s, before, own));
+
+  write_gathered(before.of[0], firsts, launch.capacity,
+                 [&](i64 index, int i) { rule.template put<0>(index, gathered[i]); });
+  i64 rest = stretch.first - before.of[0];
+  if constexpr (Rule::kWays == 2) {
+    write_gathered(before.of[1], seconds, launch.capacity,
+                   [&](i64 index, int i) { rule.template put<1>(index, gathered[firsts + i]); });
+    rest -= before.of[1];
+  }
+  if constexpr (Rule::kRest) {
+    write_gathered(rest, max(stretch.count, 0) - firsts - seconds, launch.capacity,
+                   [&](i64 index, int i) {
+                     rule.template put<Rule::kWays>(index, gathered[firsts + seconds + i]);
+                   });
+  }
+}
+
+template <class Out, class T>
+WF_INLINE void put_converted(State s, i64 index, const T& value) {
+  Out::put(s, index, convert<typename Out::Value>(value));
+}
+
+}  // namespace wf

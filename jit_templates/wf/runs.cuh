@@ -1,0 +1,156 @@
+// Runs of equal keys: unique, as a rule of compact.cuh, and reduce-by-key.
+#pragma once
+
+#include "wf/compact.cuh"
+
+namespace wf {
+
+template <class It, class Equal, class P>
+class RunKeys : public Rows<It, P> {
+  State s_;
+  bool starts_;
+  typename It::Value carried_;  // in lane 0, the key before this row
+
+ public:
+  WF_INLINE RunKeys(State s, const Stretch<P>& stretch)
+      : Rows<It, P>(s, stretch),
+        s_(s),
+        starts_(stretch.first == 0 && threadIdx.x == 0),
+        carried_(It::get(s, max(stretch.first + min(stretch.count, 0) - 1, i64{0}))) {}
+
+  // A bit for each key that starts a run. The warp calls it for each row in turn.
+  WF_INLINE u32 heads(int k) {
+    const int lane = threadIdx.x % 32;
+    const auto left = broadcast(this->item(k, P::kVector - 1), (lane + 31) % 32);
+    u32 bits =
+        !Equal::test(s_, lane == 0 ? carried_ : left, this->item(k, 0)) || (k == 0 && starts_);
+    carried_ = left;
+#pragma unroll
+    for (int j = 1; j < P::kVector; ++j)
+      bits |= u32{!Equal::test(s_, this->item(k, j - 1), this->item(k, j))} << j;
+    return bits;
+  }
+};
+
+template <class Key, class Values>
+struct KeyAndValue {
+  Key key;
+  typename Values::Value value;
+};
+template <class Key>
+struct KeyAndValue<Key, void> {
+  Key key;
+};
+
+template <class Keys, class Values, class Equal, class OutKeys, class OutValues, class P>
+class Unique {
+  static constexpr bool kValues = !kSame<Values, void>;
+  State s_;
+  RunKeys<Keys, Equal, P> keys_;
+  Rows<Values, P> values_;
+
+ public:
+  using Payload = KeyAndValue<typename Keys::Value, Values>;
+  static constexpr int kWays = 1;
+  static constexpr bool kRest = false;
+
+  WF_INLINE Unique(const CompactLaunch&, State s, const Stretch<P>& stretch)
+      : s_(s), keys_(s, stretch), values_(s, stretch) {
+    keys_.unpack(s, stretch);
+    values_.unpack(s, stretch);
+  }
+
+  WF_INLINE u32 marks(int k) { return keys_.heads(k); }
+  WF_INLINE Payload payload(int k, int j) const {
+    Payload both{keys_.item(k, j)};
+    if constexpr (kValues) both.value = values_.item(k, j);
+    return both;
+  }
+  template <int>
+  WF_INLINE void put(i64 index, const Payload& both) const {
+    put_converted<OutKeys>(s_, index, both.key);
+    if constexpr (kValues) put_converted<OutValues>(s_, index, both.value);
+  }
+};
+
+// A head writes its own key, and the fold of the run that it ends. One more head, just past the
+// items, ends the last run. Values is void for a run-length encode.
+template <class Keys, class Values, class Equal, class F, class OutKeys, class OutValues,
+          class Count, class P>
+WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
+  using Acc = typename F::Acc;
+  using Run = OpenRun<F>;
+  constexpr int V = P::kVector, K = P::kPacks;
+  if (launch.count == 0) {
+    if (threadIdx.x == 0) put_counts<Count>(s, Counts<1>{});
+    return;
+  }
+
+  const Stretch<P> stretch(blockIdx.x, launch.count);
+  RunKeys<Keys, Equal, P> keys(s, stretch);
+  Rows<Values, P> values(s, stretch);
+  keys.unpack(s, stretch);
+  values.unpack(s, stretch);
+  u32 heads[K], ranks[K];
+#pragma unroll
+  for (int k = 0; k < K; ++k) heads[k] = keys.heads(k);
+  if (!stretch.full()) {
+#pragma unroll
+    for (int k = 0; k < K; ++k) {
+      const u32 past = stretch.count - stretch.place(k);
+      heads[k] = (heads[k] & stretch.mask(k)) | (past < V ? 1 << past : 0);
+    }
+  }
+  const u32 count = rank_marks<K, 1>(heads, ranks);
+
+  // Gather the keys and the folds. The stretch's first head may lack what came before the stretch.
+  struct Gathered {
+    typename Keys::Value keys[Stretch<P>::kItems];
+    Acc folds[Stretch<P>::kItems];
+  };
+  Gathered& gathered = shared_array<Gathered, P::kThreads / 32>()[threadIdx.x / 32];
+  RowScan<F, K> scan;
+#pragma unroll
+  for (int k = 0; k < K; ++k) {
+    Maybe<Acc> run;
+    Maybe<Acc> leading;  // the pack's items before its first head
+    u32 rank = ranks[k];
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (heads[k] >> j & 1) {
+        gathered.keys[rank] = keys.item(k, j);
+        if (j > 0) gathered.folds[rank] = run.value;
+        if (rank++ == ranks[k]) leading = run;
+        run.valid = false;
+      }
+      join<F>(s, run, Maybe<Acc>(F::start(values.item(k, j), 0)));
+    }
+    scan.template add<true>(s, k, run.value, heads[k] != 0);
+    if (heads[k] != 0) {
+      Maybe<Acc> whole = scan.within(k);
+      join<F>(s, whole, leading);
+      gathered.folds[ranks[k]] = whole.value;
+    }
+  }
+
+  const Maybe<Run> before =
+      Chain<Run, Run>::template before<P::kThreads>(s, launch.mail, Run::of(scan.total, count));
+  const i64 first = before.valid ? before.value.heads() : 0;
+  if (threadIdx.x % 32 == 0 && count > 0 && before.valid) {
+    gathered.folds[0] =
+        heads[0] & 1 ? before.value.fold() : F::combine(s, before.value.fold(), gathered.folds[0]);
+  }
+  __syncwarp();
+
+  const bool last = stretch.count >= 0 && !stretch.full();
+  if (last && threadIdx.x % 32 == 0) put_counts<Count>(s, Counts<1>{first + count - 1});
+  write_gathered(first, count - last, launch.capacity,
+                 [&](i64 index, int i) { put_converted<OutKeys>(s, index, gathered.keys[i]); });
+  const int skipped = !before.valid;
+  write_gathered(first - 1 + skipped, count - skipped, launch.capacity, [&](i64 index, int i) {
+    OutValues::put(s, index,
+                   F::template result<typename OutValues::Value>(gathered.folds[i + skipped], 0));
+  });
+}
+
+}  // namespace wf

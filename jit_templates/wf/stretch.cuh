@@ -1,0 +1,110 @@
+// The items that a warp takes at a time: rows of 32 packs, one after the other. Loads and stores of
+// a row are coalesced, and a thread's packs stay in its registers.
+#pragma once
+
+#include "wf/adaptors.cuh"
+#include "wf/collectives.cuh"
+
+namespace wf {
+
+template <class P>
+struct Stretch {
+  static constexpr int V = P::kVector;
+  static constexpr int kItems = 32 * P::kItems;
+  static constexpr u32 kWholePack = (1 << V) - 1;
+
+  i64 first;
+  int count;  // of its items that exist; not above 0 for a stretch past the end
+
+  // This warp's, in tile `tile` of `total` items.
+  WF_INLINE Stretch(i64 tile, i64 total)
+      : first((tile * (P::kThreads / 32) + threadIdx.x / 32) * kItems),
+        count(min(total - first, i64{kItems})) {}
+
+  WF_INLINE bool full() const { return count == kItems; }
+  // Of this thread's pack in row k.
+  static WF_INLINE int place(int k) { return (k * 32 + threadIdx.x % 32) * V; }
+  WF_INLINE int items(int k) const { return clamp(count - place(k), 0, V); }
+  WF_INLINE u32 mask(int k) const { return (1 << items(k)) - 1; }
+};
+
+// A thread's items of a stretch. There is at least one item in all. Where the stretch has none,
+// they are copies of one that exists, so that operators see nothing else.
+template <class It, class P>
+class Rows {
+  static constexpr int V = P::kVector;
+  using Value = typename It::Value;
+
+  typename It::template Raw<V> raw_[P::kPacks];
+  Pack<Value, V> packs_[P::kPacks];
+
+ public:
+  // Starts the loads.
+  template <class At = Cursor<1>>
+  WF_INLINE Rows(State s, const Stretch<P>& stretch, const At& origin = {0}, const At& step = {1}) {
+    const At at = origin.advanced(step, stretch.first);
+    if (stretch.full() && It::template wide<V>(s, at, step)) {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+        raw_[k] = It::template fetch<V, true>(s, at.advanced(step, stretch.place(k)), step, V);
+      }
+    } else {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+        const int place = min(stretch.place(k), stretch.count - 1);
+        raw_[k] = It::template fetch<V, false>(s, at.advanced(step, place), step, stretch.items(k));
+      }
+    }
+  }
+
+  // Waits for them.
+  WF_INLINE void unpack(State s, const Stretch<P>& stretch) {
+    if constexpr (It::kStored) {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) packs_[k] = raw_[k];
+      if (stretch.full()) return;
+    }
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      const Value head = It::template item<V>(s, raw_[k], 0);
+#pragma unroll
+      for (int j = 0; j < V; ++j) {
+        const bool own = j > 0 && j < stretch.items(k);
+        set_part(packs_[k], j * sizeof(Value), own ? It::template item<V>(s, raw_[k], j) : head);
+      }
+    }
+  }
+
+  WF_INLINE Value item(int k, int j) const { return part_at<Value>(packs_[k], j * sizeof(Value)); }
+
+  // Makes the compiler forget what it has worked out from the items, so that only they take
+  // registers.
+  WF_INLINE void forget() {
+    if constexpr (alignof(Pack<Value, V>) >= 4 && sizeof(Value) <= 16) {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+#pragma unroll
+        for (u32& word : packs_[k].words) asm volatile("" : "+r"(word));
+      }
+    }
+  }
+};
+
+// For an input that a plan does not have.
+template <class P>
+class Rows<void, P> {
+ public:
+  WF_INLINE Rows(State, const Stretch<P>&) {}
+  WF_INLINE void unpack(State, const Stretch<P>&) {}
+  WF_INLINE u8 item(int, int) const { return 1; }
+};
+
+// The step of streams that are all dense.
+template <int Streams, class... Iterators>
+WF_INLINE Cursor<Streams> dense_step() {
+  Cursor<Streams> step{1};
+  (Iterators::densify(step), ...);
+  return step;
+}
+
+}  // namespace wf
