@@ -53,12 +53,17 @@ double measure(const std::string& name) {
   if (name == "again") return build_again();
   const Iter words = pointer(WF_U32);
   const wf_iter* const items = words.get();
-  const auto timed = [](const auto& desc) { return microseconds([&] { build_desc(desc, {}, kArch); }); };
-  if (name == "transform/ltoir") return timed(wf_transform_desc{0, items, items, lto_op("triple_plus_one").get()});
+  const auto timed = [](const auto& desc) {
+    return microseconds([&] { build_desc(desc, {}, kArch); });
+  };
+  if (name == "transform/ltoir")
+    return timed(wf_transform_desc{0, items, items, lto_op("triple_plus_one").get()});
   if (name == "search/builtin") return timed(wf_search_desc{0, items, items, items});
-  if (name == "select/ltoir") return timed(wf_select_desc{0, items, items, items, lto_op("is_odd").get()});
+  if (name == "select/ltoir")
+    return timed(wf_select_desc{0, items, items, items, lto_op("is_odd").get()});
   if (name == "scan/new-operator") timed(wf_scan_desc{0, items, items, lto_op("add_f32").get()});
-  if (name.starts_with("scan")) return timed(wf_scan_desc{0, items, items, lto_op("add_u32").get()});
+  if (name.starts_with("scan"))
+    return timed(wf_scan_desc{0, items, items, lto_op("add_u32").get()});
 
   const bool axes = name.starts_with("axes");
   const bool segments = name.starts_with("segments");

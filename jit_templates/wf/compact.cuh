@@ -3,10 +3,12 @@
 //
 // A rule says what is marked and written:
 //
-//   Payload, kWays, kRest                what is gathered; 1 or 2 outputs; whether one takes the
-//   rest Rule(launch, state, stretch)         loads the stretch marks(k) a bit for each item of a
-//   pack: the low half for output 0 payload(k, j) put<Way>(index, payload)             Way is kWays
-//   for the rest
+//   Payload                              what is gathered of an item
+//   kWays, kRest                         1 or 2 outputs; whether a further one takes the rest
+//   Rule(launch, state, stretch)         loads the stretch
+//   marks(k)                             a bit for each item of a pack, the low half for output 0
+//   payload(k, j)                        of item j of a pack
+//   write<Way>(first, count, gathered)   called by the warp; Way is kWays for the rest
 #pragma once
 
 #include "wf/chain.cuh"
@@ -62,12 +64,16 @@ WF_INLINE void put_counts(State s, const Counts<Ways>& counts) {
     Count::put(s, way, static_cast<typename Count::Value>(counts.of[way]));
 }
 
-// Writes `count` gathered items from `first` on, as far as there is room.
-template <class Put>
-WF_INLINE void write_gathered(i64 first, int count, i64 capacity, Put put) {
-  count = clamp(capacity - first, i64{0}, i64{count});
+// How many of `count` items from `first` on there is room for.
+WF_INLINE int with_room(i64 first, int count, i64 capacity) {
+  return max(min(capacity - first, i64{count}), i64{0});
+}
+
+// The lanes of a warp share out the numbers below `count`.
+template <class Visit>
+WF_INLINE void for_lanes(int count, Visit visit) {
 #pragma unroll 2
-  for (int i = threadIdx.x % 32; i < count; i += 32) put(first + i, i);
+  for (int i = threadIdx.x % 32; i < count; i += 32) visit(i);
 }
 
 template <class Rule, class Count, class P, class Launch>
@@ -121,19 +127,17 @@ WF_INLINE void compact(const Launch& launch, State s) {
   if (blockIdx.x + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
     put_counts<Count>(s, Totals::combine(s, before, own));
 
-  write_gathered(before.of[0], firsts, launch.capacity,
-                 [&](i64 index, int i) { rule.template put<0>(index, gathered[i]); });
+  rule.template write<0>(before.of[0], with_room(before.of[0], firsts, launch.capacity), gathered);
   i64 rest = stretch.first - before.of[0];
   if constexpr (Rule::kWays == 2) {
-    write_gathered(before.of[1], seconds, launch.capacity,
-                   [&](i64 index, int i) { rule.template put<1>(index, gathered[firsts + i]); });
+    rule.template write<1>(before.of[1], with_room(before.of[1], seconds, launch.capacity),
+                           gathered + firsts);
     rest -= before.of[1];
   }
   if constexpr (Rule::kRest) {
-    write_gathered(rest, max(stretch.count, 0) - firsts - seconds, launch.capacity,
-                   [&](i64 index, int i) {
-                     rule.template put<Rule::kWays>(index, gathered[firsts + seconds + i]);
-                   });
+    rule.template write<Rule::kWays>(
+        rest, with_room(rest, stretch.count - firsts - seconds, launch.capacity),
+        gathered + firsts + seconds);
   }
 }
 

@@ -67,9 +67,11 @@ class Unique {
     return both;
   }
   template <int>
-  WF_INLINE void put(i64 index, const Payload& both) const {
-    put_converted<OutKeys>(s_, index, both.key);
-    if constexpr (kValues) put_converted<OutValues>(s_, index, both.value);
+  WF_INLINE void write(i64 first, int count, const Payload* gathered) const {
+    for_lanes(count, [&](int i) {
+      put_converted<OutKeys>(s_, first + i, gathered[i].key);
+      if constexpr (kValues) put_converted<OutValues>(s_, first + i, gathered[i].value);
+    });
   }
 };
 
@@ -112,24 +114,30 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
   RowScan<F, K> scan;
 #pragma unroll
   for (int k = 0; k < K; ++k) {
-    Maybe<Acc> run;
-    Maybe<Acc> leading;  // the pack's items before its first head
+    // A first round finds the pack's tail. The second starts from what came before the pack.
+    Acc run = F::start(values.item(k, 0), 0);
+    const auto take = [&](int j) {
+      const Acc item = F::start(values.item(k, j), 0);
+      run = heads[k] >> j & 1 ? item : F::combine(s, run, item);
+    };
+#pragma unroll
+    for (int j = 1; j < V; ++j) take(j);
+    scan.template add<true>(s, k, run, heads[k] != 0);
+
+    run = scan.before[k];
     u32 rank = ranks[k];
 #pragma unroll
     for (int j = 0; j < V; ++j) {
       if (heads[k] >> j & 1) {
         gathered.keys[rank] = keys.item(k, j);
-        if (j > 0) gathered.folds[rank] = run.value;
-        if (rank++ == ranks[k]) leading = run;
-        run.valid = false;
+        gathered.folds[rank] = run;
       }
-      join<F>(s, run, Maybe<Acc>(F::start(values.item(k, j), 0)));
-    }
-    scan.template add<true>(s, k, run.value, heads[k] != 0);
-    if (heads[k] != 0) {
-      Maybe<Acc> whole = scan.within(k);
-      join<F>(s, whole, leading);
-      gathered.folds[ranks[k]] = whole.value;
+      rank += heads[k] >> j & 1;
+      if (j == 0 && !scan.within(k).valid) {
+        run = F::start(values.item(k, 0), 0);
+      } else if (j + 1 < V) {
+        take(j);
+      }
     }
   }
 
@@ -144,11 +152,12 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
 
   const bool last = stretch.count >= 0 && !stretch.full();
   if (last && threadIdx.x % 32 == 0) put_counts<Count>(s, Counts<1>{first + count - 1});
-  write_gathered(first, count - last, launch.capacity,
-                 [&](i64 index, int i) { put_converted<OutKeys>(s, index, gathered.keys[i]); });
+  for_lanes(with_room(first, count - last, launch.capacity),
+            [&](int i) { put_converted<OutKeys>(s, first + i, gathered.keys[i]); });
   const int skipped = !before.valid;
-  write_gathered(first - 1 + skipped, count - skipped, launch.capacity, [&](i64 index, int i) {
-    OutValues::put(s, index,
+  const i64 ended = first - 1 + skipped;
+  for_lanes(with_room(ended, count - skipped, launch.capacity), [&](int i) {
+    OutValues::put(s, ended + i,
                    F::template result<typename OutValues::Value>(gathered.folds[i + skipped], 0));
   });
 }

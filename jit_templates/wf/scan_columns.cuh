@@ -46,16 +46,27 @@ class ColumnScan {
     if (!launch_.summing) carry = S::seed(s_);
     if (!launch_.summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
 
-    const i64 end = min(launch_.rows, (chunk + 1) * launch_.chunk_rows);
-    const u32 tile_rows = launch_.lanes * R;
+    // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts
+    // with.
+    const i64 begin = chunk * launch_.chunk_rows,
+              end = min(launch_.rows, begin + launch_.chunk_rows);
+    const int tile_rows = launch_.lanes * R;
+    const int advance = launch_.summing ? -tile_rows : tile_rows;
 #pragma unroll 1
-    for (i64 row = chunk * launch_.chunk_rows; row < end; row += tile_rows) {
+    for (i64 row = launch_.summing ? end - tile_rows : begin; begin <= row && row < end;
+         row += advance) {
       scan_tile(top.advanced(step, row), step, min(end - row, i64{tile_rows}), active, carry);
     }
-    if (launch_.summing && active && lane_ == 0) totals[chunk * launch_.columns] = carry.value;
+    if (!launch_.summing) return;
+    if constexpr (F::kCommutative) carry.value = whole(scan_lanes(carry.value));
+    if (active && lane_ == 0) totals[chunk * launch_.columns] = carry.value;
   }
 
  private:
+  WF_INLINE const Acc& whole(const Acc* lanes) const {
+    return lanes[(launch_.lanes - 1) * launch_.width.value];
+  }
+
   // Returns the inclusive scan over the lanes of this thread's column, with `width` between them.
   WF_INLINE const Acc* scan_lanes(Acc value) {
 #pragma unroll 1
@@ -123,7 +134,9 @@ class ColumnScan {
     });
     Acc items[R] = {};
     for_rows(used, [&](int j) { items[j] = F::start(In::template item<1>(s_, raw[j], 0), 0); });
-    if (launch_.exchanges) exchange<true>(items);
+    // Where order does not matter, each thread sums on its own until the chunk ends.
+    const bool apart = F::kCommutative && launch_.summing;
+    if (launch_.exchanges && !apart) exchange<true>(items);
 
     Maybe<Acc> run = carry;
     if (launch_.lanes > 1 || launch_.summing) {
@@ -131,11 +144,14 @@ class ColumnScan {
       for_rows(used, [&](int j) {
         if (j > 0) total = F::combine(s_, total, items[j]);
       });
-      const Acc* lanes = scan_lanes(total);
+      const Acc* lanes = apart ? nullptr : scan_lanes(total);
+      if (launch_.summing) {
+        carry = apart ? total : whole(lanes);
+        return join<F>(s_, carry, run);
+      }
       if (lane_ > 0)
         join<F>(s_, run, Maybe<Acc>(lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value]));
-      join<F>(s_, carry, Maybe<Acc>(lanes[(launch_.lanes - 1) * launch_.width.value]));
-      if (launch_.summing) return;
+      join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
     }
     for_rows(used, [&](int j) { items[j] = S::step(s_, run, items[j]); });
     if (launch_.lanes == 1) carry = run;

@@ -45,9 +45,11 @@ class Selection {
   WF_INLINE Payload payload(int k, int j) const { return items_.item(k, j); }
 
   template <int Way>
-  WF_INLINE void put(i64 index, const Payload& item) const {
+  WF_INLINE void write(i64 first, int count, const Payload* items) const {
     using Other = typename Choice<Way == kWays, Rest, SecondOut>::Type;
-    put_converted<typename Choice<Way == 0, Out, Other>::Type>(s_, index, item);
+    for_lanes(count, [&](int i) {
+      put_converted<typename Choice<Way == 0, Out, Other>::Type>(s_, first + i, items[i]);
+    });
   }
 };
 
@@ -78,20 +80,44 @@ class Finds {
   WF_INLINE Payload payload(int k, int j) const { return Stretch<P>::place(k) + j; }
 
   template <int>
-  WF_INLINE void put(i64 find, Payload place) const {
-    u64 rest = first_ + place;
-    i64 flat = 0;
+  WF_INLINE void write(i64 first, int count, const Payload* places) const {
+    if (launch_.count < i64{1} << 31) return write_as<u32>(first, count, places);
+    write_as<u64>(first, count, places);
+  }
+
+ private:
+  static WF_INLINE u64 take(u64& n, const WideDivisor& d) { return take_digit(n, d); }
+  static WF_INLINE u32 take(u32& n, const WideDivisor& d) {
+    return take_digit(n, {static_cast<u32>(d.value), static_cast<u32>(d.multiplier >> 32) + 1,
+                          static_cast<u32>(d.shift)});
+  }
+
+  // A lane takes several finds through the axes at once.
+  template <class Index>
+  WF_INLINE void write_as(i64 first, int count, const Payload* places) const {
+    constexpr int kAtOnce = sizeof(Index) == 4 ? 4 : 1;
 #pragma unroll 1
-    for (int axis = launch_.rank - 1; axis >= 0; --axis) {
-      const u64 digit = axis > 0 ? take_digit(rest, launch_.extents[axis]) : rest;
-      if constexpr (Flat) {
-        flat = flat * launch_.extents[axis].value + digit;
-      } else {
-        put_converted<Out>(s_, find * launch_.find_stride + axis * launch_.axis_stride,
-                           digit + launch_.index_base);
+    for (int i = threadIdx.x % 32; i < count; i += 32 * kAtOnce) {
+      Index rest[kAtOnce], flat[kAtOnce] = {};
+#pragma unroll
+      for (int j = 0; j < kAtOnce; ++j) rest[j] = first_ + places[min(i + 32 * j, count - 1)];
+      const auto put = [&](int j, i64 at, Index index) {
+        if (i + 32 * j < count)
+          put_converted<Out>(s_, at, index + static_cast<Index>(launch_.index_base));
+      };
+#pragma unroll 1
+      for (int axis = launch_.rank - 1; axis >= 0; --axis) {
+        const i64 at = (first + i) * launch_.find_stride + axis * launch_.axis_stride;
+#pragma unroll
+        for (int j = 0; j < kAtOnce; ++j) {
+          const Index digit = axis > 0 ? take(rest[j], launch_.extents[axis]) : rest[j];
+          flat[j] = flat[j] * static_cast<Index>(launch_.extents[axis].value) + digit;
+          if constexpr (!Flat) put(j, at + 32 * j * static_cast<int>(launch_.find_stride), digit);
+        }
       }
+#pragma unroll
+      for (int j = 0; j < kAtOnce && Flat; ++j) put(j, first + i + 32 * j, flat[j]);
     }
-    if constexpr (Flat) put_converted<Out>(s_, find, flat + launch_.index_base);
   }
 };
 
