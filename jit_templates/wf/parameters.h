@@ -208,7 +208,6 @@ struct ColumnsLaunch {
   Divisor column_tiles;
   u32 lanes;      // threads on each column
   u32 exchanges;  // whether items go through shared memory
-  u32 summing;    // whether this launch only leaves the totals
   Walk<Streams> walk;
 };
 
@@ -224,14 +223,18 @@ struct CompactLaunch {
   i64 capacity;
 };
 
-inline constexpr int kMaxFindRank = 64;
+inline constexpr int kMaxFindRank = 32;
 
 // For a flat row-major index, the shape is given as one dimension.
 struct FindLaunch : CompactLaunch {
   i64 index_base;
   i64 find_stride, axis_stride;
-  i64 rank;
-  WideDivisor extents[kMaxFindRank];
+  u32 rank;
+  Divisor find_lanes;  // that share a find, each with an axis of its own
+  struct {
+    WideDivisor extent;
+    WideDivisor inner;  // the product of the later extents
+  } axes[kMaxFindRank];
 };
 
 // bins / width is whole + fraction / 2^64, rounded up.

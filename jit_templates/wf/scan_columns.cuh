@@ -8,7 +8,8 @@
 
 namespace wf {
 
-template <class S, class P, int Streams>
+// With `Summing`, it only leaves the totals.
+template <class S, bool Summing, class P, int Streams>
 class ColumnScan {
   using In = typename S::In;
   using F = typename S::Fold;
@@ -43,21 +44,20 @@ class ColumnScan {
 
     Acc* const totals = static_cast<Acc*>(launch_.totals) + column;
     Maybe<Acc> carry;
-    if (!launch_.summing) carry = S::seed(s_);
-    if (!launch_.summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
+    if (!Summing) carry = S::seed(s_);
+    if (!Summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
 
     // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts
     // with.
     const i64 begin = chunk * launch_.chunk_rows,
               end = min(launch_.rows, begin + launch_.chunk_rows);
     const int tile_rows = launch_.lanes * R;
-    const int advance = launch_.summing ? -tile_rows : tile_rows;
+    const int advance = Summing ? -tile_rows : tile_rows;
 #pragma unroll 1
-    for (i64 row = launch_.summing ? end - tile_rows : begin; begin <= row && row < end;
-         row += advance) {
+    for (i64 row = Summing ? end - tile_rows : begin; begin <= row && row < end; row += advance) {
       scan_tile(top.advanced(step, row), step, min(end - row, i64{tile_rows}), active, carry);
     }
-    if (!launch_.summing) return;
+    if (!Summing) return;
     if constexpr (F::kCommutative) carry.value = whole(scan_lanes(carry.value));
     if (active && lane_ == 0) totals[chunk * launch_.columns] = carry.value;
   }
@@ -135,17 +135,17 @@ class ColumnScan {
     Acc items[R] = {};
     for_rows(used, [&](int j) { items[j] = F::start(In::template item<1>(s_, raw[j], 0), 0); });
     // Where order does not matter, each thread sums on its own until the chunk ends.
-    const bool apart = F::kCommutative && launch_.summing;
+    const bool apart = F::kCommutative && Summing;
     if (launch_.exchanges && !apart) exchange<true>(items);
 
     Maybe<Acc> run = carry;
-    if (launch_.lanes > 1 || launch_.summing) {
+    if (launch_.lanes > 1 || Summing) {
       Acc total = items[0];
       for_rows(used, [&](int j) {
         if (j > 0) total = F::combine(s_, total, items[j]);
       });
       const Acc* lanes = apart ? nullptr : scan_lanes(total);
-      if (launch_.summing) {
+      if (Summing) {
         carry = apart ? total : whole(lanes);
         return join<F>(s_, carry, run);
       }
@@ -167,9 +167,9 @@ class ColumnScan {
   }
 };
 
-template <class S, class P, int Streams>
+template <class S, bool Summing, class P, int Streams>
 WF_INLINE void scan_columns(const ColumnsLaunch<Streams>& launch, State s) {
-  ColumnScan<S, P, Streams>(launch, s).run();
+  ColumnScan<S, Summing, P, Streams>(launch, s).run();
 }
 
 }  // namespace wf

@@ -92,31 +92,56 @@ class Finds {
                           static_cast<u32>(d.shift)});
   }
 
-  // A lane takes several finds through the axes at once.
+  template <class Index>
+  WF_INLINE Index coordinate(Payload place, const WideDivisor& inner,
+                             const WideDivisor& extent) const {
+    Index index = first_ + place;
+    take(index, inner);
+    return take(index, extent);
+  }
+
   template <class Index>
   WF_INLINE void write_as(i64 first, int count, const Payload* places) const {
-    constexpr int kAtOnce = sizeof(Index) == 4 ? 4 : 1;
+    const auto put = [&](i64 at, Index index) {
+      put_converted<Out>(s_, at, index + static_cast<Index>(launch_.index_base));
+    };
+    if constexpr (Flat) {
+      for_lanes(count, [&](int i) {
+        Index flat = launch_.rank > 1 ? 0 : first_ + places[i];
 #pragma unroll 1
-    for (int i = threadIdx.x % 32; i < count; i += 32 * kAtOnce) {
-      Index rest[kAtOnce], flat[kAtOnce] = {};
-#pragma unroll
-      for (int j = 0; j < kAtOnce; ++j) rest[j] = first_ + places[min(i + 32 * j, count - 1)];
-      const auto put = [&](int j, i64 at, Index index) {
-        if (i + 32 * j < count)
-          put_converted<Out>(s_, at, index + static_cast<Index>(launch_.index_base));
-      };
+        for (int axis = launch_.rank > 1 ? launch_.rank : 0; axis-- > 0;) {
+          const auto& along = launch_.axes[axis];
+          flat =
+              flat * along.extent.value + coordinate<Index>(places[i], along.inner, along.extent);
+        }
+        put(first + i, flat);
+      });
+    } else {
+      // Neighbouring lanes write neighbouring indices: of one find, or along one axis.
+      u32 own_find = threadIdx.x % 32;
+      const u32 own_axis = take_digit(own_find, launch_.find_lanes);
+      const u32 finds = quotient(32, launch_.find_lanes);
 #pragma unroll 1
-      for (int axis = launch_.rank - 1; axis >= 0; --axis) {
-        const i64 at = (first + i) * launch_.find_stride + axis * launch_.axis_stride;
+      for (u32 axis = own_axis; axis < launch_.rank && own_find < finds;
+           axis += launch_.find_lanes.value) {
+        const auto along = launch_.axes[axis];
+        i64 at = (first + own_find) * launch_.find_stride + axis * launch_.axis_stride;
+        const i64 apart = finds * launch_.find_stride;
+        constexpr int kAtOnce = sizeof(Index) == 4 ? 4 : 1;
+#pragma unroll 1
+        for (int i = own_find; i < count;) {
+          Index indices[kAtOnce];
 #pragma unroll
-        for (int j = 0; j < kAtOnce; ++j) {
-          const Index digit = axis > 0 ? take(rest[j], launch_.extents[axis]) : rest[j];
-          flat[j] = flat[j] * static_cast<Index>(launch_.extents[axis].value) + digit;
-          if constexpr (!Flat) put(j, at + 32 * j * static_cast<int>(launch_.find_stride), digit);
+          for (int j = 0; j < kAtOnce; ++j) {
+            indices[j] =
+                coordinate<Index>(places[min(i + j * finds, count - 1)], along.inner, along.extent);
+          }
+#pragma unroll
+          for (int j = 0; j < kAtOnce; ++j, i += finds, at += apart) {
+            if (i < count) put(at, indices[j]);
+          }
         }
       }
-#pragma unroll
-      for (int j = 0; j < kAtOnce && Flat; ++j) put(j, first + i + 32 * j, flat[j]);
     }
   }
 };

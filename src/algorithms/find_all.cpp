@@ -9,8 +9,6 @@ namespace {
 
 using Use = Composer::Use;
 
-static_assert(kMaxFindRank == kMaxRank);
-
 struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
   explicit FindAllPlan(const FindAllDesc& desc)
       : PlanFor("find_all", desc.options.target),
@@ -47,11 +45,18 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
       const bool by_axes = given && (!flat || (plan.index.column_major && !given->empty()));
       const Shape shape = by_axes ? *given : Shape(&count, 1);
       launch_.index_base = plan.index.base_1 ? 1 : 0;
-      launch_.rank = std::ssize(shape);
+      if (shape.size() > kMaxFindRank) {
+        fail(Status::kLimitExceeded, "indices along {} axes are above the limit of {}",
+             shape.size(), kMaxFindRank);
+      }
+      launch_.rank = static_cast<u32>(shape.size());
+      launch_.find_lanes =
+          divisor(plan.layout == IndexLayout::kByItem ? std::max(launch_.rank, 1U) : 1);
       for (size_t axis = 0; axis < shape.size() && count > 0; ++axis) {
         check_fits((flat ? count : shape[axis]) - 1 + launch_.index_base, plan.max_index,
                    "desc.out");
-        launch_.extents[axis] = wide_divisor(shape[axis]);
+        launch_.axes[axis] = {wide_divisor(shape[axis]),
+                              wide_divisor(item_count(shape.subspan(axis + 1)))};
       }
 
       const std::array<int64_t, 2> written{

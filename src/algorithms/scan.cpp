@@ -24,6 +24,7 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   SlotList in, out, init, op_state, offsets, ends;
   const PlanKernel* stretches = nullptr;
   const PlanKernel* columns = nullptr;
+  const PlanKernel* chunk_totals = nullptr;
   const PlanKernel* mark_segments = nullptr;
   bool counts_items = true;
   uint32_t item_size;
@@ -83,12 +84,13 @@ void ScanPlan::add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& 
                  std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
                      static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
-    builder.kernel(
-        columns, "wf_scan_columns",
-        builder.chooser.choose(itemwise_query(
-            "scan_columns", held,
-            [&](const Policy& policy) { return columns_fit(policy, accumulator_size); })),
-        fmt::format("ColumnsLaunch<{}>", streams), "scan_columns", "S");
+    const ChosenPolicy walking =
+        builder.chooser.choose(itemwise_query("scan_columns", held, [&](const Policy& policy) {
+          return columns_fit(policy, accumulator_size);
+        }));
+    const std::string launch = fmt::format("ColumnsLaunch<{}>", streams);
+    builder.kernel(columns, "wf_scan_columns", walking, launch, "scan_columns", "S, false");
+    builder.kernel(chunk_totals, "wf_sum_chunks", walking, launch, "scan_columns", "S, true");
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
@@ -180,10 +182,9 @@ class ColumnsJob {
     const uint32_t chunks =
         cut_into_chunks(launch_, kernel.policy(), kernel.full_grid(context.device()));
     launch_.totals = temp;
-    launch_.summing = 1;
     if (chunks > 1)
-      kernel.launch(context, (chunks - 1) * launch_.column_tiles.value, launch_, state);
-    launch_.summing = 0;
+      plan_.chunk_totals->launch(context, (chunks - 1) * launch_.column_tiles.value, launch_,
+                                 state);
     kernel.launch(context, chunks * launch_.column_tiles.value, launch_, state);
   }
 

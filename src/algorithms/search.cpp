@@ -13,8 +13,8 @@ namespace {
 
 using Use = Composer::Use;
 
-// More would take the room of L1, which serves the levels after these.
-constexpr uint32_t kTreeBytes = 8 << 10;
+// Where the GPU is full, a quarter of its shared memory and L1. The rest serves the next levels.
+constexpr uint32_t kTreeBytesPerThread = 32;
 
 struct SearchPlan : PlanFor<wf_search_args> {
   explicit SearchPlan(const SearchDesc& desc)
@@ -85,7 +85,8 @@ class SearchJob {
     if (tiles_ == 0) return;
     // A few needles are not worth a large tree.
     const auto nodes = static_cast<uint64_t>(
-        std::min<int64_t>({launch_.count, launch_.needles, kTreeBytes / plan_.item_size}));
+        std::min<int64_t>({launch_.count, launch_.needles,
+                           kTreeBytesPerThread * kernel_.policy().threads / plan_.item_size}));
     launch_.levels = std::bit_width(nodes | 1) - 1;
     const uint32_t shared_bytes = plan_.item_size << launch_.levels;
     kernel_.launch(context, std::min(tiles_, kernel_.full_grid(context.device(), shared_bytes)),

@@ -52,7 +52,8 @@ wf_status wf_select_build(const wf_select_desc* desc, wf_plan** plan);
 wf_status wf_select_temp_size(const wf_plan* plan, const wf_select_args* args, uint64_t* size);
 wf_status wf_select_compute(const wf_plan* plan, const wf_select_args* args);
 
-/* How find-all writes the place of its k-th find. */
+/* How find-all writes the place of its k-th find. All but a flat row-major index need a rank of at
+ * most 32. */
 typedef int32_t wf_index_layout;
 enum {
   WF_INDICES_FLAT = 0,    /* out[k] */
