@@ -29,6 +29,12 @@ def torch_work(torch: Any, problem: dict[str, Any]) -> Callable[[], object]:
         haystack = torch.rand(problem["count"], device="cuda").sort().values
         needles = torch.rand(problem["needles"], device="cuda")
         return lambda: torch.searchsorted(haystack, needles)
+    if problem["function"] == "sort":
+        rows = torch.rand(problem["shape"], device="cuda")
+        return lambda: rows.sort(stable=True)
+    if problem["function"] == "topk":
+        keys = torch.rand(problem["count"], device="cuda")
+        return lambda: keys.topk(problem["k"])
 
     shape, axes = problem["shape"], problem["axes"]
     order = list(range(len(shape)))[:: -1 if problem["column_major"] else 1]

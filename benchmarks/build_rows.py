@@ -22,7 +22,12 @@ COLD_SHARE_OF_PLAIN = {
     "scan/ltoir": 0.7,
     "select/ltoir": 0.7,
     "scan/new-operator": 1 / 5,
+    "sort/builtin": 0.7,
+    "sort/ltoir": 0.7,
+    "sort/new-operator": 1 / 3,
 }
+# The others are measured against CUB's reduce, which compiles fastest.
+PLAIN = {"sort/builtin": "radix", "sort/ltoir": "merge", "sort/new-operator": "merge"}
 
 
 def median_run(command: list[str], *, cached: bool = False) -> float:
@@ -37,10 +42,12 @@ def median_run(command: list[str], *, cached: bool = False) -> float:
 
 def build_rows(build: Path, wanted: Callable[[str], object]) -> Iterator[dict[str, Any]]:
     @functools.cache
-    def plain() -> float:
+    def plain(kernels: str) -> float:
         cccl = next(build.glob("cccl-*/nvidia/cu13/include/cccl"))
         toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
-        return median_run([f"{build}/bin/plain_compile", f"-I{cccl}", f"-I{toolkit}/include"])
+        return median_run(
+            [f"{build}/bin/plain_compile", kernels, f"-I{cccl}", f"-I{toolkit}/include"]
+        )
 
     cases = [("build/again", "again", True, "300 ns", 1.0)]
     for case, share in COLD_SHARE_OF_PLAIN.items():
@@ -49,5 +56,6 @@ def build_rows(build: Path, wanted: Callable[[str], object]) -> Iterator[dict[st
     for name, case, cached, peer, factor in cases:
         if wanted(name):
             ours = median_run([f"{build}/bin/build_time", case], cached=cached)
-            times = {"ours": ours, peer: plain() if peer == "plain" else 0.3}
+            yardstick = plain(PLAIN.get(case, "reduce")) if peer == "plain" else 0.3
+            times = {"ours": ours, peer: yardstick}
             yield {"name": name, "microseconds": times, "targets": [[peer, factor]], "right": True}

@@ -64,6 +64,11 @@ double measure(const std::string& name) {
   if (name == "scan/new-operator") timed(wf_scan_desc{0, items, items, lto_op("add_f32").get()});
   if (name.starts_with("scan"))
     return timed(wf_scan_desc{0, items, items, lto_op("add_u32").get()});
+  const auto sort = [&](const Op& less) {
+    return timed(wf_sort_desc{.keys = items, .out_keys = items, .less = less.get()});
+  };
+  if (name == "sort/new-operator") sort(lto_op("is_below"));
+  if (name.starts_with("sort")) return sort(name == "sort/builtin" ? nullptr : lto_op("less_u32"));
 
   const bool axes = name.starts_with("axes");
   const bool segments = name.starts_with("segments");

@@ -3,11 +3,15 @@
 #include <thrust/iterator/transform_iterator.h>
 
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_merge.cuh>
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_partition.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_run_length_encode.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
+#include <cub/device/device_segmented_sort.cuh>
 #include <cub/device/device_select.cuh>
 #include <cub/device/device_transform.cuh>
 
@@ -149,6 +153,39 @@ int histogram(CubCall& call) {
       static_cast<int>(call.count));
 }
 
+template <class T>
+int radix_sort(CubCall& call) {
+  return cub::DeviceRadixSort::SortKeys(call.temp, call.temp_size, static_cast<const T*>(call.in),
+                                        static_cast<T*>(call.out), static_cast<int>(call.count));
+}
+
+int radix_pairs(CubCall& call) {
+  const Words w = call;
+  return cub::DeviceRadixSort::SortPairs(call.temp, call.temp_size, w.in, w.out, w.second,
+                                         w.second_out, w.count);
+}
+
+template <class T>
+int merge_sort(CubCall& call) {
+  return cub::DeviceMergeSort::StableSortKeysCopy(
+      call.temp, call.temp_size, static_cast<const T*>(call.in), static_cast<T*>(call.out),
+      static_cast<int>(call.count), cuda::std::less<>{});
+}
+
+int segmented_sort(CubCall& call) {
+  const Words w = call;
+  const auto* offsets = static_cast<const int*>(call.second);
+  return cub::DeviceSegmentedSort::StableSortKeys(call.temp, call.temp_size, w.in, w.out, w.count,
+                                                  call.segments, offsets, offsets + 1);
+}
+
+// Of two ranges of the count.
+int merge(CubCall& call) {
+  const Words w = call;
+  return cub::DeviceMerge::MergeKeys(call.temp, call.temp_size, w.in, w.count, w.second, w.count,
+                                     w.out);
+}
+
 }  // namespace
 
 CubAlgorithms PEER() {
@@ -177,7 +214,14 @@ CubAlgorithms PEER() {
           {"run_length_encode", run_length_encode},
           {"reduce_by_key", reduce_by_key},
           {"histogram_u8", histogram<uint8_t, int>},
-          {"histogram_u32", histogram<uint32_t, int64_t>}};
+          {"histogram_u32", histogram<uint32_t, int64_t>},
+          {"radix_u32", radix_sort<uint32_t>},
+          {"radix_u64", radix_sort<uint64_t>},
+          {"radix_pairs", radix_pairs},
+          {"merge_sort_u32", merge_sort<uint32_t>},
+          {"merge_sort_affine", merge_sort<Affine>},
+          {"segmented_sort", segmented_sort},
+          {"merge", merge}};
 }
 
 }  // namespace bench

@@ -157,6 +157,7 @@ int main(int argc, char** argv) try {
   add_segment_benchmarks(all);
   add_scan_benchmarks(all);
   add_streaming_benchmarks(all);
+  add_sort_benchmarks(all);
   const std::regex wanted(filter);
   for (const auto& [name, measure] : all) {
     if (!std::regex_search(name, wanted)) continue;

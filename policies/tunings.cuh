@@ -3,6 +3,9 @@
 #pragma once
 
 #include <cub/device/dispatch/tuning/tuning_histogram.cuh>
+#include <cub/device/dispatch/tuning/tuning_merge.cuh>
+#include <cub/device/dispatch/tuning/tuning_merge_sort.cuh>
+#include <cub/device/dispatch/tuning/tuning_radix_sort.cuh>
 #include <cub/device/dispatch/tuning/tuning_reduce.cuh>
 #include <cub/device/dispatch/tuning/tuning_reduce_by_key.cuh>
 #include <cub/device/dispatch/tuning/tuning_scan.cuh>
@@ -73,6 +76,26 @@ constexpr Tuning transform(cuda::compute_capability arch) {
                                                               : policy.async_copy.threads_per_block;
   // CUB gives a thread the items that keep so many bytes in flight on a multiprocessor.
   return {threads, 1 + (policy.min_bytes_in_flight - 1) / (2048 * static_cast<int>(sizeof(T)))};
+}
+
+template <class Key, class Value = cub::NullType>
+constexpr Tuning radix_sort(cuda::compute_capability arch) {
+  const auto policy =
+      cub::detail::radix_sort::policy_selector_from_types<Key, Value, u64>{}(arch).onesweep;
+  return {policy.threads_per_block, policy.items_per_thread, 1};
+}
+
+template <class Key>
+constexpr Tuning merge_sort(cuda::compute_capability arch) {
+  const auto policy = cub::detail::merge_sort::policy_selector_from_types<Key*>{}(arch);
+  return {policy.threads_per_block, policy.items_per_thread, 1};
+}
+
+template <class Key, class Value = cub::NullType>
+constexpr Tuning merge(cuda::compute_capability arch) {
+  const auto policy =
+      cub::detail::merge::policy_selector_from_types<Key*, Value*, Key*, Value*, i64>{}(arch);
+  return {policy.threads_per_block, policy.items_per_thread, 1};
 }
 
 template <int Threads, int Items, int Vector>

@@ -1,5 +1,8 @@
 // What CUB selects when nvcc compiles it. policy_test.cpp reads the numbers out of the PTX.
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_merge.cuh>
+#include <cub/device/device_merge_sort.cuh>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
@@ -60,6 +63,19 @@ __device__ constexpr int3 for_transform() {
   return {kPolicy.async_copy.threads_per_block, items};
 }
 
+template <class Key, class Value>
+__device__ constexpr int3 for_radix_sort() {
+  constexpr auto kPolicy =
+      current_policy<radix_sort::policy_selector_from_types<Key, Value, Count>>().onesweep;
+  return {kPolicy.threads_per_block, kPolicy.items_per_thread, 1};
+}
+
+template <class Selector>
+__device__ constexpr int3 for_merging() {
+  constexpr auto kPolicy = current_policy<Selector>();
+  return {kPolicy.threads_per_block, kPolicy.items_per_thread, 1};
+}
+
 #define REPORT(name, ...)                                                                          \
   extern "C" __global__ void name() {                                                              \
     constexpr int3 kPolicy = __VA_ARGS__();                                                        \
@@ -87,3 +103,11 @@ REPORT(custom_130_bytes, for_reduce<Bytes<130>, Unknown>)
 
 REPORT_STREAMING(i32, int)
 REPORT_STREAMING(f64, double)
+
+#define REPORT_SORTS(name, K, V)                                                     \
+  REPORT(radix_sort_##name, for_radix_sort<K, V>)                                    \
+  REPORT(merge_sort_##name, for_merging<merge_sort::policy_selector_from_types<K*>>) \
+  REPORT(merge_##name, for_merging<merge::policy_selector_from_types<K*, V*, K*, V*, long long>>)
+
+REPORT_SORTS(keys, unsigned, cub::NullType)
+REPORT_SORTS(pairs, double, int)

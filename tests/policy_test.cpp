@@ -73,6 +73,27 @@ TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheStreamingAlgorithms) {
   }
 }
 
+TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheSorts) {
+  const std::string ptx = read_file(beside_program(fmt::format("cub_policies.sm_{}", GetParam())));
+  for (const bool pairs : {false, true}) {
+    const Iter held = pointer(pairs ? WF_F64 : WF_U32), ints = pairs ? pointer(WF_I32) : nullptr;
+    const wf_iter *const keys = held.get(), *const values = ints.get();
+    std::set<std::string> seen;
+    for (const Plan& plan :
+         {build_desc(wf_sort_desc{0, keys, keys, values, values}, {}, GetParam()),
+          build_desc(wf_merge_desc{0, keys, keys, keys, values, values, values}, {}, GetParam())}) {
+      const json kernels = describe(plan)["kernels"];
+      for (const json& kernel : kernels) {
+        const std::string name = kernel["policy"]["name"];
+        if (name == "count_digits") continue;
+        seen.insert(name);
+        EXPECT_THAT(ptx, HasSubstr(report(name + (pairs ? "_pairs" : "_keys"), kernel["policy"]["cub"])));
+      }
+    }
+    EXPECT_THAT(seen, testing::ElementsAre("merge", "merge_sort", "radix_sort"));
+  }
+}
+
 TEST(Policy, IsCubsWhereThereIsNoDeparture) {
   const json policy = policy_of(type(WF_F32), op(WF_PLUS), 100);
   EXPECT_EQ(policy["source"], "cub");

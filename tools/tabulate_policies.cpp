@@ -24,10 +24,13 @@ std::vector<std::string> common_queries() {
   for (uint32_t size = 1; size <= wf::kMaxItemSize; size += size < 32 ? 1 : size < 128 ? 4 : 64) {
     queries.insert(cub_query("reduce", Type::opaque(size, 1), OpKind::kCustom));
   }
-  for (const char* family : {"scan", "select", "reduce_by_key", "histogram", "transform"}) {
+  for (const char* family : {"scan", "select", "reduce_by_key", "histogram", "transform",
+                             "radix_sort", "merge_sort", "merge"}) {
     for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
-      queries.insert(
-          cub_query(family, Type::builtin(static_cast<wf::TypeKind>(kind)), OpKind::kPlus));
+      const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
+      queries.insert(cub_query(family, type, OpKind::kPlus));
+      for (const uint32_t value : {4, 8})
+        queries.insert(cub_query(family, type, OpKind::kPlus, Type::opaque(value, 1)));
     }
     for (const uint32_t size : {1, 3, 4, 12, 20, 24, 28, 32})
       queries.insert(cub_query(family, Type::opaque(size, 1), OpKind::kPlus));

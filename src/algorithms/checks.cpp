@@ -69,4 +69,8 @@ Shape required_shape(const std::optional<Shape>& shape) {
   return *shape;
 }
 
+size_t checked_axis(int32_t axis, Shape shape) {
+  return std::countr_zero(axis_mask(&axis, 1, shape.size(), "args.axis"));
+}
+
 }  // namespace wf

@@ -32,5 +32,7 @@ void check_domain(Domain plan, bool segment_arguments, bool axes_arguments);
 std::optional<Shape> find_shape(const int64_t* given, uint64_t rank,
                                 std::initializer_list<GivenSlots> lists);
 Shape required_shape(const std::optional<Shape>& shape);
+// args.axis, counted from the first.
+size_t checked_axis(int32_t axis, Shape shape);
 
 }  // namespace wf

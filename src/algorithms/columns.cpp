@@ -11,7 +11,7 @@ namespace {
 // With so many columns, a thread each keeps any GPU busy.
 constexpr int64_t kPlentyOfColumns = 1 << 17;
 // A block takes so many bytes of each row. With fewer, it needs its lanes to read whole sectors.
-constexpr int64_t kRowBytes = 128;
+constexpr int64_t kColumnRowBytes = 128;
 constexpr uint32_t kMaxChunkedBlocks = 2048;
 // A few tiles take less time than a second launch.
 constexpr int64_t kUnchunkedTiles = 4;
@@ -34,7 +34,7 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
   // The columns that lie side by side in memory: just one, if the axis itself runs innermost.
   const int64_t beside = layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
-  const int64_t line = std::clamp<int64_t>(kRowBytes / item_size, 1, policy.threads);
+  const int64_t line = std::clamp<int64_t>(kColumnRowBytes / item_size, 1, policy.threads);
   const bool narrow = beside < line;
   int64_t lanes =
       std::min(policy.threads / std::min(beside, line), ceil_div(layout.positions, policy.items));

@@ -10,15 +10,6 @@ namespace {
 
 using Use = Composer::Use;
 
-void list_members(Type type, uint32_t offset, std::vector<std::string>& names) {
-  type.offset += offset;
-  if (type.kind == TypeKind::kOpaque) {
-    fail(Status::kTypeMismatch, "desc.equal is null, but {} has no built-in equality", type.name());
-  }
-  if (type.is_builtin()) names.push_back(member_name(type));
-  for (const Type& member : type.members) list_members(member, type.offset, names);
-}
-
 // What both algorithms have.
 struct Runs : Compaction {
   // Names Keys, Values, Same, OutKeys, OutValues and Count in device code. Returns the widest item.
@@ -30,9 +21,8 @@ struct Runs : Compaction {
       builder.composer.alias(
           "Same", builder.composer.test(*desc.equal, "desc.equal", "a, b, out", equal_state));
     } else {
-      std::vector<std::string> members;
-      list_members(desc.keys.type, 0, members);
-      builder.composer.alias("Same", fmt::format("Equal<{}>", fmt::join(members, ", ")));
+      builder.composer.alias(
+          "Same", fmt::format("Equal<{}>", leaf_members(desc.keys.type, "desc.equal", "equality")));
     }
     builder.iterator("Keys", &desc.keys, Use::kRead, "args.keys", keys);
     builder.iterator("Values", desc.values, Use::kRead, "args.values", values);

@@ -94,7 +94,7 @@ void ScanPlan::add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& 
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
-                   "ScanLaunch<1>", "mark_segments", "Offsets, Ends");
+                   "ScanLaunch<1>", "mark_heads", "Offsets, Ends");
   }
 }
 

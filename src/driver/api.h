@@ -37,6 +37,7 @@ struct DriverApi {
   WF_IMPORT(library, cuMemAllocFromPoolAsync);
   WF_IMPORT(library, cuMemFreeAsync);
   WF_IMPORT(library, cuMemsetD8Async);
+  WF_IMPORT(library, cuMemcpyAsync);
 };
 
 // Loads the driver, but does not initialise it.

@@ -14,8 +14,9 @@ inline uint64_t temp_size_for(uint64_t bytes) {
 // Needs no GPU. A null `given` always passes.
 void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes);
 
-// Enqueues the zeroing of device memory.
+// These enqueue the zeroing and the copying of device memory.
 void clear(const StreamContext& context, char* memory, uint64_t bytes);
+void copy(const StreamContext& context, void* to, const void* from, uint64_t bytes);
 
 // Aligned temp storage for the launches enqueued during its lifetime: the caller's, if `given` is
 // not null, else from a stream-ordered pool.

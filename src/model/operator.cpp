@@ -8,13 +8,13 @@
 namespace wf {
 namespace {
 
-struct Builtin {
+struct BuiltinOp {
   const char* name;
   const char* device_name;
 };
 
-const Builtin& builtin_of(OpKind kind) {
-  static constexpr std::array<Builtin, 15> kBuiltins{{
+const BuiltinOp& builtin_of(OpKind kind) {
+  static constexpr std::array<BuiltinOp, 15> kBuiltinOps{{
       {"WF_PLUS", "Plus"},
       {"WF_TIMES", "Times"},
       {"WF_MIN", "Extreme<false>"},
@@ -31,7 +31,7 @@ const Builtin& builtin_of(OpKind kind) {
       {"WF_MINMAX", ""},
       {"WF_COUNT", "Plus"},
   }};
-  return kBuiltins.at(static_cast<size_t>(kind) - 1);
+  return kBuiltinOps.at(static_cast<size_t>(kind) - 1);
 }
 
 // The name is pasted into a forwarder, so it must be an identifier and nothing more.

@@ -18,6 +18,18 @@ std::string member_name(const Type& member) {
   return fmt::format("Member<{}, {}>", member.device_name(), member.offset);
 }
 
+std::string leaf_members(const Type& type, std::string_view name, std::string_view relation) {
+  if (type.kind == TypeKind::kOpaque)
+    fail(Status::kTypeMismatch, "{} is null, but {} has no built-in {}", name, type.name(), relation);
+  if (type.is_builtin()) return member_name(type);
+  std::vector<std::string> names;
+  for (Type member : type.members) {
+    member.offset += type.offset;
+    names.push_back(leaf_members(member, name, relation));
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
 uint32_t Composer::reserve(uint32_t size, uint32_t alignment) {
   const uint32_t offset = round_up(state_size_, alignment);
   state_size_ = offset + size;

@@ -9,13 +9,13 @@ void Footprints::add(const void* pointer, int64_t items, uint32_t item_size, boo
   const auto first = reinterpret_cast<uintptr_t>(pointer);
   if (items > 0)
     all_.push_back({name, first, first, first + static_cast<uintptr_t>(items) * item_size, true,
-                    written, item_size});
+                    written, item_size, group_});
 }
 
 void Footprints::add(const View& view, int64_t items, uint32_t item_size, bool written,
                      SlotName name) {
   const auto first = reinterpret_cast<uintptr_t>(view.data);
-  Footprint print{name, first, first, first + item_size, false, written, 0};
+  Footprint print{name, first, first, first + item_size, false, written, 0, group_};
   Hasher order;
   bool row_major = true;
   int64_t inner = 1;
@@ -40,13 +40,13 @@ void Footprints::check(bool in_place) const {
     if (!out.written) continue;
     for (const Footprint& other : all_) {
       const bool same_start = out.first_item == other.first_item;
-      if (&other == &out || (in_place && !other.written && same_start && out.order == other.order))
-        continue;
+      const bool may_coincide = in_place && !other.written && other.group == out.group;
+      if (&other == &out || (may_coincide && same_start && out.order == other.order)) continue;
       if (same_start ||
           (out.gapless && other.gapless && out.begin < other.end && other.begin < out.end)) {
         invalid("{}[{}] overlaps {}[{}]{}", out.name.list, out.name.index, other.name.list,
                 other.name.index,
-                in_place && !other.written ? ", and is not the very same items" : "");
+                may_coincide ? ", and is not the very same items" : "");
       }
     }
   }

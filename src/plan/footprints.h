@@ -15,6 +15,7 @@ struct Footprint {
   bool gapless;
   bool written;
   uint64_t order;  // a hash of where each item lies; that of a pointer is its item size
+  uint32_t group;  // it may be in place only with others of its group
 };
 
 class Footprints {
@@ -24,10 +25,12 @@ class Footprints {
 
   void check(bool in_place) const;
   void forget_inputs();
+  void end_group() { ++group_; }
 
  private:
   // It allocates only for more.
   fmt::basic_memory_buffer<Footprint, 32> all_;
+  uint32_t group_ = 0;
 };
 
 }  // namespace wf

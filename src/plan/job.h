@@ -49,17 +49,19 @@ struct RunsJobs final : Base {
 template <class Base, class Args, class Desc, class... Parts>
 PlanHandle* acquire_plan(std::string_view algorithm, const Desc& desc, const Parts&... parts) {
   Hasher hasher;
-  desc.options.hash(hasher.add(algorithm));
+  hasher.add(algorithm);
   const auto add = [&]<class Part>(const Part& part) {
     if constexpr (std::is_pointer_v<Part>) {
       hasher.add_optional(part);
     } else if constexpr (requires { part.digest; }) {
       hasher.add(part.digest);
+    } else if constexpr (requires { part.hash(hasher); }) {
+      part.hash(hasher);
     } else {
       hasher.add(part);
     }
   };
-  (add(parts), ...);
+  (add(desc.options), ..., add(parts));
   return Plan::acquire(hasher.digest(),
                        [&] { return std::make_shared<RunsJobs<Base, Args>>(desc); });
 }

@@ -66,12 +66,13 @@ bool matches(const json& departure, const PolicyQuery& query) {
 }
 
 void shrink_to_fit(Policy& policy, const PolicyQuery& query) {
+  policy.threads = std::max(policy.threads, query.least_threads);
   for (;;) {
     policy.vector = std::gcd(std::bit_floor(policy.vector), policy.items);
     if (!query.fits || query.fits(policy)) return;
     if (policy.items > 1) {
       policy.items = policy.items > policy.vector ? policy.items - policy.vector : policy.items / 2;
-    } else if (policy.threads > kWarp) {
+    } else if (policy.threads > query.least_threads) {
       policy.threads -= kWarp;
     } else {
       fail(Status::kInternal, "no policy fits {}", query.kernel);
@@ -91,6 +92,12 @@ PolicyQuery packed_query(const char* kernel, const char* family, const Type& hel
 
 PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits) {
   return {kernel, widest(held, {4}), OpKind::kCustom, held.size, held.size, true, std::move(fits)};
+}
+
+PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
+                       Fits fits) {
+  const uint32_t pair_size = key.size + (value ? value->size : 0);
+  return {kernel, key, OpKind::kCustom, key.size, pair_size, true, std::move(fits), kernel, value};
 }
 
 std::string Policy::device_name() const {
@@ -122,7 +129,7 @@ const char* PolicyChooser::find_cub_policy(const std::string& query, CubPolicy& 
 }
 
 ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
-  const std::string asked = cub_query(query.family, query.type, query.op);
+  const std::string asked = cub_query(query.family, query.type, query.op, query.value);
   CubPolicy cub{};
   const char* evaluated = find_cub_policy(asked, cub);
   Policy policy{cub[0], cub[1], cub[2], 1};

@@ -39,6 +39,8 @@ struct PolicyQuery {
   bool keeps_order;
   Fits fits;                      // empty if any does
   const char* family = "reduce";  // in policies/tunings.cuh
+  std::optional<Type> value;      // that moves with each key of a sort or a merge
+  uint32_t least_threads = 32;
 };
 
 // `type`, or an opaque one if one of `sizes` is larger.
@@ -47,6 +49,9 @@ Type widest(const Type& type, std::initializer_list<uint32_t> sizes);
 PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Fits fits = {});
 // For one that loads single items, and has no peer in CUB. Reduce's policy sizes it.
 PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits = {});
+// For a kernel that is named as its family.
+PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
+                       Fits fits);
 
 class PolicyChooser {
  public:

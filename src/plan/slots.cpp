@@ -102,6 +102,12 @@ void State::bind(const SlotList& list, void* const* given, const Extent& extent)
   }
 }
 
+void State::lend(const void* buffer, int64_t items, uint32_t item_size, uint32_t alignment,
+                 const char* name) {
+  check_address(buffer, {Slot::Kind::kAddress, 0, item_size, alignment}, {items}, {name, 0});
+  footprints_.add(buffer, items, item_size, true, {name, 0});
+}
+
 void State::bind_operator(const SlotList& list, const void* given) {
   if (list.slots.empty() != (given == nullptr)) {
     invalid("{} is {}, but the operator has {} state", list.name, given != nullptr ? "set" : "null",

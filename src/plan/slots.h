@@ -60,11 +60,15 @@ class State {
  public:
   void bind(const SlotList& list, void* const* given, const Extent& extent);
   void bind_operator(const SlotList& list, const void* given);
+  // Checks a buffer that the algorithm may overwrite.
+  void lend(const void* buffer, int64_t items, uint32_t item_size, uint32_t alignment,
+            const char* name);
 
   // Fails if an output bound so far is known to overlap another list: see Footprint. With
-  // `in_place`, it may have the very items of an input.
+  // `in_place`, it may have the very items of an input of its group.
   void check_overlap(bool in_place) const { footprints_.check(in_place); }
   void forget_inputs() { footprints_.forget_inputs(); }
+  void end_group() { footprints_.end_group(); }
 
   void* data() { return bytes_.data(); }
 

@@ -104,6 +104,9 @@ CLIENT_CALLS(unique)
 CLIENT_CALLS(reduce_by_key)
 CLIENT_CALLS(histogram)
 CLIENT_CALLS(search)
+CLIENT_CALLS(sort)
+CLIENT_CALLS(top_k)
+CLIENT_CALLS(merge)
 
 // Fills in the size and the options of a desc.
 template <class Desc>

@@ -35,3 +35,13 @@ extern "C" __device__ void add_modulo(const uint32_t* modulus, const uint32_t* a
                                       uint32_t* out) {
   *out = (*a + *b) % *modulus;
 }
+
+extern "C" __device__ void y_of(const Point* point, double* out) { *out = point->y; }
+
+extern "C" __device__ void less_u32(const uint32_t* a, const uint32_t* b, bool* out) {
+  *out = *a < *b;
+}
+
+extern "C" __device__ void less_affine(const Affine* a, const Affine* b, bool* out) {
+  *out = *a < *b;
+}

@@ -31,6 +31,9 @@ struct alignas(8) Affine {
     return {scale * then.scale, shift * then.scale + then.shift};
   }
   bool operator==(const Affine&) const = default;
+  BOTH_SIDES bool operator<(const Affine& other) const {
+    return scale != other.scale ? scale < other.scale : shift < other.shift;
+  }
   Affine invertible() const { return {scale | 1, shift}; }
 };
 

@@ -14,6 +14,7 @@
 #include <warpfold/scan.h>
 #include <warpfold/search.h>
 #include <warpfold/select.h>
+#include <warpfold/sort.h>
 #include <warpfold/transform.h>
 #include <warpfold/types.h>
 #include <warpfold/views.h>

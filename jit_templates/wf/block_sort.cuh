@@ -1,0 +1,143 @@
+// A stable merge sort of the segments that lie in one tile. A segment's items never leave it, so a
+// round merges only the one segment that crosses from a run into the next.
+#pragma once
+
+#include "wf/merge_path.cuh"
+
+namespace wf {
+
+struct Interval {
+  int begin, end;
+};
+
+// A thread's bits for the items of a tile that lie outside `items`.
+template <class P>
+WF_INLINE u32 bits_outside(Interval items) {
+  const int place = threadIdx.x * P::kItems;
+  return ((1U << clamp(items.begin - place, 0, P::kItems)) - 1) |
+         kAllLanes << clamp(items.end - place, 0, P::kItems);
+}
+
+// Segments of a tile have:
+//
+//   items         those that are sorted
+//   heads()       a bit for each item of this thread that does not go on with the segment before it
+//   around(t)     the segment that is open at thread t's first item
+struct OneSegment {
+  Interval items;
+
+  WF_INLINE u32 heads() const { return 0; }
+  WF_INLINE Interval around(int) const { return items; }
+};
+
+// Sorts `keys`, in shared memory. With `Tracks`, `origins`
+// gets where each key was: within its segment if `relative`. It ends with a barrier.
+template <class Order, bool Tracks, class P, class Key, class Segments>
+WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& segments,
+                             bool relative) {
+  constexpr int kItems = P::kItems;
+  const int thread = threadIdx.x, place = thread * kItems;
+  const u32 heads = segments.heads() | bits_outside<P>(segments.items);
+  Key own[kItems];
+  u32 from[kItems];
+  int head = segments.around(thread).begin;
+#pragma unroll
+  for (int j = 0; j < kItems; ++j) {
+    own[j] = keys[place + j];
+    if (heads >> j & 1) head = place + j;
+    from[j] = place + j - (relative ? head : 0);
+  }
+
+  // Odd-even transposition. Unrolled, it would take longer to compile than all the rest.
+  const auto order_pair = [&](int j) {
+    const Key left = own[j - 1], right = own[j];
+    const u32 left_from = from[j - 1], right_from = from[j];
+    const bool swaps = (heads >> j & 1) == 0 && Order::precedes(s, right, left);
+    own[j - 1] = swaps ? right : left;
+    own[j] = swaps ? left : right;
+    from[j - 1] = swaps ? right_from : left_from;
+    from[j] = swaps ? left_from : right_from;
+  };
+#pragma unroll 1
+  for (int sweep = 0; sweep < kItems; sweep += 2) {
+#pragma unroll
+    for (int j = 1; j < kItems; j += 2) order_pair(j);
+#pragma unroll
+    for (int j = 2; j < kItems; j += 2) order_pair(j);
+  }
+
+  bool changed = true;
+#pragma unroll 1
+  for (int width = 1;; width *= 2) {
+    if (changed) {
+#pragma unroll
+      for (int j = 0; j < kItems; ++j) {
+        keys[place + j] = own[j];
+        if constexpr (Tracks) origins[place + j] = from[j];
+      }
+    }
+    if (width * kItems >= segments.items.end) break;
+    const auto barrier = [&] { width < 32 ? __syncwarp() : __syncthreads(); };
+    barrier();
+
+    changed = false;
+    const int second = (thread & -width) | width, middle = second * kItems;
+    if (middle < segments.items.end) {
+      const Interval open = segments.around(second);
+      const int first = max(open.begin, middle - width * kItems);
+      const int end = min(open.end, middle + width * kItems);
+      if (first < middle && middle < end) {
+        changed = place < end && first < place + kItems;
+        merge_in_thread<Order, kItems>(s, keys, first, middle, end, place,
+                                       [&](int j, const Key& key, int source) {
+                                         own[j] = key;
+                                         if constexpr (Tracks) from[j] = origins[source];
+                                       });
+      }
+    }
+    barrier();
+  }
+  __syncthreads();
+}
+
+// Sorts a tile whose item 0 is item `first` of all, and item `index` of its line or segment.
+// `left` steps come after this one. Items that `covers` refuses are not written. It reads all its
+// input before it writes, so it works in place.
+template <class S, class P, class Segments, class Covers>
+WF_INLINE void sort_tile(State s, const SortData& data, i64 first, i64 index, u32 left,
+                         const Segments& segments, Covers covers) {
+  using Key = typename S::Key;
+  using Tag = typename S::Tag;
+  constexpr int kTile = P::kThreads * P::kItems;
+  auto& tile = *shared_array<TileItems<S, kTile>, 1>();
+  u16* const origins = shared_array<u16, S::kTagged ? kTile : 1>();
+  const auto [begin, end] = segments.items;
+  const auto store = [&, begin = begin, end = end](auto* out, auto item) {
+#pragma unroll 4
+    for (int i = begin + threadIdx.x; i < end; i += P::kThreads) {
+      if (covers(i)) out[first + i] = item(i);
+    }
+  };
+
+  load_tile<P>(tile.keys, begin, end, [&](int i) { return item_at<Key>(data.keys.in, first + i); });
+  __syncthreads();
+  const bool relative = S::makes_tags(data) && !data.absolute;
+  sort_in_block<typename S::Order, S::kTagged, P>(s, tile.keys, origins, segments, relative);
+  if (Key* const out = S::key_target(data, left)) store(out, [&](int i) { return tile.keys[i]; });
+
+  if constexpr (S::kTagged) {
+    Tag* const out = S::tag_target(data, left);
+    if (S::makes_tags(data)) {
+      const i64 base = relative ? index + data.index_base : first;
+      store(out, [&](int i) { return S::tag_of(base + origins[i]); });
+    } else {
+      __syncthreads();
+      load_tile<P>(tile.tags, begin, end,
+                   [&](int i) { return item_at<Tag>(data.tags.in, first + i); });
+      __syncthreads();
+      store(out, [&](int i) { return tile.tags[origins[i]]; });
+    }
+  }
+}
+
+}  // namespace wf

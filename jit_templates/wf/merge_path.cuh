@@ -1,0 +1,168 @@
+// Stable merges of two sorted runs: ties go to the first. Whatever the comparison answers, every
+// index stays within the runs, and every loop ends.
+#pragma once
+
+#include "wf/sorting.cuh"
+
+namespace wf {
+
+// keys[first, middle) and keys[middle, end) lie in shared memory.
+// Calls take(j, key, source) for the places `place + j` of their merge that lie in [first, end).
+template <class Order, int Items, class Key, class Take>
+WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, int end, int place,
+                               Take take) {
+  const int from = max(place, first);
+  if (from >= min(place + Items, end)) return;
+  // If the first run goes on at a, the second does at `sum - a`.
+  const int sum = from + middle;
+  int a = max(first, sum - end), high = min(middle, from);
+#pragma unroll 1
+  while (a < high) {
+    const int probe = (a + high) >> 1;
+    if (Order::precedes(s, keys[sum - probe - 1], keys[probe])) {
+      high = probe;
+    } else {
+      a = probe + 1;
+    }
+  }
+
+  int b = sum - a;
+  Key a_key = keys[min(a, end - 1)], b_key = keys[min(b, end - 1)];
+  const u32 wanted = ((1U << min(end - place, Items)) - 1) >> (from - place) << (from - place);
+#pragma unroll
+  for (int j = 0; j < Items; ++j) {
+    if ((wanted >> j & 1) == 0) continue;
+    const bool second = b < end && (a >= middle || Order::precedes(s, b_key, a_key));
+    const int source = second ? b : a;
+    take(j, second ? b_key : a_key, source);
+    const Key next = keys[min(source + 1, end - 1)];
+    a_key = second ? a_key : next;
+    b_key = second ? next : b_key;
+    a += !second;
+    b += second;
+  }
+}
+
+// The runs that a tile of the output comes from. With `offset` at their end, it has no items.
+struct RunPair {
+  i64 first, first_length;
+  i64 second, second_length;
+  i64 out;
+  i64 offset;  // of the tile in their merge
+  u32 step;    // for the problem's own use
+};
+
+// A tile, once its part of each run is known.
+struct MergeTask {
+  i64 first, second, out;
+  u16 first_count, count;
+  u32 step;
+};
+
+// How many of the merge's first `diagonal` items come from the first run. A whole warp calls, and
+// each group of 2^lanes_log2 lanes probes together.
+template <class Order, class Problem>
+WF_INLINE i64 find_crossing(State s, const Problem& problem, const RunPair& runs, i64 diagonal,
+                            int lanes_log2) {
+  const int lanes = 1 << lanes_log2, lane = threadIdx.x % 32 & (lanes - 1);
+  const u32 group = kAllLanes >> (32 - lanes) << (threadIdx.x % 32 - lane);
+  i64 low = max(i64{0}, diagonal - runs.second_length), high = min(diagonal, runs.first_length);
+#pragma unroll 1
+  while (__any_sync(kAllLanes, low < high)) {
+    // The probes lie in the middles of equal parts.
+    const i64 stride = (high - low + lanes - 1) >> lanes_log2, nearest = low + stride / 2;
+    const i64 probe = nearest + lane * stride;
+    const bool taken =
+        probe < high &&
+        !Order::precedes(s, problem.key(runs.step, true, runs.second + diagonal - 1 - probe),
+                         problem.key(runs.step, false, runs.first + probe));
+    const int passed = __popc(__ballot_sync(kAllLanes, taken) & group);
+    if (passed < lanes) high = min(high, nearest + passed * stride);
+    if (passed > 0) low = nearest + (passed - 1) * stride + 1;
+  }
+  return low;
+}
+
+// Finds this block's next `count` tiles. Their searches wait for memory side by side.
+template <class Order, class P, class Problem>
+WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, MergeTask* tasks) {
+  __shared__ i64 crossings[2 * kMergeTasks];
+  // More lanes take fewer steps, but read more: they pay only where the tiles are few.
+  const int lanes_log2 = count == 1 ? 5 : count <= 4 ? 2 : 0;
+  const int search = threadIdx.x >> lanes_log2, searches = P::kThreads >> lanes_log2;
+  const auto diagonal = [](const RunPair& runs, int edge) {
+    return min(runs.offset + edge * P::kThreads * P::kItems,
+               runs.first_length + runs.second_length);
+  };
+#pragma unroll 1
+  for (int i = search; i - search < 2 * count; i += searches) {
+    const RunPair runs = i < 2 * count ? problem.runs(tile + i / 2 * gridDim.x) : RunPair{};
+    const i64 crossing = find_crossing<Order>(s, problem, runs, diagonal(runs, i % 2), lanes_log2);
+    if (i < 2 * count && threadIdx.x == search << lanes_log2) crossings[i] = crossing;
+  }
+  __syncthreads();
+#pragma unroll 1
+  for (int i = threadIdx.x; i < count; i += P::kThreads) {
+    const RunPair runs = problem.runs(tile + i * gridDim.x);
+    const i64 items = diagonal(runs, 1) - diagonal(runs, 0), crossing = crossings[2 * i];
+    tasks[i] = {runs.first + crossing,
+                runs.second + runs.offset - crossing,
+                runs.out + runs.offset,
+                static_cast<u16>(clamp(crossings[2 * i + 1] - crossing, i64{0}, items)),
+                static_cast<u16>(items),
+                runs.step};
+  }
+  __syncthreads();
+}
+
+// Blocks take the tiles in turn. A problem has:
+//
+//   runs(tile)
+//   key(step, second, index), tag(step, second, index)
+//   put_key(step, index, key), put_tag(step, index, tag)
+template <class S, class P, class Problem>
+WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
+  using Key = typename S::Key;
+  constexpr int kTile = P::kThreads * P::kItems;
+  Key* const keys = shared_array<Key, kTile>();
+  __shared__ u16 sources[kTile];
+  __shared__ MergeTask tasks[kMergeTasks];
+
+#pragma unroll 1
+  for (u32 tile = blockIdx.x; tile < tiles; tile += kMergeTasks * gridDim.x) {
+    const int found = min((tiles - tile - 1) / gridDim.x + 1, u32{kMergeTasks});
+    find_tasks<typename S::Order, P>(s, problem, tile, found, tasks);
+#pragma unroll 1
+    for (int t = 0; t < found; ++t) {
+      const MergeTask task = tasks[t];
+      if (task.count == 0) continue;
+      const int middle = task.first_count;
+      const i64 shifted = task.second - middle;
+      const auto index = [&](int i) { return (i < middle ? task.first : shifted) + i; };
+      load_tile<P>(keys, 0, task.count,
+                   [&](int i) { return problem.key(task.step, i >= middle, index(i)); });
+      __syncthreads();
+
+      const int place = threadIdx.x * P::kItems;
+      merge_in_thread<typename S::Order, P::kItems>(
+          s, keys, 0, middle, task.count, place,
+          [&](int j, const Key&, int source) { sources[place + j] = source; });
+      __syncthreads();
+
+      // Neighbours read two rising streams of tags, so those need no shared memory.
+      typename S::Tag tags[P::kItems];
+      for_rows<P>(task.count, [&](int j, int i) {
+        const int source = sources[i];
+        if constexpr (S::kTagged) tags[j] = problem.tag(task.step, source >= middle, index(source));
+        problem.put_key(task.step, task.out + i, keys[source]);
+      });
+      if constexpr (S::kTagged) {
+        for_rows<P>(task.count,
+                    [&](int j, int i) { problem.put_tag(task.step, task.out + i, tags[j]); });
+      }
+      __syncthreads();
+    }
+  }
+}
+
+}  // namespace wf
