@@ -8,7 +8,7 @@
 namespace bench {
 namespace {
 
-constexpr int kCount = 1 << 26;
+constexpr int kSegmented = 1 << 26;
 
 // From 1 to 2 x 10^7, with a density that falls as length^-1.5.
 int64_t power_law(std::mt19937_64& random) {
@@ -38,17 +38,18 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool
                 .ends = separate_ends ? pointer(WF_I32) : nullptr},
                {.in = in,
                 .out = out,
-                .count = kCount,
+                .count = kSegmented,
                 .init = initial,
                 .offsets = bounds,
                 .ends = separate_ends ? static_cast<void* const*>(ends) : nullptr,
                 .segment_count = segments});
   row.add_cub("segmented_sum", {.in = data,
                                 .out = theirs.data(),
-                                .count = kCount,
+                                .count = kSegmented,
                                 .second = device_offsets.data(),
                                 .segments = static_cast<int64_t>(segments)});
-  row.finish(Clock::kDevice, 4.0 * static_cast<double>(kCount + (separate_ends ? 3 : 2) * segments),
+  row.finish(Clock::kDevice,
+             4.0 * static_cast<double>(kSegmented + (separate_ends ? 3 : 2) * segments),
              separate_ends ? std::vector<Target>{} : std::vector{share_of_floor(0.65)},
              [&] { return ours.bytes() == theirs.bytes(); });
 }
@@ -58,8 +59,9 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool
 std::vector<int> SegmentLaw::offsets() const {
   std::mt19937_64 random(1);
   std::vector<int> bounds{0};
-  while (bounds.back() < kCount)
-    bounds.push_back(static_cast<int>(std::min<int64_t>(kCount, bounds.back() + length(random))));
+  while (bounds.back() < kSegmented)
+    bounds.push_back(
+        static_cast<int>(std::min<int64_t>(kSegmented, bounds.back() + length(random))));
   return bounds;
 }
 

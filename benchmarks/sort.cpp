@@ -71,8 +71,9 @@ bool leads_sort(const char* keys, size_t count, const char* indices, size_t k, O
   std::vector<int64_t> best;
   for (size_t i = 0; i < count; ++i) {
     if (best.size() == k && !order(items[i], items[best.back()])) continue;
-    best.insert(std::ranges::upper_bound(best, items[i], order, [&](int64_t j) { return items[j]; }),
-                static_cast<int64_t>(i));
+    best.insert(
+        std::ranges::upper_bound(best, items[i], order, [&](int64_t j) { return items[j]; }),
+        static_cast<int64_t>(i));
     best.resize(std::min(best.size(), k));
   }
   return items_of<int64_t>(download(indices, 8 * k)) == best;
@@ -126,7 +127,8 @@ void merge_row(Row& row, const Op& less) {
                                nullptr, nullptr, kHalf});
   }
   row.add_ours(
-      wf_merge_desc{.first_keys = words, .second_keys = words, .out_keys = words, .less = less.get()},
+      wf_merge_desc{
+          .first_keys = words, .second_keys = words, .out_keys = words, .less = less.get()},
       wf_merge_args{0, first, second, out, kHalf, kHalf});
   row.add_cub("merge", {.in = sorted.data(),
                         .out = theirs.data(),
@@ -151,7 +153,8 @@ void add_sort_benchmarks(Benchmarks& all) {
   add("compared/u32", {words, kCount, {"merge_sort_u32"}, 1.03, less});
   add("compared/structs",
       {opaque<Affine>(), kCount / 2, {"merge_sort_affine"}, 1.03, lto_op("less_affine")});
-  for (const int64_t count : {100, 1000, 4000, 10'000, 30'000, 100'000, 300'000, 1'000'000, 10'000'000})
+  for (const int64_t count :
+       {100, 1000, 4000, 10'000, 30'000, 100'000, 300'000, 1'000'000, 10'000'000})
     add(fmt::format("size/{}", count), {words, count, {"radix_u32", "merge_sort_u32"}, 1});
   all.insert(all.end(), {{"sort/rows", rows_row}, {"top-k/100-of-10^8", top_k_row}});
 

@@ -6,22 +6,22 @@
 namespace bench {
 namespace {
 
-constexpr int64_t kCount = 1 << 28;
+constexpr int64_t kStreamed = 1 << 28;
 
 void transform_row(Row& row, int64_t skew, int64_t stride) {
   const char* data = random_data(Fill::kBits) + 4 * skew;
-  const Allocation ours(4 * kCount + 4);
-  const Allocation theirs(4 * kCount + 4);
-  const View from(data, {kCount}, {4 * stride});
+  const Allocation ours(4 * kStreamed + 4);
+  const Allocation theirs(4 * kStreamed + 4);
+  const View from(data, {kStreamed}, {4 * stride});
   const Slots in{from.get()};
   const Slots out{ours.data() + 4 * skew};
   row.add_ours(wf_transform_desc{0, view(type(WF_U32)).get(), pointer(WF_U32).get(),
                                  lto_op("triple_plus_one").get()},
                wf_transform_args{0, in, out});
   row.add_cub(stride == 1 ? "transform" : "transform_every_other",
-              {.in = data, .out = theirs.data() + 4 * skew, .count = kCount});
-  row.finish(Clock::kDevice, 8.0 * kCount, {{"cub", 1.02}},
-             [&] { return same_bytes(ours.data() + 4, theirs.data() + 4, 4 * kCount - 8); });
+              {.in = data, .out = theirs.data() + 4 * skew, .count = kStreamed});
+  row.finish(Clock::kDevice, 8.0 * kStreamed, {{"cub", 1.02}},
+             [&] { return same_bytes(ours.data() + 4, theirs.data() + 4, 4 * kStreamed - 8); });
 }
 
 // The outputs of a compaction of u32, ours and CUB's.
@@ -77,10 +77,10 @@ constexpr double kRunShare = 7.0 / 32;
 void unique_row(Row& row) {
   const Iter words = pointer(WF_U32);
   const char* data = random_data(Fill::kRare);
-  const Compacted result(kCount);
+  const Compacted result(kStreamed);
   const Slots keys{data};
   row.add_ours(wf_unique_desc{0, words.get(), words.get(), words.get()},
-               wf_unique_args{0, keys, result.out_keys, result.out_count, kCount});
+               wf_unique_args{0, keys, result.out_keys, result.out_count, kStreamed});
   result.finish(row, "unique", data, 1 + kRunShare, false, 1.03);
 }
 
@@ -88,7 +88,7 @@ void unique_row(Row& row) {
 void by_key_row(Row& row, const Op& sum) {
   const Iter words = pointer(WF_U32);
   const char* data = random_data(Fill::kRare);
-  const Compacted result(kCount);
+  const Compacted result(kStreamed);
   const Slots keys{data};
   const Slots values = sum.get() != nullptr ? Slots{random_data(Fill::kBits)} : Slots();
   row.add_ours(wf_reduce_by_key_desc{0, words.get(), words.get(), words.get(), words.get(),
@@ -97,7 +97,7 @@ void by_key_row(Row& row, const Op& sum) {
                                      .out_keys = result.out_keys,
                                      .out_values = result.out_values,
                                      .out_count = result.out_count,
-                                     .count = kCount,
+                                     .count = kStreamed,
                                      .values = values});
   result.finish(row, sum.get() != nullptr ? "reduce_by_key" : "run_length_encode", data,
                 (sum.get() != nullptr ? 2 : 1) + 2 * kRunShare, true, 1.03);
@@ -187,8 +187,8 @@ void add_streaming_benchmarks(Benchmarks& all) {
              {{"transform/dense", [](Row& row) { transform_row(row, 0, 1); }},
               {"transform/misaligned", [](Row& row) { transform_row(row, 1, 1); }},
               {"transform/strided", [](Row& row) { transform_row(row, 0, 2); }},
-              {"select/half", [](Row& row) { select_row(row, kCount, false, 1.03); }},
-              {"select/partition", [](Row& row) { select_row(row, kCount, true, 1.03); }},
+              {"select/half", [](Row& row) { select_row(row, kStreamed, false, 1.03); }},
+              {"select/partition", [](Row& row) { select_row(row, kStreamed, true, 1.03); }},
               {"select/small/10000", [](Row& row) { select_row(row, 10'000, false, 0.85); }},
               {"select/small/100000", [](Row& row) { select_row(row, 100'000, false, 0.85); }},
               {"runs/unique", unique_row},

@@ -87,7 +87,8 @@ TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheSorts) {
         const std::string name = kernel["policy"]["name"];
         if (name == "count_digits") continue;
         seen.insert(name);
-        EXPECT_THAT(ptx, HasSubstr(report(name + (pairs ? "_pairs" : "_keys"), kernel["policy"]["cub"])));
+        EXPECT_THAT(
+            ptx, HasSubstr(report(name + (pairs ? "_pairs" : "_keys"), kernel["policy"]["cub"])));
       }
     }
     EXPECT_THAT(seen, testing::ElementsAre("merge", "merge_sort", "radix_sort"));

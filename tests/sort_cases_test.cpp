@@ -15,8 +15,9 @@ TEST(Sort, NansComeLastAndZerosKeepTheirOrderAndBits) {
   NEEDS_GPU();
   for (const Plan& plan : plans) {
     const Output keys(24), indices(48);
-    run(plan, wf_sort_args{0, Slots{Allocation(std::vector{1.F, -NAN, 0.F, NAN, -0.F, -INFINITY}).data()},
-                           Slots{keys.data()}, nullptr, Slots{indices.data()}, 6});
+    run(plan,
+        wf_sort_args{0, Slots{Allocation(std::vector{1.F, -NAN, 0.F, NAN, -0.F, -INFINITY}).data()},
+                     Slots{keys.data()}, nullptr, Slots{indices.data()}, 6});
     EXPECT_EQ(keys.bytes(), padded(std::vector{-INFINITY, 0.F, -0.F, 1.F, -NAN, NAN}, 6));
     EXPECT_THAT(indices.items<int64_t>(), ElementsAre(6, 3, 5, 1, 2, 4));
   }
@@ -29,20 +30,20 @@ TEST(Sort, EightKeysWithLargeValues) {
   const Bytes values = random_bytes(random, 8 * 384);
   const Allocation data(std::vector<float>{7, 1, 6, 2, 5, 3, 4, 0});
   const Output result(values.size());
-  run(plan, wf_sort_args{0, Slots{data.data()}, Slots{data.data()}, Slots{Allocation(values).data()},
-                         Slots{result.data()}, 8});
+  run(plan, wf_sort_args{0, Slots{data.data()}, Slots{data.data()},
+                         Slots{Allocation(values).data()}, Slots{result.data()}, 8});
   EXPECT_EQ(result.bytes(), gathered(values, {7, 1, 3, 5, 6, 4, 2, 0}, 384));
 }
 
 TEST(Sort, IteratorsAreReadAndWrittenOnlyAsSegmentsSay) {
   const Type ints = type(WF_I32);
-  const Plan plan = build_desc(
-      wf_sort_desc{.keys = transform(pointer(WF_I8), op(WF_IDENTITY), ints).get(),
-                   .out_keys = pointer(WF_F32).get(),
-                   .values = counting(ints).get(),
-                   .out_values = pointer(ints).get(),
-                   .domain = WF_DOMAIN_SEGMENTS,
-                   .offsets = pointer(ints).get()});
+  const Plan plan =
+      build_desc(wf_sort_desc{.keys = transform(pointer(WF_I8), op(WF_IDENTITY), ints).get(),
+                              .out_keys = pointer(WF_F32).get(),
+                              .values = counting(ints).get(),
+                              .out_values = pointer(ints).get(),
+                              .domain = WF_DOMAIN_SEGMENTS,
+                              .offsets = pointer(ints).get()});
   NEEDS_GPU();
   const int first = 10;
   const Allocation keys(std::vector(6, -1.F)), values(std::vector(6, -1));
@@ -123,11 +124,12 @@ TEST(Sort, ABadComparatorOrBadOffsetsStayInBounds) {
 TEST(Sort, MoreThanFourBillionPairs) {
   const Type shorts = type(WF_U16);
   const auto of_index = [&](const std::string& name, const std::string& expression) {
-    return transform(counting(type(WF_U64)),
-                     source_op(name, "extern \"C\" __device__ void " + name +
-                                         "(const unsigned long long* i, unsigned short* out) { *out = " +
-                                         expression + "; }"),
-                     shorts);
+    return transform(
+        counting(type(WF_U64)),
+        source_op(name, "extern \"C\" __device__ void " + name +
+                            "(const unsigned long long* i, unsigned short* out) { *out = " +
+                            expression + "; }"),
+        shorts);
   };
   std::vector<Plan> plans;
   for (const wf_sort_method method : {WF_SORT_RADIX, WF_SORT_MERGE}) {
@@ -152,7 +154,8 @@ TEST(Sort, MoreThanFourBillionPairs) {
           std::iota(origins.begin(), origins.end(), 0);
           ASSERT_TRUE(items_of<uint16_t>(download(keys.data() + 2 * place, 2 * copies)) ==
                       std::vector<uint16_t>(copies, key));
-          ASSERT_TRUE(items_of<uint16_t>(download(values.data() + 2 * place, 2 * copies)) == origins);
+          ASSERT_TRUE(items_of<uint16_t>(download(values.data() + 2 * place, 2 * copies)) ==
+                      origins);
         }
         place += copies;
       }
@@ -165,7 +168,8 @@ TEST(Sort, BadDescsAreRefused) {
   const wf_iter* const words = held.get();
   const auto make = [](const wf_sort_desc& desc) { build_desc(desc); };
   EXPECT_REFUSED(make({0, words}), WF_ERROR_INVALID_ARGUMENT, "both null");
-  EXPECT_REFUSED(make({0, words, words, words}), WF_ERROR_INVALID_ARGUMENT, "desc.out_values is null");
+  EXPECT_REFUSED(make({0, words, words, words}), WF_ERROR_INVALID_ARGUMENT,
+                 "desc.out_values is null");
   EXPECT_REFUSED(make({0, words, words, nullptr, blobs.get()}), WF_ERROR_TYPE_MISMATCH, "integer");
   EXPECT_REFUSED(make({0, blobs.get(), blobs.get()}), WF_ERROR_TYPE_MISMATCH, "no built-in order");
   EXPECT_REFUSED(make({.keys = words, .out_keys = words, .extract = lto_op("y_of").get()}),
@@ -183,7 +187,10 @@ TEST(Sort, BadArgumentsAreRefused) {
   const auto sort = [](const Plan& of, const wf_sort_args& args) { compute(of, args); };
   EXPECT_REFUSED(sort(plan, {0, in, Slots{fake_address(4)}, nullptr, nullptr, 2}),
                  WF_ERROR_INVALID_ARGUMENT, "args.out_keys[0] overlaps args.keys[0]");
-  EXPECT_REFUSED(sort(plan, {.keys = in, .out_keys = in, .count = 2, .spare_keys = const_cast<char*>(fake_address())}),
+  EXPECT_REFUSED(sort(plan, {.keys = in,
+                             .out_keys = in,
+                             .count = 2,
+                             .spare_keys = const_cast<char*>(fake_address())}),
                  WF_ERROR_INVALID_ARGUMENT, "args.spare_keys");
   EXPECT_REFUSED(sort(pairs, {0, in, far, farther, in, 2}), WF_ERROR_INVALID_ARGUMENT,
                  "args.out_values[0] overlaps args.keys[0]");

@@ -90,7 +90,8 @@ TEST_P(ShapedSort, AgreesWithStableSortAlongAnAxis) {
   NEEDS_GPU();
   Random random(3);
   for (int round = rounds(100); round > 0; --round) {
-    Shape shape = round == 1 ? Shape{2, 80'001} : random_shape(random, most_items(sorter, 3'000'000));
+    Shape shape =
+        round == 1 ? Shape{2, 80'001} : random_shape(random, most_items(sorter, 3'000'000));
     if (shape.empty()) shape = {1};
     const auto rank = static_cast<int32_t>(shape.size());
     const auto axis = static_cast<int32_t>(uniform(random, round == 1 ? 1 : 0, rank - 1));
@@ -104,7 +105,8 @@ TEST_P(ShapedSort, AgreesWithStableSortAlongAnAxis) {
       return all;
     };
 
-    const Strided in = random_strides(random, shape, true), out = random_strides(random, shape, false);
+    const Strided in = random_strides(random, shape, true),
+                  out = random_strides(random, shape, false);
     const size_t key_size = sorter.key_size(), value_size = sorter.value_size();
     const Bytes keys = sorter.draw(random, in.span, uniform(random, 0, Sorter::kLaws - 1));
     const Bytes values = random_bytes(random, in.span * value_size);
@@ -172,7 +174,8 @@ TEST(Sort, FiveHundredAndOneSegmentsReplayOnNewData) {
   Random random(5);
   // Around a window and a tile, where a segment goes to another kernel.
   const nlohmann::json policy = describe(plan)["kernels"][0]["policy"];
-  const int64_t tile = policy["threads_per_block"].get<int>() * policy["items_per_thread"].get<int>();
+  const int64_t tile =
+      policy["threads_per_block"].get<int>() * policy["items_per_thread"].get<int>();
   const std::array lengths{tile, tile / 16, tile - tile / 16, int64_t{1}, int64_t{1}};
   std::vector<int> offsets{0};
   std::vector<Line> lines;

@@ -8,21 +8,23 @@ namespace {
 // The sorter's values must be indices, if it has any.
 Plan top_k_plan(const Sorter& sorter, wf_domain domain) {
   const Iter keys = pointer(sorter.key), indices = sorter.value ? pointer(sorter.value) : nullptr;
-  return build_desc(wf_top_k_desc{0, keys.get(), sorter.keeps_keys ? keys.get() : nullptr,
-                                  indices.get(), sorter.device_less.get(), sorter.extract.get(),
-                                  sorter.extracted.get(), nullptr, domain,
-                                  sorter.flags == 0 ? uint32_t{WF_TOP_K_SMALLEST} : 0,
-                                  WF_INDEX_BASE_1});
+  return build_desc(
+      wf_top_k_desc{0, keys.get(), sorter.keeps_keys ? keys.get() : nullptr, indices.get(),
+                    sorter.device_less.get(), sorter.extract.get(), sorter.extracted.get(), nullptr,
+                    domain, sorter.flags == 0 ? uint32_t{WF_TOP_K_SMALLEST} : 0, WF_INDEX_BASE_1});
 }
 
 // Along the middle of three axes.
 void expect_top_k(const Sorter& sorter, const Plan& plan, Random& random, const Shape& shape,
                   wf_top_k_args args) {
   const int64_t law = uniform(random, 0, Sorter::kLaws - 1);
-  const int64_t k = std::min(any_magnitude(random, uniform(random, 0, 3) == 0 ? shape[1] + 1 : 1500) - 1, shape[1]);
-  SCOPED_TRACE(testing::Message() << k << " of " << testing::PrintToString(shape) << ", law " << law);
+  const int64_t k = std::min(
+      any_magnitude(random, uniform(random, 0, 3) == 0 ? shape[1] + 1 : 1500) - 1, shape[1]);
+  SCOPED_TRACE(testing::Message() << k << " of " << testing::PrintToString(shape) << ", law "
+                                  << law);
   std::vector<Line> lines;
-  for (const int64_t first : dense(shape).places({0, 2})) lines.push_back({first, shape[1], shape[2]});
+  for (const int64_t first : dense(shape).places({0, 2}))
+    lines.push_back({first, shape[1], shape[2]});
   const Bytes keys = sorter.draw(random, shape[0] * shape[1] * shape[2], law);
   const Sorted sorted = sorter.sort(keys, {}, lines);
   const auto kept = Strided{{shape[0], k, shape[2]}, dense(shape).strides}.places({0, 1, 2});
@@ -36,8 +38,11 @@ void expect_top_k(const Sorter& sorter, const Plan& plan, Random& random, const 
   if (sorter.value) args.out_indices = slots[2];
   args.k = k;
   run_twice_as_graph(plan, args, data, keys);
-  EXPECT_EQ(first_difference(out_keys.bytes(), gathered(sorted.keys, kept, key_size), key_size), -1);
-  EXPECT_EQ(first_difference(out_indices.bytes(), gathered(sorted.values, kept, index_size), index_size), -1);
+  EXPECT_EQ(first_difference(out_keys.bytes(), gathered(sorted.keys, kept, key_size), key_size),
+            -1);
+  EXPECT_EQ(
+      first_difference(out_indices.bytes(), gathered(sorted.values, kept, index_size), index_size),
+      -1);
 }
 
 class RangeTopK : public testing::TestWithParam<Sorter> {};
@@ -62,9 +67,11 @@ TEST(TopK, AgreesWithStableSortAlongAnAxis) {
   NEEDS_GPU();
   Random random(2);
   for (int round = rounds(80); round > 0 && !HasFailure(); --round) {
-    const int64_t outer = any_magnitude(random, 20), inner = round % 3 == 0 ? any_magnitude(random, 40) : 1;
+    const int64_t outer = any_magnitude(random, 20),
+                  inner = round % 3 == 0 ? any_magnitude(random, 40) : 1;
     const int64_t most = 150'000 / outer / inner;
-    const Shape shape{outer, round % 2 == 0 ? any_magnitude(random, most) : uniform(random, 0, most), inner};
+    const Shape shape{
+        outer, round % 2 == 0 ? any_magnitude(random, most) : uniform(random, 0, most), inner};
     expect_top_k(floats, plan, random, shape, {.shape = shape.data(), .rank = 3, .axis = 1});
   }
 }

@@ -88,11 +88,11 @@ WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& s
       const int end = min(open.end, middle + width * kItems);
       if (first < middle && middle < end) {
         changed = place < end && first < place + kItems;
-        merge_in_thread<Order, kItems>(s, keys, first, middle, end, place,
-                                       [&](int j, const Key& key, int source) {
-                                         own[j] = key;
-                                         if constexpr (Tracks) from[j] = origins[source];
-                                       });
+        merge_in_thread<Order, kItems, false>(s, keys, first, middle, end, place,
+                                              [&](int j, const Key& key, int source) {
+                                                own[j] = key;
+                                                if constexpr (Tracks) from[j] = origins[source];
+                                              });
       }
     }
     barrier();
@@ -110,7 +110,7 @@ WF_INLINE void sort_tile(State s, const SortData& data, i64 first, i64 index, u3
   using Tag = typename S::Tag;
   constexpr int kTile = P::kThreads * P::kItems;
   auto& tile = *shared_array<TileItems<S, kTile>, 1>();
-  u16* const origins = shared_array<u16, S::kTagged ? kTile : 1>();
+  u16 *const origins = shared_array < u16, S::kTagged ? kTile : 1 > ();
   const auto [begin, end] = segments.items;
   const auto store = [&, begin = begin, end = end](auto* out, auto item) {
 #pragma unroll 4

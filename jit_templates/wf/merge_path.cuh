@@ -8,7 +8,8 @@ namespace wf {
 
 // keys[first, middle) and keys[middle, end) lie in shared memory.
 // Calls take(j, key, source) for the places `place + j` of their merge that lie in [first, end).
-template <class Order, int Items, class Key, class Take>
+// With `Whole`, `first` is 0, and places from `end` on may be taken too, with any source.
+template <class Order, int Items, bool Whole, class Key, class Take>
 WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, int end, int place,
                                Take take) {
   const int from = max(place, first);
@@ -26,20 +27,19 @@ WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, 
     }
   }
 
-  int b = sum - a;
-  Key a_key = keys[min(a, end - 1)], b_key = keys[min(b, end - 1)];
+  Key a_key = keys[min(a, end - 1)], b_key = keys[min(sum - a, end - 1)];
   const u32 wanted = ((1U << min(end - place, Items)) - 1) >> (from - place) << (from - place);
 #pragma unroll
   for (int j = 0; j < Items; ++j) {
-    if ((wanted >> j & 1) == 0) continue;
+    const bool wants = Whole || (wanted >> j & 1) != 0;
+    const int b = middle + place + j - a;
     const bool second = b < end && (a >= middle || Order::precedes(s, b_key, a_key));
     const int source = second ? b : a;
-    take(j, second ? b_key : a_key, source);
-    const Key next = keys[min(source + 1, end - 1)];
-    a_key = second ? a_key : next;
-    b_key = second ? next : b_key;
-    a += !second;
-    b += second;
+    if (wants) take(j, second ? b_key : a_key, source);
+    const Key next = keys[wants ? min(source + 1, end - 1) : first];
+    a_key = wants && !second ? next : a_key;
+    b_key = wants && second ? next : b_key;
+    a += wants && !second;
   }
 }
 
@@ -138,13 +138,19 @@ WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
       if (task.count == 0) continue;
       const int middle = task.first_count;
       const i64 shifted = task.second - middle;
-      const auto index = [&](int i) { return (i < middle ? task.first : shifted) + i; };
-      load_tile<P>(keys, 0, task.count,
-                   [&](int i) { return problem.key(task.step, i >= middle, index(i)); });
+      // The threads' offsets are added once, so that those of the rows are constants.
+      const i64 own_first = task.first + threadIdx.x, own_second = shifted + threadIdx.x;
+      Key loaded[P::kItems];
+      for_rows<P>(task.count, [&](int j, int) {
+        const int row = j * P::kThreads;
+        const bool second = row >= middle - static_cast<int>(threadIdx.x);
+        loaded[j] = problem.key(task.step, second, (second ? own_second : own_first) + row);
+      });
+      for_rows<P>(task.count, [&](int j, int i) { keys[i] = loaded[j]; });
       __syncthreads();
 
       const int place = threadIdx.x * P::kItems;
-      merge_in_thread<typename S::Order, P::kItems>(
+      merge_in_thread<typename S::Order, P::kItems, true>(
           s, keys, 0, middle, task.count, place,
           [&](int j, const Key&, int source) { sources[place + j] = source; });
       __syncthreads();
@@ -153,7 +159,10 @@ WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
       typename S::Tag tags[P::kItems];
       for_rows<P>(task.count, [&](int j, int i) {
         const int source = sources[i];
-        if constexpr (S::kTagged) tags[j] = problem.tag(task.step, source >= middle, index(source));
+        if constexpr (S::kTagged) {
+          const bool second = source >= middle;
+          tags[j] = problem.tag(task.step, second, (second ? shifted : task.first) + source);
+        }
         problem.put_key(task.step, task.out + i, keys[source]);
       });
       if constexpr (S::kTagged) {

@@ -1,6 +1,6 @@
-// Segments as bitmaps with a bit for each item: `heads` for those that begin a segment and, if there
-// are separate ends, `inside` for those that lie in one. Ends is void for one array of offsets.
-// Marks is a struct with those two, the count of items and that of segments.
+// Segments as bitmaps with a bit for each item: `heads` for those that begin a segment and, if
+// there are separate ends, `inside` for those that lie in one. Ends is void for one array of
+// offsets. Marks is a struct with those two, the count of items and that of segments.
 #pragma once
 
 #include "wf/segments.cuh"

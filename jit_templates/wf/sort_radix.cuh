@@ -31,7 +31,8 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
   for (i64 begin = i64{block} * kTile; begin < launch.length;
        begin += i64{launch.line_blocks.value} * kTile) {
     const int count = min(launch.length - begin, i64{kTile});
-    const Key* const in = static_cast<const Key*>(launch.data.keys.in) + line * launch.length + begin;
+    const Key* const in =
+        static_cast<const Key*>(launch.data.keys.in) + line * launch.length + begin;
     Key keys[P::kItems];
     for_rows<P>(count, [&](int j, int i) { keys[j] = item_at<Key>(in, i); });
     for_rows<P>(count, [&](int j, int) {
@@ -57,18 +58,22 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
 }
 
 // The lanes of this warp that have the same digit. match.any takes longer, the more they differ.
+// From C++, NVVM makes twice the instructions of this.
 WF_INLINE u32 lanes_alike(u32 digit) {
-  u32 alike = kAllLanes;
-#pragma unroll
-  for (int bit = 0; bit < kDigitBits; ++bit) {
-    // From C++, NVVM makes twice the instructions of it.
+  const auto same_bit = [&](int bit) {
     u32 same;
     asm volatile(
-        "{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1;"
-        "  @!set not.b32 %0, %0; }"
+        "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+        "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
         : "=r"(same)
-        : "r"(digit & 1 << bit));
-    alike &= same;
+        : "r"(digit), "r"(1 << bit));
+    return same;
+  };
+  u32 alike = kAllLanes;
+#pragma unroll
+  for (int bit = 0; bit < kDigitBits; bit += 2) {
+    const u32 low = same_bit(bit), high = same_bit(bit + 1);
+    asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(alike) : "r"(low), "r"(high));  // a & b & c
   }
   return alike;
 }
@@ -125,7 +130,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   __shared__ u32 counters[kWarps][kDigits];
   __shared__ i64 shifts[kDigits];  // from a place in the tile to one in the output
   __shared__ u32 warp_sums[kDigits / 32];
-  __shared__ u32 padding_end;
+  __shared__ u32 padding_end, shared_shift;
 
   const SortData& data = launch.data;
   const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
@@ -134,7 +139,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   const u32 tile_index = take_digit(line, launch.line_blocks);
   const i64 begin = launch.portion_begin + i64{tile_index} * kTile, base = line * launch.length;
   const int count = min(launch.length - begin, i64{kTile}), own = warp * 32 * kItems + lane;
-  const u32 shift = launch.begin_bit + launch.pass * kDigitBits;
+  u32 shift = launch.begin_bit + launch.pass * kDigitBits;
   const u32 mask = (launch.mask >> launch.pass * kDigitBits) % kDigits;
   const auto digit_of = [&](const Key& key) -> u32 {
     return static_cast<u32>(S::Order::bits(s, key) >> shift) & mask;
@@ -172,6 +177,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
     chain.post(total);
     start = sum_up_to_lane(total);
     if (lane == 31) warp_sums[warp] = start;
+    if (thread == 0) shared_shift = shift;
     start -= total;
   }
   __syncthreads();
@@ -188,7 +194,9 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   }
   __syncthreads();
 
-  // Rank the keys, 32 at a time and in order.
+  // Rank the keys, 32 at a time and in order. If the compiler knew the shift to be the same, it
+  // would keep two registers for each key since the count.
+  shift = shared_shift;
   u32 ranks[kItems];
 #pragma unroll
   for (int j = 0; j < kItems; ++j) {

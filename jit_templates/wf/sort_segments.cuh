@@ -1,6 +1,6 @@
-// Sorts ragged segments. The items are cut into windows, a little shorter than a tile. A block sorts
-// all the segments that begin in its window and end in its tile. The others, at most one for each
-// window, go on a list for sort_merge.cuh.
+// Sorts ragged segments. The items are cut into windows, a little shorter than a tile. A block
+// sorts all the segments that begin in its window and end in its tile. The others, at most one for
+// each window, go on a list for sort_merge.cuh.
 #pragma once
 
 #include "wf/block_sort.cuh"
@@ -57,7 +57,8 @@ class Window {
     const u32 some = __ballot_sync(kAllLanes, breaks != 0);
     const u32 below = some & ~(kAllLanes << lane), above = some & kAllLanes << lane;
     Interval found{broadcast(last, 31 - __clz(below | 1)), broadcast(next, __ffs(above) - 1 & 31)};
-    const Interval all{broadcast(last, 31 - __clz(some | 1)), broadcast(next, __ffs(some) - 1 & 31)};
+    const Interval all{broadcast(last, 31 - __clz(some | 1)),
+                       broadcast(next, __ffs(some) - 1 & 31)};
     if (lane == 0) warps[warp] = some != 0 ? all : Interval{0, kNone};
     __syncthreads();
     if (below == 0) found.begin = 0;

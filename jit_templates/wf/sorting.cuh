@@ -64,7 +64,7 @@ WF_INLINE void for_rows(int count, Visit visit) {
   } else {
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) {
-      if (j * P::kThreads + thread < count) visit(j, j * P::kThreads + thread);
+      if (j * P::kThreads < count - thread) visit(j, j * P::kThreads + thread);
     }
   }
 }
@@ -75,7 +75,8 @@ WF_INLINE void load_tile(T* tile, int begin, int end, Get get) {
   T items[P::kItems];
   const int thread = threadIdx.x;
 #pragma unroll
-  for (int j = 0; j < P::kItems; ++j) items[j] = get(min(begin + j * P::kThreads + thread, end - 1));
+  for (int j = 0; j < P::kItems; ++j)
+    items[j] = get(min(begin + j * P::kThreads + thread, end - 1));
 #pragma unroll
   for (int j = 0; j < P::kItems; ++j) {
     if (begin + j * P::kThreads + thread < end) tile[begin + j * P::kThreads + thread] = items[j];

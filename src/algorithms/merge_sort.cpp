@@ -28,9 +28,8 @@ bool merge_fits(const Policy& policy, uint32_t item_size) {
 void MergeSortKernels::compose(const Type& key, const std::optional<Type>& tag, bool segments,
                                PlanBuilder& builder) {
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
-  const ChosenPolicy chosen = builder.chooser.choose(
-      sort_query("merge_sort", key, tag,
-                 [&](const Policy& policy) { return merge_fits(policy, item_size); }));
+  const ChosenPolicy chosen = builder.chooser.choose(sort_query(
+      "merge_sort", key, tag, [&](const Policy& policy) { return merge_fits(policy, item_size); }));
   const std::string arguments = fmt::format("S, {}", segments);
   builder.kernel(pieces, "wf_sort_pieces", chosen, "MergeSortLaunch", "sort_pieces", arguments);
   builder.kernel(runs, "wf_merge_runs", chosen, "MergeSortLaunch", "merge_runs", arguments);
@@ -89,9 +88,9 @@ SegmentMarks SegmentSort::launch(const StreamContext& context, const SortData& d
   kernels_.list->launch(context, listing_tiles_, launch_, state);
   kernels_.windows->launch(context, windows_, launch_, state);
   if (launch_.passes > 0) {
-    kernels_.pieces->launch(
-        context, std::min(launch_.tiles, kernels_.pieces->full_grid(context.device())), launch_,
-        state);
+    kernels_.pieces->launch(context,
+                            std::min(launch_.tiles, kernels_.pieces->full_grid(context.device())),
+                            launch_, state);
     merge_all_runs(*kernels_.runs, context, launch_, state);
   }
   return launch_.marks;

@@ -6,7 +6,9 @@
 namespace wf {
 
 // Whether a thread's items fit a mask, and fall on different banks from its neighbours'.
-inline bool is_mergeable(const Policy& policy) { return policy.items % 2 == 1 && policy.items < 32; }
+inline bool is_mergeable(const Policy& policy) {
+  return policy.items % 2 == 1 && policy.items < 32;
+}
 // Whether a block has room for merge_tiles or sort_tile.
 bool merge_fits(const Policy& policy, uint32_t item_size);
 

@@ -13,7 +13,8 @@ void RadixSortKernels::compose(const Type& key, const std::optional<Type>& tag, 
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
   PolicyQuery query = sort_query("radix_sort", key, tag, [&](const Policy& policy) {
     // A counter for each warp and digit, and a shift for each digit.
-    return policy.tile() * item_size + kDigits * (policy.threads / 32 * 4 + 8) + 2 * kMaxAlignment <=
+    return policy.tile() * item_size + kDigits * (policy.threads / 32 * 4 + 8) +
+               2 * kMaxAlignment <=
            kBlockSharedBytes;
   });
   query.least_threads = kDigits;

@@ -56,7 +56,8 @@ SortPlan::SortPlan(const SortDesc& desc)
   check(desc);
   const Type& key = desc.keys.type;
   std::optional<Type> value;
-  if (desc.out_values != nullptr) value = (desc.values != nullptr ? desc.values : desc.out_values)->type;
+  if (desc.out_values != nullptr)
+    value = (desc.values != nullptr ? desc.values : desc.out_values)->type;
   const bool by_place = value && value->size > kMaxTagSize;
 
   PlanBuilder builder(*this, "sort.cuh", desc.options);
@@ -106,8 +107,9 @@ class SortJob {
     check_fits(lines.length - 1 + plan.index_base, plan.max_index, "desc.out_values");
     if (plan.gather == nullptr) return;
     if (items.items > UINT32_MAX) {
-      fail(Status::kLimitExceeded, "{} values of more than {} bytes are above the limit of 2^32 - 1",
-           items.items, kMaxTagSize);
+      fail(Status::kLimitExceeded,
+           "{} values of more than {} bytes are above the limit of 2^32 - 1", items.items,
+           kMaxTagSize);
     }
     gather_tiles_ = tiles_of(items.items * plan.value_words, plan.gather->policy());
   }
@@ -140,7 +142,8 @@ class SortJob {
         context, {keys, gathers ? places : values, plan_.index_base, gathers, plan_.keys.out.built},
         temp, state);
     if (gathers) {
-      GatherLaunch launch{values.in, values.buffers[0], static_cast<u32*>(places.buffers[0]), marks};
+      GatherLaunch launch{values.in, values.buffers[0], static_cast<u32*>(places.buffers[0]),
+                          marks};
       plan_.gather->launch(context, gather_tiles_, launch, state);
     }
     keys_.store(context, lines_.length, marks, state);

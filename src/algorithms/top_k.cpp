@@ -153,8 +153,9 @@ auto TopKPlan::with_job(const wf_top_k_args& args, Action action) const {
   check_domain(domain, false, args.shape != nullptr || args.rank != 0 || args.axis != 0);
   const bool axes = domain == Domain::kAxes;
   const int64_t count = axes ? 0 : checked_count(args.count, "args.count");
-  const Shape shape = axes ? required_shape(find_shape(args.shape, args.rank, {{keys.in, args.keys}}))
-                           : Shape(&count, 1);
+  const Shape shape =
+      axes ? required_shape(find_shape(args.shape, args.rank, {{keys.in, args.keys}}))
+           : Shape(&count, 1);
   const size_t axis = checked_axis(args.axis, shape);
   if (args.k > static_cast<uint64_t>(shape[axis]))
     invalid("args.k is {}, above the {} items to choose from", args.k, shape[axis]);
@@ -163,7 +164,8 @@ auto TopKPlan::with_job(const wf_top_k_args& args, Action action) const {
   std::ranges::copy(shape, extents.begin());
   extents[axis] = static_cast<int64_t>(args.k);
   const Shape kept(extents.data(), shape.size());
-  return action(TopKJob(*this, args, {shape, axis}, {item_count(shape), axes, axes ? &shape : nullptr},
+  return action(TopKJob(*this, args, {shape, axis},
+                        {item_count(shape), axes, axes ? &shape : nullptr},
                         {item_count(kept), axes, axes ? &kept : nullptr}));
 }
 

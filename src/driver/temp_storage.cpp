@@ -59,10 +59,10 @@ void clear(const StreamContext& context, char* memory, uint64_t bytes) {
 }
 
 void copy(const StreamContext& context, void* to, const void* from, uint64_t bytes) {
-  check(driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(to),
-                               reinterpret_cast<CUdeviceptr>(from), bytes,
-                               static_cast<CUstream>(context.stream())),
-        "copying an input aside");
+  check(
+      driver().cuMemcpyAsync(reinterpret_cast<CUdeviceptr>(to), reinterpret_cast<CUdeviceptr>(from),
+                             bytes, static_cast<CUstream>(context.stream())),
+      "copying an input aside");
 }
 
 TempStorage::TempStorage(const StreamContext& context, void* given, uint64_t bytes)

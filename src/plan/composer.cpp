@@ -20,7 +20,8 @@ std::string member_name(const Type& member) {
 
 std::string leaf_members(const Type& type, std::string_view name, std::string_view relation) {
   if (type.kind == TypeKind::kOpaque)
-    fail(Status::kTypeMismatch, "{} is null, but {} has no built-in {}", name, type.name(), relation);
+    fail(Status::kTypeMismatch, "{} is null, but {} has no built-in {}", name, type.name(),
+         relation);
   if (type.is_builtin()) return member_name(type);
   std::vector<std::string> names;
   for (Type member : type.members) {

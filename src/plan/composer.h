@@ -68,8 +68,8 @@ class Composer {
 
 // The Member of types.cuh.
 std::string member_name(const Type& member);
-// Those of all the built-in parts of a type, for the built-in `relation` that stands in for the null
-// operator `name`.
+// Those of all the built-in parts of a type, for the built-in `relation` that stands in for the
+// null operator `name`.
 std::string leaf_members(const Type& type, std::string_view name, std::string_view relation);
 
 }  // namespace wf

@@ -13,9 +13,10 @@ namespace wf {
 using CubPolicy = std::array<uint32_t, 3>;
 
 // A function of policies/tunings.cuh, with all that CUB's choice depends on beside the
-// architecture. Only reduce's depends on the operator, and only radix_sort's and merge's on a value.
+// architecture. Only reduce's depends on the operator, and only radix_sort's and merge's on a
+// value.
 std::string cub_query(std::string_view family, const Type& type, OpKind op,
- const std::optional<Type>& value = {});
+                      const std::optional<Type>& value = {});
 
 CompileRequest policy_request(std::span<const std::string> queries, uint32_t arch);
 std::vector<CubPolicy> evaluate_policies(const CompileRequest& request);

@@ -45,8 +45,7 @@ void Footprints::check(bool in_place) const {
       if (same_start ||
           (out.gapless && other.gapless && out.begin < other.end && other.begin < out.end)) {
         invalid("{}[{}] overlaps {}[{}]{}", out.name.list, out.name.index, other.name.list,
-                other.name.index,
-                may_coincide ? ", and is not the very same items" : "");
+                other.name.index, may_coincide ? ", and is not the very same items" : "");
       }
     }
   }

@@ -21,7 +21,7 @@ struct Sorter {
   Type key;
   bool (*less)(const unsigned char*, const unsigned char*);
   uint32_t flags = 0;
-  Type value;         // null for none
+  Type value;            // null for none
   bool indexes = false;  // the values are the keys' indices, from 1
   bool keeps_keys = true;
   Op device_less;

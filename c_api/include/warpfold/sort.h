@@ -1,12 +1,12 @@
 /* Sort, top-k and merge. All are stable: keys that are equivalent keep their order, in a descending
  * sort too. Fields that scan.h also has mean what they do there.
  *
- * The built-in order is NumPy's. NaNs of either sign are greatest, and -0.0 equals 0.0; no key's bits
- * are changed. Complex numbers compare by real part first, and structs member by member.
+ * The built-in order is NumPy's. NaNs of either sign are greatest, and -0.0 equals 0.0; no key's
+ * bits are changed. Complex numbers compare by real part first, and structs member by member.
  *
  * `less` is a device function that writes whether its first operand comes before its second. If it
- * is not a strict weak order, the outputs are unspecified and may repeat or lack items, but the call
- * ends, and nothing is accessed out of bounds. */
+ * is not a strict weak order, the outputs are unspecified and may repeat or lack items, but the
+ * call ends, and nothing is accessed out of bounds. */
 #ifndef WARPFOLD_SORT_H
 #define WARPFOLD_SORT_H
 
@@ -66,8 +66,8 @@ typedef struct wf_sort_args {
   const void* extract_state;
 
   /* Optional device buffers, with room for every key or value, that the sort may overwrite. Each
-   * takes the place of as much temp storage where the input is a pointer or a dense view, and may be
-   * that input itself. The temp size depends on whether they are null. */
+   * takes the place of as much temp storage where the input is a pointer or a dense view, and may
+   * be that input itself. The temp size depends on whether they are null. */
   void* spare_keys;
   void* spare_values;
 
