@@ -56,8 +56,8 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
   launch_.starts = starts;
   // A block counts in 32 bits, so it gets no more than a portion.
   const PlanKernel& count = *kernels_.count;
-  for_each_line(count, std::clamp<int64_t>(ceil_div(launch_.length, count.policy().tile()), 1,
-                                           count.full_grid(context.device()) / lines_ + portions_));
+  const int64_t most = std::max<int64_t>(count.full_grid(context.device()) / lines_, portions_);
+  for_each_line(count, std::min<int64_t>(ceil_div(launch_.length, count.policy().tile()), most));
 
   for (launch_.pass = 0; launch_.pass < launch_.passes; ++launch_.pass) {
     for (uint32_t portion = 0; portion < portions_; ++portion) {
