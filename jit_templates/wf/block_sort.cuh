@@ -30,12 +30,15 @@ struct OneSegment {
   WF_INLINE Interval around(int) const { return items; }
 };
 
-// Sorts `keys`, in shared memory. With `Tracks`, `origins`
-// gets where each key was: within its segment if `relative`. It ends with a barrier.
+// Sorts `keys`, in shared memory. With `Tracks`, `origins` gets where each key was: within its
+// segment if `relative`. It ends with a barrier.
 template <class Order, bool Tracks, class P, class Key, class Segments>
 WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& segments,
                              bool relative) {
   constexpr int kItems = P::kItems;
+  constexpr u32 kPairs = (1U << kItems) - 2;
+  // Warps that meet no end of a segment get code of their own, where it compiles quickly.
+  constexpr bool kHasShortcuts = sizeof(Key) <= 16;
   const int thread = threadIdx.x, place = thread * kItems;
   const u32 heads = segments.heads() | bits_outside<P>(segments.items);
   Key own[kItems];
@@ -48,23 +51,29 @@ WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& s
     from[j] = place + j - (relative ? head : 0);
   }
 
-  // Odd-even transposition. Unrolled, it would take longer to compile than all the rest.
-  const auto order_pair = [&](int j) {
-    const Key left = own[j - 1], right = own[j];
-    const u32 left_from = from[j - 1], right_from = from[j];
-    const bool swaps = (heads >> j & 1) == 0 && Order::precedes(s, right, left);
-    own[j - 1] = swaps ? right : left;
-    own[j] = swaps ? left : right;
-    from[j - 1] = swaps ? right_from : left_from;
-    from[j] = swaps ? left_from : right_from;
-  };
+  // Odd-even transposition, for as many sweeps as the longest segment needs. Unrolled, it would
+  // take longer to compile than all the rest.
+  const auto transpose = [&](u32 apart) {
+    const auto order_pair = [&](int j) {
+      const Key left = own[j - 1], right = own[j];
+      const u32 left_from = from[j - 1], right_from = from[j];
+      const bool swaps = (apart >> j & 1) == 0 && Order::precedes(s, right, left);
+      own[j - 1] = swaps ? right : left;
+      own[j] = swaps ? left : right;
+      from[j - 1] = swaps ? right_from : left_from;
+      from[j] = swaps ? left_from : right_from;
+    };
 #pragma unroll 1
-  for (int sweep = 0; sweep < kItems; sweep += 2) {
+    for (u32 joined = ~apart & kPairs;; joined &= joined << 1) {
 #pragma unroll
-    for (int j = 1; j < kItems; j += 2) order_pair(j);
+      for (int j = 1; j < kItems; j += 2) order_pair(j);
 #pragma unroll
-    for (int j = 2; j < kItems; j += 2) order_pair(j);
-  }
+      for (int j = 2; j < kItems; j += 2) order_pair(j);
+      joined &= joined << 1;
+      if (joined == 0) break;
+    }
+  };
+  kHasShortcuts&& __all_sync(kAllLanes, (heads & kPairs) == 0) ? transpose(0) : transpose(heads);
 
   bool changed = true;
 #pragma unroll 1
@@ -80,20 +89,22 @@ WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& s
     const auto barrier = [&] { width < 32 ? __syncwarp() : __syncthreads(); };
     barrier();
 
-    changed = false;
     const int second = (thread & -width) | width, middle = second * kItems;
-    if (middle < segments.items.end) {
-      const Interval open = segments.around(second);
-      const int first = max(open.begin, middle - width * kItems);
-      const int end = min(open.end, middle + width * kItems);
-      if (first < middle && middle < end) {
-        changed = place < end && first < place + kItems;
-        merge_in_thread<Order, kItems, false>(s, keys, first, middle, end, place,
-                                              [&](int j, const Key& key, int source) {
-                                                own[j] = key;
-                                                if constexpr (Tracks) from[j] = origins[source];
-                                              });
-      }
+    const Interval open = middle < segments.items.end ? segments.around(second) : Interval{0, 0};
+    const int first = max(open.begin, middle - width * kItems);
+    const int end = min(open.end, middle + width * kItems);
+    changed = first < middle && middle < end && place < end && first < place + kItems;
+    const bool is_cut = changed && (place < first || end < place + kItems);
+    const bool none_is_cut = kHasShortcuts && !__any_sync(kAllLanes, is_cut);
+    const auto take = [&](int j, const Key& key, int source) {
+      own[j] = key;
+      if constexpr (Tracks) from[j] = origins[source];
+    };
+    if (changed) {
+      const int a = split_in_thread<Order>(s, keys, first, middle, end, max(place, first));
+      none_is_cut
+          ? merge_in_thread<Order, kItems, true>(s, keys, first, middle, end, place, a, take)
+          : merge_in_thread<Order, kItems, false>(s, keys, first, middle, end, place, a, take);
     }
     barrier();
   }

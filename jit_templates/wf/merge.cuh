@@ -24,6 +24,8 @@ struct Merged<void, void, void> {
 
 template <class Keys, class Values, int Tile>
 struct TwoRanges {
+  static constexpr bool kUneven = false;
+
   const MergeLaunch& launch;
   State s;
 

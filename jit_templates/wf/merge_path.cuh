@@ -6,17 +6,13 @@
 
 namespace wf {
 
-// keys[first, middle) and keys[middle, end) lie in shared memory.
-// Calls take(j, key, source) for the places `place + j` of their merge that lie in [first, end).
-// With `Whole`, `first` is 0, and places from `end` on may be taken too, with any source.
-template <class Order, int Items, bool Whole, class Key, class Take>
-WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, int end, int place,
-                               Take take) {
-  const int from = max(place, first);
-  if (from >= min(place + Items, end)) return;
+// keys[first, middle) and keys[middle, end) lie in shared memory. Returns where the first run goes
+// on once their merge has reached `place`.
+template <class Order, class Key>
+WF_INLINE int split_in_thread(State s, const Key* keys, int first, int middle, int end, int place) {
   // If the first run goes on at a, the second does at `sum - a`.
-  const int sum = from + middle;
-  int a = max(first, sum - end), high = min(middle, from);
+  const int sum = place + middle;
+  int a = max(first, sum - end), high = min(middle, place);
 #pragma unroll 1
   while (a < high) {
     const int probe = (a + high) >> 1;
@@ -26,8 +22,17 @@ WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, 
       a = probe + 1;
     }
   }
+  return a;
+}
 
-  Key a_key = keys[min(a, end - 1)], b_key = keys[min(sum - a, end - 1)];
+// Calls take(j, key, source) for the places `place + j` of that merge that lie in [first, end), of
+// which there is one at least. `a` is the split at the first. With `Whole`, none lies before
+// `first`, and those from `end` on are taken too, with any source.
+template <class Order, int Items, bool Whole, class Key, class Take>
+WF_INLINE void merge_in_thread(State s, const Key* keys, int first, int middle, int end, int place,
+                               int a, Take take) {
+  const int from = max(place, first);
+  Key a_key = keys[min(a, end - 1)], b_key = keys[min(from + middle - a, end - 1)];
   const u32 wanted = ((1U << min(end - place, Items)) - 1) >> (from - place) << (from - place);
 #pragma unroll
   for (int j = 0; j < Items; ++j) {
@@ -59,14 +64,15 @@ struct MergeTask {
   u32 step;
 };
 
-// How many of the merge's first `diagonal` items come from the first run. A whole warp calls, and
-// each group of 2^lanes_log2 lanes probes together.
+// How many of the merge's first `diagonal` items come from the first run, if that is known to be
+// from `low` to `high`. A whole warp calls, and each group of 2^lanes_log2 lanes probes together.
 template <class Order, class Problem>
 WF_INLINE i64 find_crossing(State s, const Problem& problem, const RunPair& runs, i64 diagonal,
-                            int lanes_log2) {
+                            i64 low, i64 high, int lanes_log2) {
   const int lanes = 1 << lanes_log2, lane = threadIdx.x % 32 & (lanes - 1);
   const u32 group = kAllLanes >> (32 - lanes) << (threadIdx.x % 32 - lane);
-  i64 low = max(i64{0}, diagonal - runs.second_length), high = min(diagonal, runs.first_length);
+  low = max(low, diagonal - runs.second_length);
+  high = min(high, runs.first_length);
 #pragma unroll 1
   while (__any_sync(kAllLanes, low < high)) {
     // The probes lie in the middles of equal parts.
@@ -83,43 +89,64 @@ WF_INLINE i64 find_crossing(State s, const Problem& problem, const RunPair& runs
   return low;
 }
 
-// Finds this block's next `count` tiles. Their searches wait for memory side by side.
+// Finds `count` tiles, from `tile` on. Their searches wait for memory side by side. Each probe
+// costs a sector, so neighbours share the search of their edge, and start from where the first tile
+// does.
 template <class Order, class P, class Problem>
 WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, MergeTask* tasks) {
+  constexpr int kTile = P::kThreads * P::kItems;
+  constexpr bool kNeighbours = !Problem::kUneven;
+  constexpr int kEdgesOfTile = kNeighbours ? 1 : 2;
   __shared__ i64 crossings[2 * kMergeTasks];
-  // More lanes take fewer steps, but read more: they pay only where the tiles are few.
-  const int lanes_log2 = count == 1 ? 5 : count <= 4 ? 2 : 0;
-  const int search = threadIdx.x >> lanes_log2, searches = P::kThreads >> lanes_log2;
-  const auto diagonal = [](const RunPair& runs, int edge) {
-    return min(runs.offset + edge * P::kThreads * P::kItems,
-               runs.first_length + runs.second_length);
+  const auto runs_of = [&](int i) {
+    return problem.runs(tile + i * (kNeighbours ? 1 : gridDim.x));
   };
+  const auto diagonal = [](const RunPair& runs, int edge) {
+    return min(runs.offset + edge * kTile, runs.first_length + runs.second_length);
+  };
+  // Edges before `begin` are known.
+  const auto find_edges = [&](int begin, int end) {
+    // More lanes take fewer steps, but read more: they pay only where the edges are few.
+    const int lanes_log2 = end <= 2 ? 5 : end <= 8 ? 2 : 0;
+    const int search = threadIdx.x >> lanes_log2, searches = P::kThreads >> lanes_log2;
 #pragma unroll 1
-  for (int i = search; i - search < 2 * count; i += searches) {
-    const RunPair runs = i < 2 * count ? problem.runs(tile + i / 2 * gridDim.x) : RunPair{};
-    const i64 crossing = find_crossing<Order>(s, problem, runs, diagonal(runs, i % 2), lanes_log2);
-    if (i < 2 * count && threadIdx.x == search << lanes_log2) crossings[i] = crossing;
+    for (int i = begin + search; i - search < end; i += searches) {
+      const int owner = min(i / kEdgesOfTile, count - 1);
+      const RunPair runs = i < end ? runs_of(owner) : RunPair{};
+      const i64 edge = diagonal(runs, i - owner * kEdgesOfTile);
+      const bool follows = begin > 0 && i < end && runs.offset >= i64{owner} * kTile;
+      const i64 low = follows ? crossings[0] : 0;
+      const i64 high = follows ? min(edge, low + i * kTile) : edge;
+      const i64 crossing = find_crossing<Order>(s, problem, runs, edge, low, high, lanes_log2);
+      if (i < end && threadIdx.x == search << lanes_log2) crossings[i] = crossing;
+    }
+    __syncthreads();
+  };
+  const int edges = kEdgesOfTile * count + kNeighbours;
+#pragma unroll 1
+  for (int begin = 0, end = kNeighbours && edges > 8 ? 1 : edges; begin < edges;
+       begin = end, end = edges) {
+    find_edges(begin, end);
   }
-  __syncthreads();
+
 #pragma unroll 1
   for (int i = threadIdx.x; i < count; i += P::kThreads) {
-    const RunPair runs = problem.runs(tile + i * gridDim.x);
-    const i64 items = diagonal(runs, 1) - diagonal(runs, 0), crossing = crossings[2 * i];
-    tasks[i] = {runs.first + crossing,
-                runs.second + runs.offset - crossing,
-                runs.out + runs.offset,
-                static_cast<u16>(clamp(crossings[2 * i + 1] - crossing, i64{0}, items)),
-                static_cast<u16>(items),
-                runs.step};
+    const RunPair runs = runs_of(i);
+    const i64 items = diagonal(runs, 1) - diagonal(runs, 0), crossing = crossings[kEdgesOfTile * i];
+    const bool is_last = diagonal(runs, 1) == runs.first_length + runs.second_length;
+    const i64 next = is_last ? runs.first_length : crossings[kEdgesOfTile * i + 1];
+    tasks[i] = {runs.first + crossing,   runs.second + runs.offset - crossing,
+                runs.out + runs.offset,  static_cast<u16>(clamp(next - crossing, i64{0}, items)),
+                static_cast<u16>(items), runs.step};
   }
   __syncthreads();
 }
 
-// Blocks take the tiles in turn. A problem has:
+// A problem has:
 //
-//   runs(tile)
-//   key(step, second, index), tag(step, second, index)
-//   put_key(step, index, key), put_tag(step, index, tag)
+//   kUneven   whether stretches of tiles may be empty: blocks then take tiles in turn, not in
+//   shares runs(tile) key(step, second, index), tag(step, second, index) put_key(step, index, key),
+//   put_tag(step, index, tag)
 template <class S, class P, class Problem>
 WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
   using Key = typename S::Key;
@@ -128,10 +155,13 @@ WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
   __shared__ u16 sources[kTile];
   __shared__ MergeTask tasks[kMergeTasks];
 
+  const u32 share = tiles / gridDim.x, longer = tiles % gridDim.x;
+  u32 tile = Problem::kUneven ? blockIdx.x : blockIdx.x * share + min(blockIdx.x, longer);
 #pragma unroll 1
-  for (u32 tile = blockIdx.x; tile < tiles; tile += kMergeTasks * gridDim.x) {
-    const int found = min((tiles - tile - 1) / gridDim.x + 1, u32{kMergeTasks});
+  for (int left = share + (blockIdx.x < longer); left > 0; left -= kMergeTasks) {
+    const int found = min(left, kMergeTasks);
     find_tasks<typename S::Order, P>(s, problem, tile, found, tasks);
+    tile += found * (Problem::kUneven ? gridDim.x : 1);
 #pragma unroll 1
     for (int t = 0; t < found; ++t) {
       const MergeTask task = tasks[t];
@@ -150,9 +180,12 @@ WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
       __syncthreads();
 
       const int place = threadIdx.x * P::kItems;
-      merge_in_thread<typename S::Order, P::kItems, true>(
-          s, keys, 0, middle, task.count, place,
-          [&](int j, const Key&, int source) { sources[place + j] = source; });
+      if (place < task.count) {
+        merge_in_thread<typename S::Order, P::kItems, true>(
+            s, keys, 0, middle, task.count, place,
+            split_in_thread<typename S::Order>(s, keys, 0, middle, task.count, place),
+            [&](int j, const Key&, int source) { sources[place + j] = source; });
+      }
       __syncthreads();
 
       // Neighbours read two rising streams of tags, so those need no shared memory.

@@ -64,6 +64,8 @@ WF_INLINE void sort_pieces(const MergeSortLaunch& launch, State s) {
 // A problem of merge_tiles. Its step is the number of passes that the piece has after this one.
 template <class S, bool Listed, int Tile>
 struct MergePass {
+  static constexpr bool kUneven = Listed;
+
   const MergeSortLaunch& launch;
 
   WF_INLINE RunPair runs(u32 index) const {

@@ -144,11 +144,12 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   const auto digit_of = [&](const Key& key) -> u32 {
     return static_cast<u32>(S::Order::bits(s, key) >> shift) & mask;
   };
+  const auto source = [&](const SortLane& from) {
+    return launch.pass == 0 ? from.in : from.buffers[(left + 1) % 2];
+  };
   // A short tile is padded with copies of its last item, which rank right after that.
   const auto load_own = [&]<class T>(T* items, const SortLane& from) {
-    const T* const in =
-        static_cast<const T*>(launch.pass == 0 ? from.in : from.buffers[(left + 1) % 2]) + base +
-        begin;
+    const T* const in = static_cast<const T*>(source(from)) + base + begin;
     if (count == kTile) {
 #pragma unroll
       for (int j = 0; j < kItems; ++j) items[j] = item_at<T>(in + own, 32 * j);
@@ -161,6 +162,15 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   // Count each warp's digits, so that later tiles have the counts before the slow part starts.
   Key keys[kItems];
   load_own(keys, data.keys);
+  // The tags set out now, but wait in L2: there are no registers for them yet.
+  const bool makes_tags = launch.pass == 0 && S::makes_tags(data);
+  if (S::kTagged && !makes_tags) {
+    constexpr int kLine = 128 / sizeof(Tag);
+    const Tag* const in = static_cast<const Tag*>(source(data.tags)) + base + begin;
+#pragma unroll 1
+    for (int i = thread * kLine; i < count; i += P::kThreads * kLine)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(in + i));
+  }
 #pragma unroll
   for (int digit = 0; digit < kDigits; digit += 32) counters[warp][digit + lane] = 0;
   __syncwarp();
@@ -197,21 +207,22 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   // Rank the keys, 32 at a time and in order. If the compiler knew the shift to be the same, it
   // would keep two registers for each key since the count.
   shift = shared_shift;
-  u32 ranks[kItems];
+  u32 ranks[(kItems + 1) / 2] = {};  // two in a register
 #pragma unroll
   for (int j = 0; j < kItems; ++j) {
     const u32 digit = digit_of(keys[j]), alike = lanes_alike(digit);
-    ranks[j] = counters[warp][digit] + __popc(alike & ~(kAllLanes << lane));
+    const u32 rank = counters[warp][digit] + __popc(alike & ~(kAllLanes << lane));
     __syncwarp();
-    if ((alike & ~1U << lane) == 0) counters[warp][digit] = ranks[j] + 1;
+    if ((alike & ~1U << lane) == 0) counters[warp][digit] = rank + 1;
     __syncwarp();
-    tile.keys[ranks[j]] = keys[j];
+    tile.keys[rank] = keys[j];
+    ranks[j / 2] = j % 2 == 0 ? rank : __byte_perm(ranks[j / 2], rank, 0x5410);
+    if (j == kItems - 1 && thread == P::kThreads - 1) padding_end = rank;
   }
-  if (thread == P::kThreads - 1) padding_end = ranks[kItems - 1];
 
   Tag tags[kItems];
   if constexpr (S::kTagged) {
-    if (launch.pass == 0 && S::makes_tags(data)) {
+    if (makes_tags) {
       const i64 first = begin + own + (data.absolute ? base : data.index_base);
 #pragma unroll
       for (int j = 0; j < kItems; ++j) tags[j] = S::tag_of(first + 32 * j);
@@ -248,7 +259,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   if constexpr (S::kTagged) {
     __syncthreads();
 #pragma unroll
-    for (int j = 0; j < kItems; ++j) tile.tags[ranks[j]] = tags[j];
+    for (int j = 0; j < kItems; ++j) tile.tags[ranks[j / 2] >> j % 2 * 16 & 0xffff] = tags[j];
     __syncthreads();
     Tag* const tags_out = S::tag_target(data, left);
     for_places([&](int j, int i) {
