@@ -25,6 +25,10 @@ target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}
 target_compile_options(warpfold_tests PRIVATE -O0)
 target_compile_options(fresh_process PRIVATE -O0)
 add_dependencies(warpfold_tests cub_policies fresh_process)
-gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  TEST_FILTER -*FourBillion* PROPERTIES TIMEOUT 600)
+# Side by side, these would not fit a GPU's memory.
+gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  TEST_FILTER *FourBillion* PROPERTIES TIMEOUT 600 RESOURCE_LOCK gpu_memory)
 
 add_test(NAME Package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh" "${PROJECT_BINARY_DIR}")

@@ -17,8 +17,8 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
         max_index(check_integer_output(desc.out, "desc.out")) {
     check_readable(desc.in, "desc.in");
     PlanBuilder builder(*this, "select.cuh", desc.options);
-    const std::string test =
-        compose_predicate(desc.predicate, "desc.predicate", desc.in.type, builder.composer, state);
+    const std::string test = compose_predicate(desc.predicate, "desc.predicate", desc.in.type,
+                                               builder.composer, predicate);
     builder.iterator("In", &desc.in, Use::kRead, "args.in", in);
     builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
     add_count(desc.out_count, builder);
@@ -71,7 +71,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
       state.bind(plan_.in, args_.in, {launch_.count, false, shape_ ? &*shape_ : nullptr});
       state.bind(plan_.out, args_.out, {written_});
       bind_count(args_.out_count, state);
-      state.bind_operator(plan_.state, args_.predicate_state);
+      state.bind_operator(plan_.predicate, args_.predicate_state);
     }
 
    private:
@@ -89,7 +89,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
   IndexLayout layout;
   IndexOptions index;
   uint64_t max_index;
-  SlotList in, out, state{"args.predicate_state"};
+  SlotList in, out, predicate{"args.predicate_state"};
 };
 
 }  // namespace
