@@ -104,8 +104,9 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
   const auto diagonal = [](const RunPair& runs, int edge) {
     return min(runs.offset + edge * kTile, runs.first_length + runs.second_length);
   };
-  // Edges before `begin` are known.
-  const auto find_edges = [&](int begin, int end) {
+  // Edges before `begin` are known, and the first crossing is `origin`. It comes as a value, since
+  // the compiler hoists a guarded read of shared memory to where it races with the write.
+  const auto find_edges = [&](int begin, int end, i64 origin) {
     // More lanes take fewer steps, but read more: they pay only where the edges are few.
     const int lanes_log2 = end <= 2 ? 5 : end <= 8 ? 2 : 0;
     const int search = threadIdx.x >> lanes_log2, searches = P::kThreads >> lanes_log2;
@@ -115,7 +116,7 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
       const RunPair runs = i < end ? runs_of(owner) : RunPair{};
       const i64 edge = diagonal(runs, i - owner * kEdgesOfTile);
       const bool follows = begin > 0 && i < end && runs.offset >= i64{owner} * kTile;
-      const i64 low = follows ? crossings[0] : 0;
+      const i64 low = follows ? origin : 0;
       const i64 high = follows ? min(edge, low + i * kTile) : edge;
       const i64 crossing = find_crossing<Order>(s, problem, runs, edge, low, high, lanes_log2);
       if (i < end && threadIdx.x == search << lanes_log2) crossings[i] = crossing;
@@ -123,10 +124,12 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
     __syncthreads();
   };
   const int edges = kEdgesOfTile * count + kNeighbours;
+  i64 origin = 0;
 #pragma unroll 1
   for (int begin = 0, end = kNeighbours && edges > 8 ? 1 : edges; begin < edges;
        begin = end, end = edges) {
-    find_edges(begin, end);
+    find_edges(begin, end, origin);
+    origin = crossings[0];
   }
 
 #pragma unroll 1
@@ -144,9 +147,10 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
 
 // A problem has:
 //
-//   kUneven   whether stretches of tiles may be empty: blocks then take tiles in turn, not in
-//   shares runs(tile) key(step, second, index), tag(step, second, index) put_key(step, index, key),
-//   put_tag(step, index, tag)
+// - kUneven: whether stretches of tiles may be empty, so that blocks take tiles in turn
+// - runs(tile)
+// - key(step, second, index) and tag(step, second, index)
+// - put_key(step, index, key) and put_tag(step, index, tag)
 template <class S, class P, class Problem>
 WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
   using Key = typename S::Key;
