@@ -73,7 +73,11 @@ WF_INLINE void sort_in_block(State s, Key* keys, u16* origins, const Segments& s
       if (joined == 0) break;
     }
   };
-  kHasShortcuts&& __all_sync(kAllLanes, (heads & kPairs) == 0) ? transpose(0) : transpose(heads);
+  if (kHasShortcuts && __all_sync(kAllLanes, (heads & kPairs) == 0)) {
+    transpose(0);
+  } else {
+    transpose(heads);
+  }
 
   bool changed = true;
 #pragma unroll 1
@@ -121,7 +125,8 @@ WF_INLINE void sort_tile(State s, const SortData& data, i64 first, i64 index, u3
   using Tag = typename S::Tag;
   constexpr int kTile = P::kThreads * P::kItems;
   auto& tile = *shared_array<TileItems<S, kTile>, 1>();
-  u16 *const origins = shared_array < u16, S::kTagged ? kTile : 1 > ();
+  constexpr int kOrigins = S::kTagged ? kTile : 1;
+  u16* const origins = shared_array<u16, kOrigins>();
   const auto [begin, end] = segments.items;
   const auto store = [&, begin = begin, end = end](auto* out, auto item) {
 #pragma unroll 4
