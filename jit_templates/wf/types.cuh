@@ -190,9 +190,11 @@ WF_INLINE u64 take_digit(u64& n, const WideDivisor& d) {
   return digit;
 }
 
+// The maximum comes first. The ptxas of CUDA 13.0 fuses max(min(x, n), 0) == n into one sm_90
+// instruction whose predicate is wrong.
 template <class T>
 WF_INLINE T clamp(T x, T low, T high) {
-  return x < low ? low : x > high ? high : x;
+  return min(max(x, low), high);
 }
 
 }  // namespace wf
