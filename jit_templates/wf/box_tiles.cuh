@@ -53,6 +53,9 @@ class BoxTiles {
   static constexpr int V = P::kVector;
   // Such packs are shifted into place, and only whole ones do that without a branch each.
   static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
+  // Where packs are not wide, each of a warp's loads would touch all the lines of its 32 packs.
+  // If those lie in one run, the warp takes them in stripes: 32 neighbouring items at a time.
+  static constexpr bool kHasStripes = !kNarrow && V > 2;
   static constexpr u32 kItemUnit = 1 << 16;
 
   const BoxSchedule& schedule_;
@@ -66,6 +69,8 @@ class BoxTiles {
   u32 pack_slot_[P::kPacks];  // its items times kItemUnit, plus its byte offset in shared memory
   bool wide_;                 // whether the warp's packs are wide wherever the tile's first is
   bool whole_;                // whether the warp has no pack with fewer than V items
+  bool in_runs_;              // whether each 32 of its packs are whole and in one run, or unused
+  bool striped_;              // whether raw_ holds stripes
   typename In::template Raw<V> raw_[P::kPacks];
 
  public:
@@ -118,6 +123,8 @@ class BoxTiles {
     const At origin = of_streams<&Stream::origin>(), step = of_streams<&Stream::step>();
     u32 rest[P::kPacks];
     bool wide = box_.run % V == 0 && In::template wide<V>(s_, origin, step);
+    const u32 lane = threadIdx.x % 32;
+    bool in_runs = true;
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       const bool used = k * P::kThreads + threadIdx.x < box_.packs;
@@ -125,6 +132,8 @@ class BoxTiles {
       const u32 start = take_digit(rest[k], box_.run_packs) * V;
       pack_slot_[k] = used ? min(box_.run - start, u32{V}) * kItemUnit + start * sizeof(Item) : 0;
       pack_at_[k] = At{}.advanced(step, start);
+      in_runs &= used ? start >= lane * V & start + V <= box_.run
+                      : k * P::kThreads + threadIdx.x - lane >= box_.packs;
     }
 #pragma unroll 1
     for (u32 d = 0; d < box_.rank; ++d) {
@@ -140,6 +149,8 @@ class BoxTiles {
       }
     }
     wide_ = wide;
+    in_runs_ = kHasStripes && __all_sync(kAllLanes, in_runs);
+    striped_ = false;
     bool whole = box_.run >= V;
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) whole &= pack_slot_[k] / kItemUnit % V == 0;
@@ -190,13 +201,28 @@ class BoxTiles {
     }
   }
 
+  // The items from the first of a lane's stripe to the first of its pack.
+  static WF_INLINE int stripe_shift() { return threadIdx.x % 32 * (V - 1); }
+
+  WF_INLINE void fetch_stripes(const At& at, const At& step) {
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (pack_slot_[k] < kItemUnit) continue;
+      raw_[k] = In::template fetch<V, false>(s_, at.advanced(pack_at_[k]), step, V);
+    }
+  }
+
   WF_INLINE void fetch(const At at) {
     if (box_.packs == 0) return;
     const At step = of_streams<&Stream::step>();
     At dense = step;
     In::densify(dense);
-    if (wide_ && In::template wide<V>(s_, at, dense)) {
+    const bool wide = wide_ && In::template wide<V>(s_, at, dense);
+    striped_ = !wide && in_runs_ && step == dense;
+    if (wide) {
       fetch_packs<true, true>(at, dense);
+    } else if (kHasStripes && striped_) {
+      fetch_stripes(at.advanced(dense, -stripe_shift()), At{}.advanced(dense, 32));
     } else if (step == dense && (whole_ || !kNarrow)) {
       fetch_packs<false, kNarrow>(at, dense);
     } else {
@@ -204,7 +230,21 @@ class BoxTiles {
     }
   }
 
+  WF_INLINE void stage_stripes() const {
+    const u32 origin = memory_ - stripe_shift() * sizeof(Item) - V * kItemUnit;
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (pack_slot_[k] < kItemUnit) continue;
+#pragma unroll
+      for (int j = 0; j < V; ++j) {
+        in_shared<Item>(origin + pack_slot_[k] + 32 * j * sizeof(Item)) =
+            In::template item<V>(s_, raw_[k], j);
+      }
+    }
+  }
+
   WF_INLINE void stage() const {
+    if (kHasStripes && striped_) return stage_stripes();
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       if (pack_slot_[k] < kItemUnit) continue;
