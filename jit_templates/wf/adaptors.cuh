@@ -23,6 +23,10 @@ struct Transform {
   static WF_INLINE bool wide(State s, const At& at, const At& step) {
     return Base::template wide<V>(s, at, step);
   }
+  template <class At>
+  static WF_INLINE void prefetch(State s, const At& at) {
+    Base::prefetch(s, at);
+  }
   template <int V, bool Wide, class At>
   static WF_INLINE Raw<V> fetch(State s, const At& at, const At& step, int count) {
     return Base::template fetch<V, Wide>(s, at, step, count);
@@ -90,6 +94,10 @@ struct Zip {
   template <int V, class At>
   static WF_INLINE bool wide(State s, const At& at, const At& step) {
     return (Parts::Type::template wide<V>(s, at, step) & ...);
+  }
+  template <class At>
+  static WF_INLINE void prefetch(State s, const At& at) {
+    (Parts::Type::prefetch(s, at), ...);
   }
   template <int V, bool Wide, class At>
   static WF_INLINE Raw<V> fetch(State s, const At& at, const At& step, int count) {

@@ -27,8 +27,9 @@ WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
   for (i64 tile = blockIdx.x;; tile += gridDim.x) {
     const Stretch<P> stretch(tile, launch.count);
     if (stretch.count <= 0) break;
-    Rows<In, P> samples(s, stretch);
-    Rows<Weights, P> weights(s, stretch);
+    // No block waits for another here, so prefetching would only add traffic.
+    Rows<In, P, false> samples(s, stretch);
+    Rows<Weights, P, false> weights(s, stretch);
     const auto add = [&](const Sample& sample, const auto& weight) {
       if constexpr (kByValue) {
         atomicAdd(own + (u32{static_cast<u8>(sample)} << launch.copies_log2),

@@ -7,6 +7,7 @@
 //   densify(step)                        sets the streams that it loads from to steps of one item
 //   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
 //   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n > 0 items of a pack
+//   prefetch(state, at)                  asks L2 for the line of an item, where that has one
 //   item<V>(state, raw, j)               item j of a fetched pack
 //   store<V, Wide>(state, at, step, pack, mask)   writes the items that have a bit in the mask
 //
@@ -57,6 +58,10 @@ struct Addressed : Packed<T> {
   static WF_INLINE bool wide(State s, const At& at, const At& step) {
     return loads_wide<T, V>(Self::address(s, at), Self::stride(step));
   }
+  template <class At>
+  static WF_INLINE void prefetch(State s, const At& at) {
+    prefetch_line(Self::address(s, at));
+  }
   template <int V, bool Wide, class At>
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
     return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
@@ -73,6 +78,8 @@ template <class Self, class T>
 struct Itemwise : Packed<T> {
   template <class At>
   static WF_INLINE void densify(At&) {}
+  template <class At>
+  static WF_INLINE void prefetch(State, const At&) {}
   template <int V, class At>
   static WF_INLINE bool wide(State, const At&, const At&) {
     return true;

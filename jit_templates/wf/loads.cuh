@@ -27,6 +27,11 @@ WF_INLINE auto load_word(const char* address) {
   }
 }
 
+// Starts the cache line on its way to L2, which takes no registers.
+WF_INLINE void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Loads a T from an address that is aligned as T is.
 template <class T, Cache C>
 WF_INLINE T load(const char* address) {

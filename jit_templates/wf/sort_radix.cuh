@@ -168,8 +168,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
     constexpr int kLine = 128 / sizeof(Tag);
     const Tag* const in = static_cast<const Tag*>(source(data.tags)) + base + begin;
 #pragma unroll 1
-    for (int i = thread * kLine; i < count; i += P::kThreads * kLine)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(in + i));
+    for (int i = thread * kLine; i < count; i += P::kThreads * kLine) prefetch_line(in + i);
   }
 #pragma unroll
   for (int digit = 0; digit < kDigits; digit += 32) counters[warp][digit + lane] = 0;

@@ -7,6 +7,10 @@
 
 namespace wf {
 
+// How far ahead inputs are prefetched. It takes a tenth off a select on an H100, whose L2 holds 50
+// MB; twice as far evicts what is still to be read. Other cards are unmeasured, and go without.
+inline constexpr int kPrefetchBytes = __CUDA_ARCH__ == 900 ? 4 << 20 : 0;
+
 template <class P>
 struct Stretch {
   static constexpr int V = P::kVector;
@@ -14,12 +18,14 @@ struct Stretch {
   static constexpr u32 kWholePack = (1 << V) - 1;
 
   i64 first;
+  i64 left;   // items from its first on
   int count;  // of its items that exist; not above 0 for a stretch past the end
 
   // This warp's, in tile `tile` of `total` items.
   WF_INLINE Stretch(i64 tile, i64 total)
       : first((tile * (P::kThreads / 32) + threadIdx.x / 32) * kItems),
-        count(min(total - first, i64{kItems})) {}
+        left(total - first),
+        count(min(left, i64{kItems})) {}
 
   WF_INLINE bool full() const { return count == kItems; }
   // Of this thread's pack in row k.
@@ -30,13 +36,27 @@ struct Stretch {
 
 // A thread's items of a stretch. There is at least one item in all. Where the stretch has none,
 // they are copies of one that exists, so that operators see nothing else.
-template <class It, class P>
+template <class It, class P, bool Prefetches = true>
 class Rows {
   static constexpr int V = P::kVector;
   using Value = typename It::Value;
 
   typename It::template Raw<V> raw_[P::kPacks];
   Pack<Value, V> packs_[P::kPacks];
+
+  // A block that waits for its carry has no loads in flight, so it asks for a later block's items.
+  template <class At>
+  static WF_INLINE void prefetch_later(State s, const Stretch<P>& stretch, const At& at,
+                                       const At& step) {
+    constexpr int kBytes = sizeof(typename It::template Raw<1>);
+    constexpr int kAhead = kPrefetchBytes / kBytes, kApart = kBytes < 64 ? 64 / kBytes : 1;
+    if (kAhead == 0 || stretch.left < kAhead + stretch.kItems) return;
+#pragma unroll
+    for (int row = 0; row < stretch.kItems; row += 32 * kApart) {
+      const int i = row + threadIdx.x % 32 * kApart;
+      if (i < stretch.kItems) It::prefetch(s, at.advanced(step, kAhead + i));
+    }
+  }
 
  public:
   // Starts the loads.
@@ -55,6 +75,7 @@ class Rows {
         raw_[k] = It::template fetch<V, false>(s, at.advanced(step, place), step, stretch.items(k));
       }
     }
+    if constexpr (Prefetches) prefetch_later(s, stretch, at, step);
   }
 
   // Waits for them.
@@ -91,8 +112,8 @@ class Rows {
 };
 
 // For an input that a plan does not have.
-template <class P>
-class Rows<void, P> {
+template <class P, bool Prefetches>
+class Rows<void, P, Prefetches> {
  public:
   WF_INLINE Rows(State, const Stretch<P>&) {}
   WF_INLINE void unpack(State, const Stretch<P>&) {}
