@@ -69,6 +69,19 @@ TEST_P(RangeSort, AgreesWithStableSortAtEverySize) {
   }
 }
 
+// Small tiles, so that few items make enough of them.
+TEST(RangeSortByListedTiles, AgreesWithStableSort) {
+  const Sorter& compared = sorter("compared_3_bytes_down");
+  const Plan plan = compared.plan(
+      {}, pointer, R"({"merge_sort": {"threads_per_block": 32, "items_per_thread": 1}})");
+  NEEDS_GPU();
+  Random random(1);
+  for (int i = 0; i < rounds(6); ++i) {
+    const int64_t count = 32 * 8192 + 1001 * i;
+    expect_sorted(compared, plan, random, count, {{0, count}});
+  }
+}
+
 TEST(RangeSortByRadix, AgreesWithStableSortAtEverySize) {
   const std::array names{"i64_down_with_u16", "f32_indexed", "points_by_extracted_f64"};
   std::vector<Plan> plans(names.size());

@@ -45,7 +45,7 @@ struct TwoRanges {
 template <class Keys, class Values, class Order, class P>
 WF_INLINE void merge(const MergeLaunch& launch, State s) {
   merge_tiles<Sorting<typename Keys::Value, typename Values::Value, Order, false>, P>(
-      s, TwoRanges<Keys, Values, P::kThreads * P::kItems>{launch, s}, launch.tiles);
+      s, TwoRanges<Keys, Values, P::kThreads * P::kItems>{launch, s}, launch.tiles, launch.list);
 }
 
 }  // namespace wf

@@ -57,13 +57,6 @@ struct RunPair {
   u32 step;    // for the problem's own use
 };
 
-// A tile, once its part of each run is known.
-struct MergeTask {
-  i64 first, second, out;
-  u16 first_count, count;
-  u32 step;
-};
-
 // How many of the merge's first `diagonal` items come from the first run, if that is known to be
 // from `low` to `high`. A whole warp calls, and each group of 2^lanes_log2 lanes probes together.
 template <class Order, class Problem>
@@ -152,23 +145,27 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
 // - key(step, second, index) and tag(step, second, index)
 // - put_key(step, index, key) and put_tag(step, index, tag)
 template <class S, class P, class Problem>
-WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles) {
+WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles, const TaskList& list) {
   using Key = typename S::Key;
   constexpr int kTile = P::kThreads * P::kItems;
   Key* const keys = shared_array<Key, kTile>();
   __shared__ u16 sources[kTile];
   __shared__ MergeTask tasks[kMergeTasks];
 
-  const u32 share = tiles / gridDim.x, longer = tiles % gridDim.x;
+  const bool listed = !Problem::kUneven && list.filled;
+  const u32 share = listed ? 1 : tiles / gridDim.x, longer = tiles - share * gridDim.x;
   u32 tile = Problem::kUneven ? blockIdx.x : blockIdx.x * share + min(blockIdx.x, longer);
 #pragma unroll 1
   for (int left = share + (blockIdx.x < longer); left > 0; left -= kMergeTasks) {
     const int found = min(left, kMergeTasks);
-    find_tasks<typename S::Order, P>(s, problem, tile, found, tasks);
+    const bool fills = !Problem::kUneven && !listed && list.tasks != nullptr;
+    if (!listed)
+      find_tasks<typename S::Order, P>(s, problem, tile, found, fills ? list.tasks + tile : tasks);
     tile += found * (Problem::kUneven ? gridDim.x : 1);
+    if (fills) continue;
 #pragma unroll 1
     for (int t = 0; t < found; ++t) {
-      const MergeTask task = tasks[t];
+      const MergeTask task = listed ? item_at<MergeTask>(list.tasks, blockIdx.x) : tasks[t];
       if (task.count == 0) continue;
       const int middle = task.first_count;
       const i64 shifted = task.second - middle;

@@ -102,7 +102,7 @@ WF_INLINE void merge_runs(const MergeSortLaunch& launch, State s) {
   // The host launches the passes that one segment of all the items would need.
   if (Listed && launch.pass >= launch.totals->passes) return;
   merge_tiles<S, P>(s, MergePass<S, Listed, P::kThreads * P::kItems>{launch},
-                    Pieces<Listed>{launch}.count());
+                    Pieces<Listed>{launch}.count(), launch.list);
 }
 
 }  // namespace wf

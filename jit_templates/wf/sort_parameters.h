@@ -39,6 +39,20 @@ struct PieceTotals {
   u32 passes;  // the most
 };
 
+// A tile of a merge, once its part of each run is known.
+struct MergeTask {
+  i64 first, second, out;
+  u16 first_count, count;
+  u32 step;
+};
+
+// A large merge takes two launches: one fills the list, and one merges a tile in each block. With
+// no list, blocks find their own tiles.
+struct TaskList {
+  MergeTask* tasks;
+  u32 filled;
+};
+
 struct MergeSortLaunch {
   SortData data;
   u32 pass;
@@ -55,6 +69,8 @@ struct MergeSortLaunch {
   SegmentMarks marks;
   PieceTotals* totals;
   Piece* pieces;
+
+  TaskList list;
 };
 
 // The threads whose items make up a window of sort_segments.cuh.
@@ -66,6 +82,7 @@ inline constexpr int kMergeTasks = 64;
 struct MergeLaunch {
   i64 first_count, second_count;
   u32 tiles;
+  TaskList list;
 };
 
 inline constexpr int kDigitBits = 8;

@@ -80,7 +80,7 @@ class MergeJob {
                              plan.tiles->policy());
   }
 
-  static uint64_t temp_bytes() { return 0; }
+  uint64_t temp_bytes() const { return task_list_bytes(launch_.tiles); }
 
   void bind(State& state) const {
     plan_.keys.bind({args_.first_keys, args_.second_keys, args_.out_keys}, launch_, state);
@@ -89,10 +89,8 @@ class MergeJob {
     plan_.order.bind(args_, state);
   }
 
-  void launch(const StreamContext& context, char* /*temp*/, State& state) {
-    if (launch_.tiles == 0) return;
-    plan_.tiles->launch(context, std::min(launch_.tiles, plan_.tiles->full_grid(context.device())),
-                        launch_, state);
+  void launch(const StreamContext& context, char* temp, State& state) {
+    if (launch_.tiles > 0) launch_merge(*plan_.tiles, context, launch_, temp, state);
   }
 
  private:

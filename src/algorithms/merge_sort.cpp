@@ -11,10 +11,9 @@ namespace {
 uint32_t passes_for(uint32_t tiles) { return std::bit_width(std::max(tiles, 1U) - 1); }
 
 void merge_all_runs(const PlanKernel& kernel, const StreamContext& context, MergeSortLaunch& launch,
-                    State& state) {
-  const uint32_t blocks = std::min(launch.tiles, kernel.full_grid(context.device()));
+                    char* list, State& state) {
   for (launch.pass = 0; launch.pass < launch.passes; ++launch.pass)
-    kernel.launch(context, blocks, launch, state);
+    launch_merge(kernel, context, launch, list, state);
 }
 
 }  // namespace
@@ -53,11 +52,11 @@ MergeSort::MergeSort(const MergeSortKernels& kernels, const Lines& lines) : kern
   launch_.passes = passes_for(launch_.line_tiles.value);
 }
 
-SegmentMarks MergeSort::launch(const StreamContext& context, const SortData& data, char* /*temp*/,
+SegmentMarks MergeSort::launch(const StreamContext& context, const SortData& data, char* temp,
                                State& state) {
   launch_.data = data;
   kernels_.pieces->launch(context, launch_.tiles, launch_, state);
-  merge_all_runs(*kernels_.runs, context, launch_, state);
+  merge_all_runs(*kernels_.runs, context, launch_, temp, state);
   return {launch_.count};
 }
 
@@ -91,7 +90,7 @@ SegmentMarks SegmentSort::launch(const StreamContext& context, const SortData& d
     kernels_.pieces->launch(context,
                             std::min(launch_.tiles, kernels_.pieces->full_grid(context.device())),
                             launch_, state);
-    merge_all_runs(*kernels_.runs, context, launch_, state);
+    merge_all_runs(*kernels_.runs, context, launch_, nullptr, state);
   }
   return launch_.marks;
 }

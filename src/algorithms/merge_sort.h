@@ -12,6 +12,23 @@ inline bool is_mergeable(const Policy& policy) {
 // Whether a block has room for merge_tiles or sort_tile.
 bool merge_fits(const Policy& policy, uint32_t item_size);
 
+// From 8192 tiles on they are listed in temp storage, since on an H100 a block for each tile gets
+// a twelfth more bandwidth than blocks that stay.
+inline uint64_t task_list_bytes(uint32_t tiles) {
+  return tiles >= 8192 ? tiles * sizeof(MergeTask) : 0;
+}
+
+// Launches a kernel of merge_tiles. `list` has task_list_bytes(), or is null.
+template <class Launch>
+void launch_merge(const PlanKernel& kernel, const StreamContext& context, Launch& launch,
+                  char* list, State& state) {
+  launch.list = {task_list_bytes(launch.tiles) > 0 ? reinterpret_cast<MergeTask*>(list) : nullptr};
+  kernel.launch(context, std::min(launch.tiles, kernel.full_grid(context.device())), launch, state);
+  if (launch.list.tasks == nullptr) return;
+  launch.list.filled = 1;
+  kernel.launch(context, launch.tiles, launch, state);
+}
+
 struct MergeSortKernels {
   void compose(const Type& key, const std::optional<Type>& tag, bool segments,
                PlanBuilder& builder);
@@ -28,7 +45,7 @@ class MergeSort {
 
   uint32_t passes() const { return launch_.passes; }
   Route route() const { return {passes() > 0, 0, true}; }
-  static uint64_t temp_bytes() { return 0; }
+  uint64_t temp_bytes() const { return passes() > 0 ? task_list_bytes(launch_.tiles) : 0; }
   SegmentMarks launch(const StreamContext& context, const SortData& data, char* temp, State& state);
 
  private:
