@@ -18,16 +18,31 @@ COLD_SHARE_OF_PLAIN = {
     "segments/builtin": 1 / 4,
     "segments/ltoir": 1 / 4,
     "transform/ltoir": 1 / 10,
+    "for-each/source": 1 / 10,
     "search/builtin": 1 / 10,
     "scan/ltoir": 0.7,
+    "scan-axes/ltoir": 0.7,
+    "scan-segments/ltoir": 0.7,
     "select/ltoir": 0.7,
+    "find-all/builtin": 0.7,
+    "unique/builtin": 0.7,
+    "reduce-by-key/ltoir": 0.7,
+    "histogram/builtin": 0.7,
     "scan/new-operator": 1 / 5,
     "sort/builtin": 0.7,
     "sort/ltoir": 0.7,
+    "sort-axes/builtin": 0.7,
+    "sort-segments/ltoir": 0.7,
+    "top-k/builtin": 0.7,
+    "merge/builtin": 0.7,
     "sort/new-operator": 1 / 3,
 }
 # The others are measured against CUB's reduce, which compiles fastest.
-PLAIN = {"sort/builtin": "radix", "sort/ltoir": "merge", "sort/new-operator": "merge"}
+PLAIN = {
+    case: "radix" if case.endswith("builtin") else "merge"
+    for case in COLD_SHARE_OF_PLAIN
+    if case.startswith("sort")
+}
 
 
 def median_run(command: list[str], *, cached: bool = False) -> float:

@@ -49,39 +49,73 @@ double build_again() {
   return total / kRuns;
 }
 
-double measure(const std::string& name) {
+template <class Desc>
+double timed(const Desc& desc) {
+  return microseconds([&] { build_desc(desc, {}, kArch); });
+}
+
+// The cases that take an operator in either spelling, over any domain.
+double measure_fold(std::string_view name, const Iter& words) {
+  const bool axes = name.find("axes") != std::string::npos;
+  const bool segments = name.find("segments") != std::string::npos;
+  const bool builtin = name.ends_with("builtin"), again = name.ends_with("new-operator");
+  const wf_domain domain = axes ? WF_DOMAIN_AXES : segments ? WF_DOMAIN_SEGMENTS : WF_DOMAIN_RANGE;
+  const Iter in = axes ? view(type(WF_U32)) : words;
+  const Iter offsets = segments ? pointer(WF_I32) : nullptr;
+  if (name.starts_with("sort")) {
+    const auto sort = [&](const Op& less) {
+      return timed(wf_sort_desc{.keys = in.get(),
+                                .out_keys = in.get(),
+                                .less = less.get(),
+                                .domain = domain,
+                                .offsets = offsets.get()});
+    };
+    if (again) sort(lto_op("is_below"));
+    return sort(builtin ? nullptr : lto_op("less_u32"));
+  }
+  const Op sum = builtin ? op(WF_PLUS) : lto_op("add_u32", WF_OP_COMMUTATIVE);
+  if (name.starts_with("scan")) {
+    const auto scan = [&](const Op& fold) {
+      return timed(wf_scan_desc{.in = in.get(),
+                                .out = in.get(),
+                                .op = fold.get(),
+                                .domain = domain,
+                                .offsets = offsets.get()});
+    };
+    if (again) scan(lto_op("add_f32", WF_OP_COMMUTATIVE));
+    return scan(sum);
+  }
+  return timed(wf_reduce_desc{.in = in.get(),
+                              .out = words.get(),
+                              .op = sum.get(),
+                              .domain = domain,
+                              .offsets = offsets.get()});
+}
+
+double measure(std::string_view name) {
   if (name == "again") return build_again();
-  const Iter words = pointer(WF_U32);
+  const Iter words = pointer(WF_U32), floats = pointer(WF_F32), longs = pointer(WF_I64);
   const wf_iter* const items = words.get();
-  const auto timed = [](const auto& desc) {
-    return microseconds([&] { build_desc(desc, {}, kArch); });
-  };
   if (name == "transform/ltoir")
     return timed(wf_transform_desc{0, items, items, lto_op("triple_plus_one").get()});
+  if (name == "for-each/source") {
+    const Op touch = source_op("touch", R"(
+        extern "C" __device__ void touch(const unsigned* item) { if (*item == 7) __trap(); })");
+    return timed(wf_for_each_desc{0, items, touch.get()});
+  }
   if (name == "search/builtin") return timed(wf_search_desc{0, items, items, items});
   if (name == "select/ltoir")
     return timed(wf_select_desc{0, items, items, items, lto_op("is_odd").get()});
-  if (name == "scan/new-operator") timed(wf_scan_desc{0, items, items, lto_op("add_f32").get()});
-  if (name.starts_with("scan"))
-    return timed(wf_scan_desc{0, items, items, lto_op("add_u32").get()});
-  const auto sort = [&](const Op& less) {
-    return timed(wf_sort_desc{.keys = items, .out_keys = items, .less = less.get()});
-  };
-  if (name == "sort/new-operator") sort(lto_op("is_below"));
-  if (name.starts_with("sort")) return sort(name == "sort/builtin" ? nullptr : lto_op("less_u32"));
-
-  const bool axes = name.starts_with("axes");
-  const bool segments = name.starts_with("segments");
-  const Reduce reduce{
-      .in = axes ? view(type(WF_I32)) : pointer(WF_I32),
-      .out = pointer(WF_I32),
-      .op = name.ends_with("ltoir") ? lto_op("add_u32", WF_OP_COMMUTATIVE) : op(WF_PLUS),
-      .domain = axes       ? WF_DOMAIN_AXES
-                : segments ? WF_DOMAIN_SEGMENTS
-                           : WF_DOMAIN_RANGE,
-      .offsets = segments ? pointer(WF_I32) : nullptr,
-      .arch = kArch};
-  return microseconds([&] { build(reduce); });
+  if (name == "find-all/builtin") return timed(wf_find_all_desc{0, items, longs.get(), items});
+  if (name == "unique/builtin") return timed(wf_unique_desc{0, items, items, items});
+  if (name == "reduce-by-key/ltoir")
+    return timed(
+        wf_reduce_by_key_desc{0, items, items, items, items, items, lto_op("add_u32").get()});
+  if (name == "histogram/builtin") return timed(wf_histogram_desc{0, floats.get(), items});
+  if (name == "top-k/builtin")
+    return timed(wf_top_k_desc{0, floats.get(), floats.get(), longs.get()});
+  if (name == "merge/builtin") return timed(wf_merge_desc{0, items, items, items});
+  return measure_fold(name, words);
 }
 
 }  // namespace
