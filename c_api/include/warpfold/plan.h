@@ -11,7 +11,7 @@
  * Temp storage is device memory of any alignment and any content, used by one compute at a time.
  * If `temp` is null it comes from a stream-ordered pool.
  *
- * The same release, plan, data, shape, strides and GPU model give the same bits. */
+ * The same release, plan, tuning, data, shape, strides and GPU model give the same bits. */
 #ifndef WARPFOLD_PLAN_H
 #define WARPFOLD_PLAN_H
 
@@ -56,13 +56,40 @@ enum {
  * GPU. */
 wf_status wf_plan_load(const wf_plan* plan, void* stream);
 
-/* JSON: the kernels with their policies and resources, and how the build was served. Later releases
- * may add keys. The string lasts until this thread's next call that returns JSON. */
+/* JSON: the desc, the kernels with their policies and resources, and how the build was served.
+ * Later releases may add keys. The string lasts until this thread's next call that returns JSON. */
 wf_status wf_plan_describe(const wf_plan* plan, const char** json);
 
 /* Once for each build that returned the plan. Safe while its work is in flight, but a plan must
  * outlive the graphs that captured it. */
 void wf_plan_cleanup(wf_plan* plan);
+
+/* A plan as bytes, to store or to send. It holds the whole desc, with its options and the code of
+ * its operators, and the kernels for one or more architectures. */
+typedef struct wf_blob wf_blob;
+
+enum { WF_MAX_BLOB_ARCHS = 64 };
+
+/* With an `arch_count` of 0, the blob is for the plan's own architecture. Any other is built as by
+ * wf_*_build. It needs no GPU. */
+wf_status wf_plan_serialize(const wf_plan* plan, const uint32_t* archs, uint32_t arch_count,
+                            wf_blob** blob);
+
+/* The bytes last as long as the blob. Each of the results may be null. */
+wf_status wf_blob_query(const wf_blob* blob, const void** data, uint64_t* size);
+
+void wf_blob_cleanup(wf_blob* blob);
+
+/* A plan for a GPU of architecture `arch`, from a blob's bytes at any alignment. An `arch` of 0 is
+ * that of wf_device_arch, or with no GPU the blob's first.
+ *
+ * If the blob has this release's kernels for such a GPU, NVRTC and nvJitLink are not needed.
+ * Otherwise the plan is built from the blob's desc, or the call fails with WF_ERROR_NO_COMPILER. So
+ * a blob opens in every later release.
+ *
+ * A damaged blob is WF_ERROR_INVALID_ARGUMENT, and one of a later format WF_ERROR_UNSUPPORTED. The
+ * checksum finds accidents, not forgeries: a blob is code, and is trusted as operators are. */
+wf_status wf_plan_deserialize(const void* data, uint64_t size, uint32_t arch, wf_plan** plan);
 
 #ifdef __cplusplus
 }
