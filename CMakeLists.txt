@@ -33,9 +33,10 @@ include(cmake/Embed.cmake)
 
 # What all of the library's own code is compiled with.
 add_library(warpfold_internal INTERFACE)
-target_include_directories(warpfold_internal INTERFACE src jit_templates c_api/include)
+target_include_directories(warpfold_internal INTERFACE src jit_templates c_api c_api/include)
 target_include_directories(warpfold_internal SYSTEM INTERFACE
-  "${WARPFOLD_CUDA_ROOT}/include" "${WARPFOLD_XXHASH_DIR}" "${WARPFOLD_DLPACK_DIR}")
+  "${WARPFOLD_NVTX_INCLUDE}" "${WARPFOLD_CUDA_ROOT}/include"
+  "${WARPFOLD_XXHASH_DIR}" "${WARPFOLD_DLPACK_DIR}")
 target_compile_options(warpfold_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 target_link_libraries(warpfold_internal INTERFACE
@@ -52,7 +53,15 @@ warpfold_embed(wf_embedded_cccl embedded_cccl
   BASE "${WARPFOLD_CCCL_INCLUDE}" FILES ${cccl}
   BASE "${WARPFOLD_CUDA_ROOT}/include" FILES cuda_fp16.h cuda_fp16.hpp cuda_bf16.h cuda_bf16.hpp)
 
+# The command reads descs as the library does.
+file(GLOB reader_sources CONFIGURE_DEPENDS c_api/json/*.cpp src/model/document.cpp)
+add_library(warpfold_reader STATIC ${reader_sources})
+target_link_libraries(warpfold_reader PUBLIC warpfold_internal)
+# It is never in a hurry, and compiles faster so.
+target_compile_options(warpfold_reader PRIVATE -O1)
+
 file(GLOB model_sources CONFIGURE_DEPENDS src/model/*.cpp)
+list(REMOVE_ITEM model_sources ${reader_sources})
 set(compiler_sources src/jit/compiler.cpp src/jit/toolchain.cpp src/plan/cub_policy.cpp)
 list(TRANSFORM compiler_sources PREPEND "${PROJECT_SOURCE_DIR}/")
 add_library(warpfold_compiler STATIC
@@ -77,16 +86,22 @@ warpfold_embed(wf_embedded_policies embedded_policies
   BASE "${PROJECT_BINARY_DIR}/embedded" FILES ${tables})
 
 file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp)
-list(REMOVE_ITEM library_sources ${model_sources} ${compiler_sources})
+list(REMOVE_ITEM library_sources ${reader_sources} ${model_sources} ${compiler_sources})
 add_library(warpfold SHARED ${library_sources} "${embedded_policies}")
 add_library(warpfold::warpfold ALIAS warpfold)
 target_include_directories(warpfold PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/c_api/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(warpfold PRIVATE warpfold_compiler)
+target_link_libraries(warpfold PRIVATE warpfold_reader warpfold_compiler)
 # nodelete: the caches outlive a dlclose, as the kernels that they have loaded do.
+# Bsymbolic: the library's calls of its own API stay within it, should a process load two copies.
 target_link_options(warpfold PRIVATE
-  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/c_api/exports.map" LINKER:-z,defs LINKER:-z,nodelete)
+  "LINKER:--version-script=${PROJECT_SOURCE_DIR}/c_api/exports.map"
+  LINKER:-z,nodelete LINKER:-Bsymbolic)
+# A sanitizer's runtime comes with the program.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_options(warpfold PRIVATE LINKER:-z,defs)
+endif()
 set_target_properties(warpfold PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${PROJECT_SOURCE_DIR}/c_api/exports.map")
 include(cmake/Install.cmake)

@@ -11,9 +11,11 @@
 
 namespace wf {
 
-// `least` is the end of the fields that have no default.
+// `least` is the end of the fields that have no default. `call` is the caller's name.
 template <class Desc, class Build>
-wf_status build(const Desc* given, size_t least, wf_plan** plan, Build make) {
+wf_status build(const Desc* given, size_t least, wf_plan** plan, Build make,
+                const char* call = __builtin_FUNCTION()) {
+  const TraceRange range(call);
   return create(plan, "plan", [&] { return wrap(make(read_struct<Desc>(given, least, "desc"))); });
 }
 
@@ -36,7 +38,8 @@ wf_status temp_size(const wf_plan* plan, const Args* args, uint64_t* size) {
 }
 
 template <class Args>
-wf_status compute(const wf_plan* plan, const Args* args) {
+wf_status compute(const wf_plan* plan, const Args* args, const char* call = __builtin_FUNCTION()) {
+  const TraceRange range(call);
   return guard([&] { plan_for<Args>(plan).compute(args_of(args)); });
 }
 

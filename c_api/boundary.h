@@ -4,6 +4,7 @@
 #include <warpfold/warpfold.h>
 
 #include "model/iterator.h"
+#include "model/trace.h"
 #include "model/versioned.h"
 #include "plan/plan.h"
 
@@ -98,7 +99,25 @@ std::span<const T> list_of(const T* items, uint64_t count, uint64_t limit, std::
   return {count > 0 ? required(items, name) : items, count};
 }
 
-BuildOptions options_of(const wf_build_options* options);
+void check_arch(uint32_t arch);
+Recipe record_desc(const std::type_info& type, const void* desc);
+BuildOptions options_of(const wf_build_options* options, const void* desc, RecordDesc record);
+
+// They refer to `desc`.
+template <class Desc>
+BuildOptions options_of(const Desc& desc) {
+  return options_of(desc.options, &desc,
+                    [](const void* given) { return record_desc(typeid(Desc), given); });
+}
+
+// For its lifetime, this thread's builds have `compiled` among their options.
+class Restoring {
+ public:
+  explicit Restoring(const Compiled& compiled);
+  ~Restoring();
+  Restoring(const Restoring&) = delete;
+  Restoring& operator=(const Restoring&) = delete;
+};
 
 // Keeps the text for this thread.
 const char* return_json(const nlohmann::json& value);

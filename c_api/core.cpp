@@ -37,7 +37,8 @@ wf_status current_failure() noexcept {
 
 const char* return_json(const nlohmann::json& value) {
   thread_local std::string text;
-  text = value.dump(2);
+  // A path need not be UTF-8.
+  text = value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
   return text.c_str();
 }
 

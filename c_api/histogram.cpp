@@ -18,7 +18,7 @@ wf_status wf_histogram_build(const wf_histogram_desc* given, wf_plan** plan) {
                      .bounds = WF_OPTIONAL(bounds),
                      .binning = enum_of(desc.binning, Binning::kIndex, "desc.binning"),
                      .closed = desc.flags != 0,
-                     .options = options_of(desc.options),
+                     .options = options_of(desc),
                  });
                });
 }

@@ -1,10 +1,26 @@
 #include "boundary.h"
+#include "plan/tuning.h"
 
 namespace wf {
 
 static_assert(same(Domain::kRange, WF_DOMAIN_RANGE) && same(Domain::kSegments, WF_DOMAIN_SEGMENTS));
 
-BuildOptions options_of(const wf_build_options* options) {
+namespace {
+
+thread_local const Compiled* restoring = nullptr;
+
+}  // namespace
+
+Restoring::Restoring(const Compiled& compiled) { restoring = &compiled; }
+Restoring::~Restoring() { restoring = nullptr; }
+
+void check_arch(uint32_t arch) {
+  if (arch < kMinArch || arch > kMaxArch) {
+    invalid("the architecture is sm_{}, not one from sm_{} to sm_{}", arch, kMinArch, kMaxArch);
+  }
+}
+
+BuildOptions options_of(const wf_build_options* options, const void* desc, RecordDesc record) {
   wf_build_options given{};
   if (options != nullptr)
     given = read_struct<wf_build_options>(options, sizeof(uint64_t), "options");
@@ -15,10 +31,9 @@ BuildOptions options_of(const wf_build_options* options) {
     fail(Status::kLimitExceeded, "options.policy is longer than {} bytes", kMaxPolicyText);
   }
   const uint32_t arch = given.arch != 0 ? given.arch : default_device().arch;
-  if (arch < kMinArch || arch > kMaxArch) {
-    invalid("the architecture is sm_{}, not one from sm_{} to sm_{}", arch, kMinArch, kMaxArch);
-  }
-  return {{arch, (given.flags & WF_BUILD_FAST_MATH) != 0}, {policy, length}};
+  check_arch(arch);
+  return {
+      {arch, (given.flags & WF_BUILD_FAST_MATH) != 0}, {policy, length}, desc, record, restoring};
 }
 
 }  // namespace wf
@@ -35,6 +50,10 @@ wf_status wf_plan_load(const wf_plan* plan, void* stream) {
 
 wf_status wf_plan_describe(const wf_plan* plan, const char** json) {
   return create(json, "json", [&] { return return_json(handle_of(plan).describe()); });
+}
+
+wf_status wf_tuning_load(const char* file) {
+  return guard([&] { Tuning::instance().load(file); });
 }
 
 void wf_plan_cleanup(wf_plan* plan) {

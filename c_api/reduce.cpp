@@ -32,7 +32,7 @@ wf_status wf_reduce_build(const wf_reduce_desc* given, wf_plan** plan) {
         .domain = enum_of(desc.domain, Domain::kSegments, "desc.domain"),
         .index = index_options_of(desc.index_flags),
         .fixed = fixed_axes_of(desc),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }

@@ -13,7 +13,7 @@ wf_status wf_unique_build(const wf_unique_desc* given, wf_plan** plan) {
         .values = WF_OPTIONAL(values),
         .out_values = WF_OPTIONAL(out_values),
         .equal = WF_OPTIONAL(equal),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }
@@ -36,7 +36,7 @@ wf_status wf_reduce_by_key_build(const wf_reduce_by_key_desc* given, wf_plan** p
                      .values = WF_OPTIONAL(values),
                      .out_values = &WF_ITERATOR(out_values),
                      .equal = WF_OPTIONAL(equal),
-                     .options = options_of(desc.options),
+                     .options = options_of(desc),
                      .op = WF_OPTIONAL(op),
                      .accumulator = WF_OPTIONAL(accumulator),
                  });

@@ -17,7 +17,7 @@ wf_status wf_scan_build(const wf_scan_desc* given, wf_plan** plan) {
         .ends = WF_OPTIONAL(ends),
         .domain = enum_of(desc.domain, Domain::kSegments, "desc.domain"),
         .exclusive = desc.flags != 0,
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }

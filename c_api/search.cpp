@@ -14,7 +14,7 @@ wf_status wf_search_build(const wf_search_desc* given, wf_plan** plan) {
         .less = WF_OPTIONAL(less),
         .upper = desc.flags != 0,
         .base_1 = index_options_of(desc.index_flags).base_1,
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }

@@ -17,7 +17,7 @@ wf_status wf_select_build(const wf_select_desc* given, wf_plan** plan) {
         .rest = WF_OPTIONAL(rest),
         .second_predicate = WF_OPTIONAL(second_predicate),
         .second_out = WF_OPTIONAL(second_out),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }
@@ -40,7 +40,7 @@ wf_status wf_find_all_build(const wf_find_all_desc* given, wf_plan** plan) {
                      .predicate = WF_OPTIONAL(predicate),
                      .layout = enum_of(desc.layout, IndexLayout::kByAxis, "desc.layout"),
                      .index = index_options_of(desc.index_flags),
-                     .options = options_of(desc.options),
+                     .options = options_of(desc),
                  });
                });
 }

@@ -31,7 +31,7 @@ wf_status wf_sort_build(const wf_sort_desc* given, wf_plan** plan) {
         .domain = enum_of(desc.domain, Domain::kSegments, "desc.domain"),
         .method = enum_of(desc.method, SortMethod::kMerge, "desc.method"),
         .base_1 = index_options_of(desc.index_flags).base_1,
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }
@@ -54,7 +54,7 @@ wf_status wf_top_k_build(const wf_top_k_desc* given, wf_plan** plan) {
         .order = order_of(desc, WF_TOP_K_SMALLEST, false),
         .domain = enum_of(desc.domain, Domain::kAxes, "for top-k, desc.domain"),
         .base_1 = index_options_of(desc.index_flags).base_1,
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }
@@ -78,7 +78,7 @@ wf_status wf_merge_build(const wf_merge_desc* given, wf_plan** plan) {
         .second_values = WF_OPTIONAL(second_values),
         .out_values = WF_OPTIONAL(out_values),
         .order = order_of(desc, WF_SORT_DESCENDING, true),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }

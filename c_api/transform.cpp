@@ -11,7 +11,7 @@ wf_status wf_transform_build(const wf_transform_desc* given, wf_plan** plan) {
         .second = WF_OPTIONAL(second),
         .out = &WF_ITERATOR(out),
         .op = WF_OPTIONAL(op),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }
@@ -30,7 +30,7 @@ wf_status wf_for_each_build(const wf_for_each_desc* given, wf_plan** plan) {
     return build_transform({
         .in = WF_ITERATOR(in),
         .op = &op_of(desc.op, "desc.op"),
-        .options = options_of(desc.options),
+        .options = options_of(desc),
     });
   });
 }

@@ -14,6 +14,7 @@ install(FILES "${PROJECT_BINARY_DIR}/warpfold.pc" DESTINATION "${CMAKE_INSTALL_L
 
 install(FILES LICENSE NOTICE TYPE DOC)
 install(FILES "${WARPFOLD_CCCL_LICENSE}" TYPE DOC RENAME LICENSE.cccl)
+install(FILES "${WARPFOLD_NVTX_LICENSE}" TYPE DOC RENAME LICENSE.nvtx)
 
 # xxHash keeps its licence in the first comment of its header.
 file(READ "${WARPFOLD_XXHASH_DIR}/xxhash.h" xxhash LIMIT 4096)

@@ -11,6 +11,8 @@
 #include <memory>
 #include <vector>
 
+#include "model/environment.h"
+
 namespace wf {
 namespace {
 
@@ -84,14 +86,8 @@ void make_private_directories(const fs::path& path) {
 }  // namespace
 
 fs::path DiskCache::default_directory() {
-  const auto variable = [](const char* name) {
-    const char* value = secure_getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
-  if (fs::path own = variable("WARPFOLD_CACHE_DIR"); !own.empty()) return own;
-  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "warpfold";
-  const fs::path home = variable("HOME");
-  return home.empty() ? home : home / ".cache" / "warpfold";
+  const fs::path own = environment("WARPFOLD_CACHE_DIR");
+  return own.empty() ? user_folder("XDG_CACHE_HOME", ".cache") : own;
 }
 
 fs::path DiskCache::shard(uint64_t number) const {

@@ -21,6 +21,9 @@ class DiskCache {
   // From the environment; empty if it names no home.
   static std::filesystem::path default_directory();
 
+  const std::filesystem::path& directory() const { return directory_; }
+  uint64_t limit() const { return limit_; }
+
   std::optional<std::string> read(const Digest& key) const;
   void write(const Digest& key, std::string_view payload) const;
   void clear() const;

@@ -13,10 +13,12 @@ struct DriverApi {
   SharedLibrary library{kDriverName, Status::kNoDevice, "no GPU: the CUDA driver cannot be loaded"};
 
   WF_IMPORT(library, cuInit);
+  WF_IMPORT(library, cuDriverGetVersion);
   WF_IMPORT(library, cuGetErrorName);
   WF_IMPORT(library, cuGetErrorString);
   WF_IMPORT(library, cuDeviceGetCount);
   WF_IMPORT(library, cuDeviceGet);
+  WF_IMPORT(library, cuDeviceGetName);
   WF_IMPORT(library, cuDeviceGetAttribute);
   WF_IMPORT(library, cuDevicePrimaryCtxRetain);
   WF_IMPORT(library, cuDevicePrimaryCtxGetState);

@@ -1,10 +1,9 @@
 #include "driver/device.h"
 
 #include <algorithm>
-#include <atomic>
+#include <array>
 #include <map>
 #include <mutex>
-#include <vector>
 
 #include "driver/api.h"
 
@@ -28,24 +27,6 @@ Device inspect(int ordinal) {
           get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
           get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
           get(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
-}
-
-// Never empty.
-const std::vector<Device>& devices() {
-  static const auto* const all = [] {
-    int count = 0;
-    try {
-      check(driver().cuInit(0), "no GPU: the CUDA driver does not start");
-      check(driver().cuDeviceGetCount(&count), "no GPU: the CUDA driver cannot count them");
-    } catch (const Error& error) {
-      fail(Status::kNoDevice, "{}", error.what());
-    }
-    if (count == 0) fail(Status::kNoDevice, "no GPU: the CUDA driver finds none");
-    std::vector<Device> found(count);
-    for (int ordinal = 0; ordinal < count; ++ordinal) found[ordinal] = inspect(ordinal);
-    return new std::vector<Device>(std::move(found));
-  }();
-  return *all;
 }
 
 const Device* device_of_current_context() {
@@ -76,6 +57,35 @@ CUcontext primary_context(const Device& device) {
 }
 
 }  // namespace
+
+int driver_version() {
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "asking for the driver's version");
+  return version;
+}
+
+const std::vector<Device>& devices() {
+  static const auto* const all = [] {
+    int count = 0;
+    try {
+      check(driver().cuInit(0), "no GPU: the CUDA driver does not start");
+      check(driver().cuDeviceGetCount(&count), "no GPU: the CUDA driver cannot count them");
+    } catch (const Error& error) {
+      fail(Status::kNoDevice, "{}", error.what());
+    }
+    if (count == 0) fail(Status::kNoDevice, "no GPU: the CUDA driver finds none");
+    std::vector<Device> found(count);
+    for (int ordinal = 0; ordinal < count; ++ordinal) found[ordinal] = inspect(ordinal);
+    return new std::vector<Device>(std::move(found));
+  }();
+  return *all;
+}
+
+std::string device_name(const Device& device) {
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device.handle), "inspecting a GPU");
+  return name.data();
+}
 
 const Device& default_device() {
   const Device& first = devices().front();

@@ -1,8 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace wf {
+
+// A cubin runs on its own major version, from its minor version up.
+inline bool arch_runs(uint32_t arch, uint32_t image_arch) {
+  return arch / 10 == image_arch / 10 && arch >= image_arch;
+}
 
 struct Device {
   int handle;
@@ -15,11 +22,14 @@ struct Device {
   uint32_t shared_bytes;
   uint32_t reserved_shared_bytes;  // for each block
 
-  // A cubin runs on its own major version, from its minor version up.
-  bool runs(uint32_t image_arch) const {
-    return arch / 10 == image_arch / 10 && arch >= image_arch;
-  }
+  bool runs(uint32_t image_arch) const { return arch_runs(arch, image_arch); }
 };
+
+// The newest CUDA that the driver serves: 13000 for 13.0.
+int driver_version();
+// Never empty.
+const std::vector<Device>& devices();
+std::string device_name(const Device& device);
 
 // That of the current context, else the first.
 const Device& default_device();

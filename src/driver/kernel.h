@@ -26,7 +26,7 @@ class Kernel {
   Kernel& operator=(const Kernel&) = delete;
 
   const std::string& name() const { return name_; }
-  size_t size() const { return cubin_.size(); }
+  const std::string& cubin() const { return cubin_; }
 
   // Into the current context.
   void load() const;

@@ -1,11 +1,11 @@
 #include "driver/temp_storage.h"
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include "driver/api.h"
 #include "model/arithmetic.h"
+#include "model/environment.h"
 
 namespace wf {
 namespace {
@@ -36,10 +36,7 @@ CUmemoryPool pool_of(const Device& device) {
 
 // Kernels poll temp storage before it is written (mailbox.cuh), which initcheck would report.
 bool clear_wanted() {
-  static const bool wanted = [] {
-    const char* value = secure_getenv("WARPFOLD_CLEAR_TEMP");
-    return value != nullptr && std::string_view(value) == "1";
-  }();
+  static const bool wanted = environment("WARPFOLD_CLEAR_TEMP") == "1";
   return wanted;
 }
 

@@ -9,6 +9,7 @@
 #include "jit/bundle.h"
 #include "jit/toolchain.h"
 #include "model/shared_library.h"
+#include "model/trace.h"
 
 extern "C" const char wf_embedded_templates[];
 extern "C" const char wf_embedded_cccl[];
@@ -31,14 +32,17 @@ struct Nvrtc {
   WF_IMPORT(library, nvrtcGetLoweredName);
   WF_IMPORT(library, nvrtcVersion);
 
+  std::string version;
+
   // NVRTC opens its companion by bare name, which the loader does not find in a wheel's folder
   // unless it is loaded already. If it is missing, NVRTC's own error says so.
   Nvrtc() {
     int major = 0;
     int minor = 0;
     nvrtcVersion(&major, &minor);
+    version = fmt::format("{}.{}", major, minor);
     const auto folder = std::filesystem::path(toolchain().nvrtc).parent_path();
-    dlopen((folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
+    dlopen((folder / ("libnvrtc-builtins.so." + version)).c_str(), RTLD_LAZY);
   }
 };
 
@@ -90,6 +94,7 @@ std::vector<Bundle> bundles_of(const CompileRequest& request) {
 }
 
 Program compile(const CompileRequest& request) {
+  const TraceRange range("NVRTC");
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Bundle& bundle : bundles_of(request)) {
@@ -125,8 +130,12 @@ Program compile(const CompileRequest& request) {
 }  // namespace
 
 Digest CompileRequest::key() const {
+  return Hasher().add(toolchain().digest).add(digest()).digest();
+}
+
+Digest CompileRequest::digest() const {
   Hasher hasher;
-  hasher.add("compile").add(toolchain().digest).add(name).add(source);
+  hasher.add("compile").add(name).add(source);
   for (const std::string& option : options_of(*this)) hasher.add(option);
   for (const Bundle& bundle : bundles_of(*this)) hasher.add(bundle.digest());
   for (const std::string& expression : name_expressions) hasher.add(expression);
@@ -154,5 +163,6 @@ std::vector<std::string> compile_to_names(const CompileRequest& request) {
 }
 
 uint64_t compile_count() { return compiles; }
+std::string compiler_version() { return nvrtc().version; }
 
 }  // namespace wf

@@ -32,6 +32,8 @@ struct CompileRequest {
   Target target;
   std::vector<std::string> name_expressions;
 
+  Digest digest() const;
+  // The same, with the compiler.
   Digest key() const;
 };
 
@@ -40,5 +42,6 @@ std::string compile_to_lto_ir(const CompileRequest& request);
 std::vector<std::string> compile_to_names(const CompileRequest& request);
 
 uint64_t compile_count();
+std::string compiler_version();
 
 }  // namespace wf

@@ -7,6 +7,7 @@
 
 #include "jit/toolchain.h"
 #include "model/shared_library.h"
+#include "model/trace.h"
 
 namespace wf {
 namespace {
@@ -75,7 +76,15 @@ std::vector<std::string> link_options(const Target& target, std::string_view ker
   return options;
 }
 
+std::string linker_version() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  api().nvJitLinkVersion(&major, &minor);
+  return fmt::format("{}.{}", major, minor);
+}
+
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel) {
+  const TraceRange range("nvJitLink");
   const std::vector<std::string> options = link_options(target, kernel);
   std::vector<const char*> arguments(options.size());
   for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
@@ -86,15 +95,13 @@ Image link(std::span<const LinkInput> inputs, const Target& target, const std::s
   const std::unique_ptr<nvJitLink, Destroy> owner(handle);
   const auto check = [&](nvJitLinkResult result, std::string_view what) {
     if (result == NVJITLINK_SUCCESS) return;
-    unsigned major = 0;
-    unsigned minor = 0;
-    api().nvJitLinkVersion(&major, &minor);
+    const std::string version = linker_version();
     fail(Status::kLink,
          "{} does not link for sm_{} (nvJitLink error {}):\n{}\nEach name must be defined once. "
-         "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.{}.",
+         "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.",
          what, target.arch, static_cast<int>(result),
          fetch(handle, api().nvJitLinkGetErrorLogSize, api().nvJitLinkGetErrorLog).c_str(),
-         target.arch, major, major, minor);
+         target.arch, version.substr(0, version.find('.')), version);
   };
   check(created, kernel);
   for (const LinkInput& input : inputs) {

@@ -96,6 +96,13 @@ std::vector<Image> link_kernels(const Program& program, std::span<const LinkInpu
   return images;
 }
 
+void add_link_options(const Program& program, Hasher& hasher) {
+  for (const std::string& kernel : program.kernels) {
+    for (const std::string& option : link_options(program.skeleton.target, kernel))
+      hasher.add(option);
+  }
+}
+
 std::string encode(const std::vector<Image>& images) {
   json list;
   for (const Image& image : images) {
@@ -126,16 +133,21 @@ std::string Role::declaration() const {
       symbol);
 }
 
+Digest Program::digest() const {
+  Hasher hasher;
+  hasher.add(skeleton.digest());
+  for (const Role& role : roles) hasher.add(role.symbol).add(role.arguments).add(role.op.digest);
+  add_link_options(*this, hasher);
+  return hasher.digest();
+}
+
 Built build_program(const Program& program) {
   // The key is made of the fragments' keys, not of their code, so that a hit reads one entry.
   const std::vector<Fragment> fragments = fragments_of(program);
   Hasher hasher;
   hasher.add("images as CBOR, 1").add(toolchain().digest);
   for (const Fragment& fragment : fragments) hasher.add(fragment.key());
-  for (const std::string& kernel : program.kernels) {
-    for (const std::string& option : link_options(program.skeleton.target, kernel))
-      hasher.add(option);
-  }
+  add_link_options(program, hasher);
 
   Store& store = Store::instance();
   ServedBy served_by = ServedBy::kLink;

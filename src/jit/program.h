@@ -19,10 +19,14 @@ struct Program {
   CompileRequest skeleton;
   std::vector<std::string> kernels;
   std::vector<Role> roles;
+
+  // Of all that decides how its kernels are launched and what they do, whichever compiler made
+  // them.
+  Digest digest() const;
 };
 
 // The most expensive thing that a build had to do.
-enum class ServedBy { kMemory, kDisk, kLink, kCompile };
+enum class ServedBy { kMemory, kDisk, kLink, kCompile, kBlob };
 
 struct Built {
   std::vector<Image> images;  // one for each kernel

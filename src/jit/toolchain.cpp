@@ -3,11 +3,11 @@
 #include <cuda.h>
 #include <link.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 #include <vector>
 
+#include "model/environment.h"
 #include "model/shared_library.h"
 
 namespace wf {
@@ -17,11 +17,6 @@ namespace fs = std::filesystem;
 
 std::string soname(std::string_view library) {
   return fmt::format("lib{}.so.{}", library, CUDA_VERSION / 1000);
-}
-
-std::string variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
 }
 
 // Where the dynamic loader finds a library, or an empty path.
@@ -41,12 +36,12 @@ bool holds_both(const fs::path& folder) {
 
 fs::path find_folder() {
   std::vector<fs::path> folders;
-  if (const std::string chosen = variable("WARPFOLD_CUDA_LIB_DIR"); !chosen.empty()) {
+  if (const std::string chosen = environment("WARPFOLD_CUDA_LIB_DIR"); !chosen.empty()) {
     folders.emplace_back(chosen);
   } else {
-    std::istringstream search_path(variable("LD_LIBRARY_PATH"));
+    std::istringstream search_path(environment("LD_LIBRARY_PATH"));
     for (std::string folder; std::getline(search_path, folder, ':');) folders.emplace_back(folder);
-    if (const fs::path home = variable("CUDA_HOME"); !home.empty()) {
+    if (const fs::path home = environment("CUDA_HOME"); !home.empty()) {
       folders.insert(folders.end(), {home / "lib64", home / "lib"});
     }
     folders.insert(folders.end(), {WF_BUILD_CUDA_LIB_DIR, "/usr/local/cuda/lib64"});

@@ -9,8 +9,7 @@ namespace wf {
 
 inline constexpr const char* kToolchainAdvice =
     "NVRTC and nvJitLink are needed to compile; install a CUDA toolkit or NVIDIA's wheels, and "
-    "name "
-    "their folder in WARPFOLD_CUDA_LIB_DIR";
+    "name their folder in WARPFOLD_CUDA_LIB_DIR";
 
 struct Toolchain {
   std::string nvrtc;

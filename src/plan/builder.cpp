@@ -1,6 +1,33 @@
 #include "plan/builder.h"
 
 namespace wf {
+namespace {
+
+// Kernels and their parameters change between releases, so a blob's images are taken only if they
+// came from the very program that this build would compile.
+bool serves(const Compiled& stored, const Program& program, const Digest& digest) {
+  return stored.program == digest.hex() &&
+         std::equal(stored.images.begin(), stored.images.end(), program.kernels.begin(),
+                    program.kernels.end(), [](const Image& image, const std::string& name) {
+                      return image.kernel == name;
+                    });
+}
+
+}  // namespace
+
+PlanBuilder::PlanBuilder(Plan& plan, std::string_view header, const BuildOptions& options)
+    : composer(header, options.target),
+      chooser(options.target.arch, options.policy, plan.policy_inputs_),
+      plan_(plan),
+      stored_(options.stored) {
+  plan.recipe_ = options.record(options.desc);
+  nlohmann::json& desc = plan.recipe_.desc;
+  if (options.target.fast_math) desc["fast_math"] = true;
+  PolicyInputs& inputs = plan.policy_inputs_;
+  if (stored_ != nullptr) inputs = stored_->policies;
+  if (inputs.tuned.is_null()) inputs.tuned = Tuning::instance().find(desc, options.target.arch);
+  if (!chooser.overrides().empty()) desc["policy"] = chooser.overrides();
+}
 
 void PlanBuilder::iterator(std::string_view alias, const Iterator* iterator, Composer::Use use,
                            const char* argument, SlotList& list) {
@@ -21,9 +48,20 @@ void PlanBuilder::kernel(const PlanKernel*& kernel, const std::string& name,
 }
 
 void PlanBuilder::finish(nlohmann::json summary) {
-  chooser.check_all_used();
-  plan_.compile(composer.finish(), std::move(policies_), std::move(summary));
-  for (size_t i = 0; i < kernels_.size(); ++i) *kernels_[i] = &plan_.kernel(i);
+  // The release that wrote a blob may have had other policies.
+  if (stored_ == nullptr) chooser.check_all_used();
+  const Program program = composer.finish();
+  plan_.program_ = program.digest();
+  Built built = stored_ != nullptr && serves(*stored_, program, plan_.program_)
+                    ? Built{stored_->images, ServedBy::kBlob}
+                    : build_program(program);
+  for (size_t i = 0; i < kernels_.size(); ++i) {
+    *kernels_[i] =
+        &plan_.kernels_.emplace_back(std::move(built.images.at(i)), std::move(policies_[i]));
+  }
+  plan_.first_.served_by = built.served_by;
+  plan_.summary_ = std::move(summary);
+  plan_.summary_["source"] = program.skeleton.source;
 }
 
 }  // namespace wf

@@ -9,10 +9,7 @@ namespace wf {
 class PlanBuilder {
  public:
   // `header` is in jit_templates/wf.
-  PlanBuilder(Plan& plan, std::string_view header, const BuildOptions& options)
-      : composer(header, options.target),
-        chooser(options.target.arch, options.policy),
-        plan_(plan) {}
+  PlanBuilder(Plan& plan, std::string_view header, const BuildOptions& options);
 
   // Names an iterator `alias` in device code, or void if it is null. `argument` holds its slots.
   void iterator(std::string_view alias, const Iterator* iterator, Composer::Use use,
@@ -31,6 +28,7 @@ class PlanBuilder {
 
  private:
   Plan& plan_;
+  const Compiled* stored_;
   std::vector<const PlanKernel**> kernels_;
   std::vector<ChosenPolicy> policies_;
 };

@@ -26,14 +26,11 @@ uint32_t PlanKernel::full_grid(const Device& device, uint32_t dynamic_shared) co
   return std::max(resident, 1U) * device.multiprocessors * policy().waves;
 }
 
-void Plan::compile(const Program& program, std::vector<ChosenPolicy> policies, json summary) {
-  Built built = build_program(program);
-  for (size_t i = 0; i < built.images.size(); ++i) {
-    kernels_.emplace_back(std::move(built.images[i]), std::move(policies.at(i)));
-  }
-  first_.served_by = built.served_by;
-  summary_ = std::move(summary);
-  summary_["source"] = program.skeleton.source;
+Compiled Plan::compiled() const {
+  Compiled all{target_.arch, policy_inputs_, program_.hex()};
+  for (const PlanKernel& entry : kernels_)
+    all.images.push_back({entry.kernel.name(), entry.kernel.cubin(), entry.resources});
+  return all;
 }
 
 void Plan::load() const {
@@ -52,7 +49,9 @@ Plan::Cache::Produced Plan::prepare(const std::function<std::shared_ptr<Plan>()>
   const Device* device = current_device();
   if (device != nullptr && device->runs(plan->arch())) plan->load();
   uint64_t bytes = 0;
-  for (const PlanKernel& entry : plan->kernels_) bytes += entry.kernel.size() + kLoadedKernelBytes;
+  for (const PlanKernel& entry : plan->kernels_)
+    bytes += entry.kernel.cubin().size() + kLoadedKernelBytes;
+  for (const auto& [digest, code] : plan->recipe_.code) bytes += code->size();
   plan->first_.milliseconds =
       std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   return {std::move(plan), bytes};
@@ -73,9 +72,10 @@ void PlanHandle::release() const {
 }
 
 json PlanHandle::describe() const {
-  static constexpr std::array kServedBy{"memory", "disk", "link", "compile"};
+  static constexpr std::array kServedBy{"memory", "disk", "link", "compile", "blob"};
   json description = plan->summary_;
   description.update({{"algorithm", plan->algorithm_},
+                      {"desc", plan->recipe_.desc},
                       {"arch", plan->target_.arch},
                       {"fast_math", plan->target_.fast_math},
                       {"build",
@@ -86,7 +86,7 @@ json PlanHandle::describe() const {
                                       {"registers", entry.resources.registers},
                                       {"shared_bytes", entry.resources.shared_bytes},
                                       {"stack_bytes", entry.resources.stack_bytes},
-                                      {"cubin_bytes", entry.kernel.size()},
+                                      {"cubin_bytes", entry.kernel.cubin().size()},
                                       {"policy", entry.chosen.description}});
   }
   return description;

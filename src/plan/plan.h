@@ -8,15 +8,24 @@
 #include "jit/program.h"
 #include "plan/policy.h"
 #include "plan/slots.h"
+#include "plan/tuning.h"
 
 namespace wf {
 
-// wf_build_options, checked.
+using RecordDesc = Recipe (*)(const void* desc);
+
+// wf_build_options, checked, and where the build came from.
 struct BuildOptions {
   Target target;
   std::string_view policy;
+  const void* desc;        // the caller's struct
+  RecordDesc record;       // A plan that is found in memory does not pay for it.
+  const Compiled* stored;  // if the desc is a blob's
 
-  void hash(Hasher& hasher) const { hasher.add(target.arch).add(target.fast_math).add(policy); }
+  void hash(Hasher& hasher) const {
+    hasher.add(target.arch).add(target.fast_math).add(policy);
+    hasher.add(Tuning::instance().generation() + (stored != nullptr ? stored->identity : 0));
+  }
 };
 
 // The values of wf_domain.
@@ -71,14 +80,14 @@ class Plan {
   Plan(const char* algorithm, Target target) : algorithm_(algorithm), target_(target) {}
   virtual ~Plan() = default;
 
-  // Builds the kernels. `policies` has one for each, and `summary` goes into the description.
-  void compile(const Program& program, std::vector<ChosenPolicy> policies, nlohmann::json summary);
-
   const char* algorithm() const { return algorithm_; }
   uint32_t arch() const { return target_.arch; }
-  const PlanKernel& kernel(size_t index) const { return kernels_[index]; }
   // Into the current context.
   void load() const;
+
+  // The two parts of a blob.
+  const Recipe& recipe() const { return recipe_; }
+  Compiled compiled() const;
 
   // Returns the plan of `key`, which `make` builds if no one has.
   template <class Make>
@@ -92,6 +101,7 @@ class Plan {
 
  private:
   friend PlanHandle;
+  friend class PlanBuilder;
 
   static Cache::Produced prepare(const std::function<std::shared_ptr<Plan>()>& make);
   static PlanHandle* share(std::shared_ptr<Plan> plan, bool hit);
@@ -100,6 +110,9 @@ class Plan {
   Target target_;
   std::deque<PlanKernel> kernels_;
   nlohmann::json summary_;
+  Recipe recipe_;
+  PolicyInputs policy_inputs_;
+  Digest program_;
 
   // The first build gets one handle, and all that find the plan in memory share the other, so that
   // they allocate nothing. While a handle is out, the plan owns itself.

@@ -39,19 +39,18 @@ json to_json(const Policy& policy) {
   return fields;
 }
 
-void override_fields(const json& changes, Policy& policy) {
-  if (!changes.is_object()) invalid("options.policy: a kernel's entry must be an object");
-  for (const auto& change : changes.items()) {
+void override_fields(const Node& changes, Policy& policy) {
+  for (const auto& member : changes.members()) {
     const auto* field = std::find_if(kFields.begin(), kFields.end(), [&](const Field& known) {
-      return change.key() == known.name;
+      return member.first == known.name;
     });
-    if (field == kFields.end()) {
-      fail(Status::kUnsupported, "options.policy: the field {:?} is unknown", change.key());
-    }
-    const uint64_t value = change.value().is_number_unsigned() ? change.value().get<uint64_t>() : 0;
+    if (field == kFields.end())
+      changes.refuse(fmt::format("the field {:?} is unknown", member.first), Status::kUnsupported);
+    const json& given = member.second.value();
+    const uint64_t value = given.is_number_unsigned() ? given.get<uint64_t>() : 0;
     if (value == 0 || value > field->most || value % field->multiple != 0) {
-      invalid("options.policy: {} must be a multiple of {} from {} to {}", field->name,
-              field->multiple, field->multiple, field->most);
+      changes.refuse(fmt::format("{0} must be a multiple of {1} from {1} to {2}", field->name,
+                                 field->multiple, field->most));
     }
     policy.*field->member = static_cast<uint32_t>(value);
   }
@@ -104,7 +103,13 @@ std::string Policy::device_name() const {
   return fmt::format("Policy<{}, {}, {}>", threads, items, vector);
 }
 
-PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides) : arch_(arch) {
+void check_policies(const Node& policies) {
+  Policy scratch{};
+  for (const auto& [name, changes] : policies.members()) override_fields(changes, scratch);
+}
+
+PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides, PolicyInputs& inputs)
+    : arch_(arch), inputs_(inputs) {
   if (const char* text = Bundle(wf_embedded_policies).find(fmt::format("sm_{}.json", arch)))
     table_ = json::parse(text);
   if (overrides.empty()) return;
@@ -114,6 +119,7 @@ PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides) : arch_(
     invalid("options.policy is not JSON: {}", error.what());
   }
   if (!overrides_.is_object()) invalid("options.policy must be a JSON object");
+  check_policies({overrides_, "options.policy"});
 }
 
 const char* PolicyChooser::find_cub_policy(const std::string& query, CubPolicy& policy) {
@@ -121,10 +127,13 @@ const char* PolicyChooser::find_cub_policy(const std::string& query, CubPolicy& 
     policy = *found;
     return "embedded";
   }
-  const CompileRequest request = policy_request({&query, 1}, arch_);
-  const auto fetched = Store::instance().get(
-      request.key(), [&] { return json(evaluate_policies(request).at(0)).dump(); });
-  policy = json::parse(*fetched.bytes);
+  if (!inputs_.cub.contains(query)) {
+    const CompileRequest request = policy_request({&query, 1}, arch_);
+    const auto fetched = Store::instance().get(
+        request.key(), [&] { return json(evaluate_policies(request).at(0)).dump(); });
+    inputs_.cub[query] = json::parse(*fetched.bytes);
+  }
+  policy = inputs_.cub[query];
   return "on demand";
 }
 
@@ -147,14 +156,17 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
   const json table = json::parse(Bundle(wf_embedded_policies).find("departures.json"));
   for (const json& departure : table.at("departures")) {
     if (!matches(departure, query)) continue;
-    override_fields(departure.at("set"), policy);
+    override_fields({departure.at("set"), "departures.json"}, policy);
     source = "departure";
   }
-  if (const auto found = overrides_.find(query.kernel); found != overrides_.end()) {
-    override_fields(*found, policy);
-    overrides_.erase(found);
-    source = "override";
-  }
+  const auto apply = [&](const json& policies, const char* name) {
+    if (!policies.contains(query.kernel)) return;
+    override_fields({policies[query.kernel], name}, policy);
+    source = name;
+  };
+  apply(inputs_.tuned, "tuning");
+  apply(overrides_, "override");
+  asked_.emplace_back(query.kernel);
   shrink_to_fit(policy, query);
 
   json description = to_json(policy);
@@ -163,8 +175,9 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
 }
 
 void PolicyChooser::check_all_used() const {
-  if (!overrides_.empty()) {
-    invalid("options.policy: this plan has no policy named {:?}", overrides_.begin().key());
+  for (const auto& entry : overrides_.items()) {
+    if (std::find(asked_.begin(), asked_.end(), entry.key()) == asked_.end())
+      invalid("options.policy: this plan has no policy named {:?}", entry.key());
   }
 }
 

@@ -1,10 +1,13 @@
-// A kernel's policy: CUB's, then our measured departures, then the caller's overrides.
+// A kernel's policy: CUB's, then our measured departures, then a tuning, then the caller's
+// overrides.
 #pragma once
 
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "model/document.h"
 #include "model/operator.h"
+#include "plan/blob.h"
 
 namespace wf {
 
@@ -53,10 +56,15 @@ PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits = {})
 PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
                        Fits fits);
 
+// Of an object like wf_build_options.policy, whatever the names of its policies.
+void check_policies(const Node& policies);
+
 class PolicyChooser {
  public:
-  // `overrides` is wf_build_options.policy.
-  PolicyChooser(uint32_t arch, std::string_view overrides);
+  // `overrides` is wf_build_options.policy. What NVRTC is asked is added to `inputs`.
+  PolicyChooser(uint32_t arch, std::string_view overrides, PolicyInputs& inputs);
+
+  const nlohmann::json& overrides() const { return overrides_; }
 
   ChosenPolicy choose(const PolicyQuery& query);
   // Fails if an override names a kernel that was not asked for.
@@ -69,6 +77,8 @@ class PolicyChooser {
   uint32_t arch_;
   nlohmann::json table_;  // evaluated when the library was built
   nlohmann::json overrides_ = nlohmann::json::object();
+  PolicyInputs& inputs_;
+  std::vector<std::string_view> asked_;
 };
 
 }  // namespace wf

@@ -53,6 +53,11 @@ const char* wf_last_error(void);
 /* The architecture of the current context's GPU, else of the first GPU: 90 for sm_90. */
 wf_status wf_device_arch(uint32_t* arch);
 
+/* JSON: the driver and its GPUs, the compiler, the cache folder and the tuning file. A part that is
+ * missing or broken has the key "error". It loads and starts what it finds. Later releases may add
+ * keys. The string lasts until this thread's next call that returns JSON. */
+wf_status wf_describe_system(const char** json);
+
 #ifdef __cplusplus
 }
 #endif

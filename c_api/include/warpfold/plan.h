@@ -64,6 +64,12 @@ wf_status wf_plan_describe(const wf_plan* plan, const char** json);
  * outlive the graphs that captured it. */
 void wf_plan_cleanup(wf_plan* plan);
 
+/* Reads a file that `warpfold tune` wrote, for all later builds of the process. A desc that is in
+ * it gets its policies, below those of wf_build_options. An empty name is no file. Null is the
+ * default, which is read anyway if it exists: $WARPFOLD_TUNING, else warpfold/tuning.json in
+ * $XDG_CONFIG_HOME or ~/.config. */
+wf_status wf_tuning_load(const char* file);
+
 /* A plan as bytes, to store or to send. It holds the whole desc, with its options and the code of
  * its operators, and the kernels for one or more architectures. */
 typedef struct wf_blob wf_blob;

@@ -1,0 +1,129 @@
+// Writes a desc as JSON, in the one form that json/reader.cpp reads back to the same desc.
+#include "boundary.h"
+#include "json/fields.h"
+
+namespace wf {
+namespace {
+
+using nlohmann::json;
+
+static_assert(same(kTypeNames.size(), TypeKind::kComplex128) &&
+              same(kOpNames.size(), OpKind::kCount) &&
+              same(kIteratorNames.size() - 1, IteratorKind::kCustom));
+
+// `first` is the value that has the first name.
+template <class Enum, size_t kCount>
+const char* name_in(const std::array<const char*, kCount>& names, Enum value, Enum first = {}) {
+  return names.at(static_cast<size_t>(value) - static_cast<size_t>(first));
+}
+
+class RecipeWriter {
+ public:
+  Recipe write(const Algorithm& algorithm, const void* desc) && {
+    recipe_.desc["algorithm"] = algorithm.name;
+    for (const DescField& field : algorithm.fields) {
+      json value = write_field(field, desc);
+      if (!value.is_null()) recipe_.desc[field.name] = std::move(value);
+    }
+    return std::move(recipe_);
+  }
+
+ private:
+  // Null for the default.
+  json write_field(const DescField& field, const void* desc) {
+    switch (field.kind) {
+      case DescField::Kind::kIterator:
+        return write_handle<wf_iter>(field, desc);
+      case DescField::Kind::kOperator:
+        return write_handle<wf_op>(field, desc);
+      case DescField::Kind::kType:
+        return write_handle<wf_type>(field, desc);
+      case DescField::Kind::kShape:
+        return write_list<int64_t>(field, desc);
+      case DescField::Kind::kAxes:
+        return write_list<int32_t>(field, desc);
+      case DescField::Kind::kEnum:
+      case DescField::Kind::kFlags:
+        break;
+    }
+    const auto value = get_field<uint32_t>(desc, field.offset);
+    if (value != 0 && field.kind == DescField::Kind::kEnum) return field.names.at(value);
+    json flags;
+    for (size_t bit = 0; value >> bit != 0; ++bit) {
+      if ((value >> bit & 1) != 0) flags.push_back(field.names.at(bit));
+    }
+    return flags;
+  }
+
+  template <class Handle>
+  json write_handle(const DescField& field, const void* desc) {
+    const auto* value = optional(get_field<const Handle*>(desc, field.offset), field.name);
+    return value != nullptr ? write(*value) : json();
+  }
+
+  template <class T>
+  static json write_list(const DescField& field, const void* desc) {
+    const T* items = get_field<const T*>(desc, field.offset);
+    if (items == nullptr) return {};
+    return std::vector(items, items + get_field<uint32_t>(desc, field.count_offset));
+  }
+
+  static json write(const Type& type) {
+    if (type.is_builtin()) return name_in(kTypeNames, type.kind, TypeKind::kBool);
+    if (type.kind == TypeKind::kOpaque) return {{"size", type.size}, {"alignment", type.alignment}};
+    json members;
+    for (const Type& member : type.members) members.push_back(write(member));
+    return members;
+  }
+
+  json write(const Module& module) {
+    const std::string digest = digest_of(*module.code).hex();
+    recipe_.code.emplace(digest, module.code);
+    return {{"format", name_in(kFormatNames, module.format, CodeFormat::kLtoIr)},
+            {"digest", digest}};
+  }
+
+  json write(const Operator& op) {
+    if (!op.is_custom()) return name_in(kOpNames, op.kind, OpKind::kPlus);
+    json node = write(op.modules.front());
+    node["name"] = op.name;
+    if (op.commutative) node["commutative"] = true;
+    if (op.state) node["state"] = write(*op.state);
+    for (size_t i = 1; i < op.modules.size(); ++i) node["modules"].push_back(write(op.modules[i]));
+    return node;
+  }
+
+  json write(const Iterator& it) {
+    json node{{"kind", name_in(kIteratorNames, it.kind)}};
+    if (it.kind == IteratorKind::kZip) {
+      for (const Iterator::Ptr& part : it.children) node["parts"].push_back(write(*part));
+    } else if (it.kind == IteratorKind::kPermutation) {
+      node["values"] = write(*it.children[0]);
+      node["indices"] = write(*it.children[1]);
+    } else if (!it.children.empty()) {
+      node["base"] = write(*it.children[0]);
+    }
+    const bool custom = it.kind == IteratorKind::kCustom;
+    if (it.children.empty() || it.op) node["type"] = write(it.type);
+    if (it.op) node[custom ? "advance" : "op"] = write(*it.op);
+    if (it.read) node["read"] = write(*it.read);
+    if (it.write) node["write"] = write(*it.write);
+    if (custom) node["state"] = write(it.state.value());
+    if (it.modifier != CacheModifier::kReadOnly)
+      node["modifier"] = name_in(kModifierNames, it.modifier);
+    return node;
+  }
+
+  Recipe recipe_;
+};
+
+}  // namespace
+
+Recipe record_desc(const std::type_info& type, const void* desc) {
+  const auto found = std::find_if(algorithms().begin(), algorithms().end(),
+                                  [&](const Algorithm& known) { return known.desc_type == type; });
+  if (found == algorithms().end()) fail(Status::kInternal, "{} has no JSON form", type.name());
+  return RecipeWriter().write(*found, desc);
+}
+
+}  // namespace wf

@@ -1,0 +1,54 @@
+#include "boundary.h"
+#include "cache/store.h"
+#include "jit/toolchain.h"
+#include "plan/tuning.h"
+
+using namespace wf;
+
+namespace {
+
+// What `fill` found before it failed stays, beside the reason.
+template <class Fill>
+nlohmann::json section(Fill fill) {
+  auto facts = nlohmann::json::object();
+  try {
+    fill(facts);
+  } catch (const Error& error) {
+    facts["error"] = error.what();
+  }
+  return facts;
+}
+
+void describe_driver(nlohmann::json& facts) {
+  const int version = driver_version();
+  facts["cuda"] = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  for (const Device& device : devices())
+    facts["gpus"].push_back({{"name", device_name(device)}, {"arch", device.arch}});
+}
+
+void describe_compiler(nlohmann::json& facts) {
+  facts["nvrtc"]["file"] = toolchain().nvrtc;
+  facts["nvjitlink"]["file"] = toolchain().nvjitlink;
+  facts["nvrtc"]["version"] = compiler_version();
+  facts["nvjitlink"]["version"] = linker_version();
+}
+
+void describe_tuning(nlohmann::json& facts) {
+  facts["file"] = Tuning::instance().file().native();
+  facts["entries"] = Tuning::instance().size();
+}
+
+}  // namespace
+
+wf_status wf_describe_system(const char** json) {
+  return create(json, "json", [] {
+    const DiskCache disk = Store::instance().disk();
+    return return_json({
+        {"version", fmt::format("{}.{}.{}", WF_VERSION_MAJOR, WF_VERSION_MINOR, WF_VERSION_PATCH)},
+        {"driver", section(describe_driver)},
+        {"compiler", section(describe_compiler)},
+        {"cache", {{"directory", disk.directory().native()}, {"limit", disk.limit()}}},
+        {"tuning", section(describe_tuning)},
+    });
+  });
+}

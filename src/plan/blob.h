@@ -1,0 +1,41 @@
+// The stored form of a plan. docs/formats.md gives the layout.
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "jit/linker.h"
+
+namespace wf {
+
+// All that the caller gave to a build, but for the architecture.
+struct Recipe {
+  nlohmann::json desc;  // its modules name their code by a digest
+  std::map<std::string, std::shared_ptr<const std::string>> code;
+};
+
+// What policies were chosen from, beyond the desc and the library itself.
+struct PolicyInputs {
+  nlohmann::json tuned;  // from a tuning file; null if none has been consulted
+  std::map<std::string, std::array<uint32_t, 3>> cub;  // the answers that took NVRTC, by query
+};
+
+// What a recipe came to for one architecture.
+struct Compiled {
+  uint32_t arch;
+  PolicyInputs policies;
+  std::string program;  // the images serve a program with this digest, and no other
+  std::vector<Image> images;
+  uint64_t identity = 0;  // of the blob that it was read from, to keep its plans apart in the cache
+};
+
+struct Blob {
+  uint32_t release;  // the wf_version that wrote it
+  Recipe recipe;
+  std::vector<Compiled> targets;  // never empty
+
+  std::string encode() const;
+  static Blob decode(std::string_view bytes);
+};
+
+}  // namespace wf
