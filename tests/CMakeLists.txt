@@ -11,6 +11,16 @@ add_custom_target(cub_policies DEPENDS ${selections})
 add_executable(fresh_process fresh_process.cpp)
 target_link_libraries(fresh_process PRIVATE client)
 
+add_executable(frozen_client frozen/client-0.1.c)
+target_link_libraries(frozen_client PRIVATE warpfold cuda_runtime stdc++)
+foreach(file blob-1.wfplan manifest-1.json operators.txt)
+  configure_file(frozen/${file} "${WARPFOLD_BIN}/${file}" COPYONLY)
+endforeach()
+
+add_library(nvtx_recorder MODULE nvtx_recorder.c)
+target_include_directories(nvtx_recorder SYSTEM PRIVATE "${WARPFOLD_NVTX_INCLUDE}")
+set_target_properties(nvtx_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${WARPFOLD_BIN}")
+
 add_library(references OBJECT
   support/harness.cpp support/reducers.cpp support/sorters.cpp support/strided.cpp)
 target_link_libraries(references PUBLIC client GTest::gmock)
@@ -20,15 +30,35 @@ file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(warpfold_tests ${test_sources})
 target_link_libraries(warpfold_tests PRIVATE references)
 set_target_properties(warpfold_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
-target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}")
+target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}" "${WARPFOLD_XXHASH_DIR}")
 # Tests cost more to compile than to run, except for their references.
 target_compile_options(warpfold_tests PRIVATE -O0)
 target_compile_options(fresh_process PRIVATE -O0)
-add_dependencies(warpfold_tests cub_policies fresh_process)
+add_dependencies(warpfold_tests
+  cub_policies examples fresh_process frozen_client nvtx_recorder warpfold_command)
+# The user's own tuning is left out.
+set(properties TIMEOUT 600 ENVIRONMENT WARPFOLD_TUNING=)
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-  TEST_FILTER -*FourBillion* PROPERTIES TIMEOUT 600)
+  TEST_FILTER -*FourBillion* PROPERTIES ${properties})
 # Side by side, these would not fit a GPU's memory.
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-  TEST_FILTER *FourBillion* PROPERTIES TIMEOUT 600 RESOURCE_LOCK gpu_memory)
+  TEST_FILTER *FourBillion* PROPERTIES ${properties} RESOURCE_LOCK gpu_memory)
+
+foreach(module command compatibility manual sharing)
+  add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")
+  set_tests_properties(Scripted.${module} PROPERTIES
+    ENVIRONMENT "WARPFOLD_TEST_BIN=${WARPFOLD_BIN}" SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+endforeach()
+
+# For scripts/sanitize-host.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer)
+  add_executable(fuzz_blob fuzz/blob.cpp)
+  add_executable(fuzz_cache_entry fuzz/cache_entry.cpp ../src/cache/disk_cache.cpp)
+  foreach(fuzzer fuzz_blob fuzz_cache_entry)
+    target_include_directories(${fuzzer} PRIVATE .)
+    target_link_libraries(${fuzzer} PRIVATE warpfold_compiler warpfold -fsanitize=fuzzer)
+  endforeach()
+endif()
 
 add_test(NAME Package COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh" "${PROJECT_BINARY_DIR}")

@@ -34,6 +34,7 @@ bool is_set(const Node& object, const char* key) {
 
 const wf_type* DescReader::type(const Node& node) {
   if (node.value().is_string()) return wf_type_builtin(WF_BOOL + node.choice(kTypeNames));
+  if (!node.value().is_structured()) node.refuse("expected a name, an array or an object");
   wf_type* made = nullptr;
   if (node.value().is_array()) {
     std::vector<const wf_type*> members;
@@ -81,7 +82,9 @@ const wf_op* DescReader::op(const Node& node) {
 }
 
 wf_status DescReader::create_iterator(const Node& node, wf_iter** iter) {
-  if (node.value().is_string()) return wf_iter_pointer_create(type(node), iter);
+  // A type stands for a pointer to it.
+  if (!node.value().is_object() || node.value().contains("size"))
+    return wf_iter_pointer_create(type(node), iter);
   const auto leaf = [&](auto create) {
     node.allow_only({"kind", "type"});
     return create(type(node["type"]), iter);

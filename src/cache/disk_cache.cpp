@@ -107,7 +107,7 @@ std::optional<std::string> DiskCache::read(const Digest& key) const {
   if (facts.st_uid != geteuid() && facts.st_uid != 0) return std::nullopt;
 
   Header header;
-  if (std::fread(&header, sizeof header, 1, in.get()) != 1 ||
+  if (std::fread(&header, sizeof header, 1, in.get()) != 1 || header.size > limit_ ||
       header.size != static_cast<uint64_t>(facts.st_size) - sizeof header) {
     return std::nullopt;
   }

@@ -23,6 +23,7 @@ class DiskCache {
 
   const std::filesystem::path& directory() const { return directory_; }
   uint64_t limit() const { return limit_; }
+  std::filesystem::path file(const Digest& key) const;
 
   std::optional<std::string> read(const Digest& key) const;
   void write(const Digest& key, std::string_view payload) const;
@@ -31,7 +32,6 @@ class DiskCache {
 
  private:
   std::filesystem::path shard(uint64_t number) const;
-  std::filesystem::path file(const Digest& key) const;
 
   std::filesystem::path directory_;
   uint64_t limit_;

@@ -27,6 +27,8 @@ if [[ $(readelf -d "$library") =~ libcuda|libnvrtc|libnvJitLink ]]; then
   fail "the library does not load without CUDA"
 fi
 
+"$work/prefix/bin/warpfold" explain "$here/../../examples/plans.json" sum --arch 90
+
 cmake -S "$here" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix"
 cmake --build "$work/build"
 "$work/build/outside"

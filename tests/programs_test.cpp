@@ -1,0 +1,87 @@
+// The examples, the frozen client, and those parts of the command that need a GPU.
+#include <future>
+
+#include "shell.h"
+
+namespace client {
+namespace {
+
+// With no GPU each program does all but launch, and says so.
+void expect_prints(const std::string& command, const std::string& with_gpu) {
+  EXPECT_EQ(shell({}, command), has_gpu() ? with_gpu : "No GPU: nothing was launched.\n");
+  NEEDS_GPU();
+}
+
+TEST(Examples, InC) { expect_prints("gcd_c", "gcd = 42\n"); }
+TEST(Examples, InRust) { expect_prints("gcd_rust", "gcd = 42\n"); }
+TEST(Examples, InPython) {
+  expect_prints(R"(python3 "$BIN/gcd.py" "$BIN/../libwarpfold.so.0")", "gcd = 42\n");
+}
+
+TEST(Programs, ABlobRunsWithNoCompilerAndNoCache) {
+  expect_prints(fmt::format(R"(warpfold compile "$BIN/plans.json" sum -q --arch 75,{} -o . >log &&
+                               WARPFOLD_CUDA_LIB_DIR=. WARPFOLD_CACHE_DIR=. from_blob <sum.wfplan)",
+                            default_arch()),
+                "sum = 500500\n");
+}
+
+TEST(Programs, TheFirstClientStillWorks) {
+  expect_prints("frozen_client", "every result is right\n");
+}
+
+TEST(Programs, TheDoctorFindsNothingWrong) {
+  NEEDS_GPU();
+  EXPECT_THAT(shell({}, "warpfold doctor"), testing::ContainsRegex("ok +launch"));
+}
+
+TEST(Programs, LaterBuildsUseWhatTheTunerFinds) {
+  NEEDS_GPU();
+  const ScratchFolder folder;
+  const auto warpfold = [&](const std::string& words) {
+    return nlohmann::json::parse(
+        shell(folder, "WARPFOLD_TUNING=found.json warpfold -q --json " + words));
+  };
+  const auto tuned = warpfold(R"(tune "$BIN/plans.json" sum --count 3000000 --seconds 1)");
+  EXPECT_GE(tuned["trials"].size(), 4);
+  for (const auto& trial : tuned["trials"])
+    EXPECT_THAT(trial["verdict"].get<std::string>(), testing::EndsWith("faster")) << trial;
+  const auto used = warpfold(R"(explain "$BIN/plans.json" sum)")["kernels"][0]["policy"];
+  EXPECT_EQ(used["source"] == "tuning", tuned["policy"].contains("reduce"));
+  const auto wanted = tuned["policy"].value("reduce", nlohmann::json::object());
+  for (const auto& field : wanted.items()) EXPECT_EQ(used[field.key()], field.value());
+}
+
+// The result of a subtraction depends on how the items are grouped, and so on the policy.
+TEST(Programs, TheTunerRejectsWrongResults) {
+  NEEDS_GPU();
+  const auto tuned = nlohmann::json::parse(shell({}, R"(printf %s '{"version": 1, "plans": {"p": {
+      "algorithm": "reduce", "in": "i32", "out": "i32", "op": {"name": "f", "format": "source", "code":
+      "extern \"C\" __device__ void f(const unsigned* a, const unsigned* b, unsigned* c) { *c = *a * 3 - *b; }"
+      }}}' >plans.json && warpfold tune plans.json -n 1000000 --seconds 0.01 -o t.json -q --json)"));
+  EXPECT_FALSE(tuned["trials"].empty());
+  for (const auto& trial : tuned["trials"]) EXPECT_EQ(trial["verdict"], "wrong");
+  EXPECT_TRUE(tuned["policy"].empty());
+}
+
+// They share one file, and have time only for the default policies.
+TEST(Programs, TheTunerCanRunEveryAlgorithm) {
+  NEEDS_GPU();
+  const ScratchFolder folder;
+  std::vector<std::future<std::string>> runs;
+  for (const char* words :
+       {"argmax", "segment_max -n 9000 --segments 70", "scan -n 9000 --segments 70",
+        "transform --shape 90,100", "select -n 9000", "find_all --shape 90,100",
+        "reduce_by_key -n 9000", "unique -n 9000", "histogram -n 9000", "edges -n 9000 --bins 9",
+        "search -n 9000 --needles 70", "sort -n 9000 --segments 70", "merge -n 9001",
+        "top_k --shape 900,10 --axes 0 -k 5"}) {
+    runs.push_back(std::async(
+        std::launch::async, shell, std::cref(folder),
+        fmt::format(R"(warpfold tune "$BIN/manifest-1.json" {} --seconds 1e-9 -o t.json)", words)));
+  }
+  for (auto& pending : runs) EXPECT_THAT(pending.get(), testing::HasSubstr("Recorded in"));
+  EXPECT_EQ(nlohmann::json::parse(read_file(folder.path() / "t.json"))["tunings"].size(),
+            runs.size());
+}
+
+}  // namespace
+}  // namespace client
