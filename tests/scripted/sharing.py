@@ -36,14 +36,16 @@ class Sharing(Case):
 
     def damage(self, chance: random.Random) -> None:
         entries = sorted(self.cache.glob("*/[0-9a-f]*[0-9a-f].wfcache"))
-        with contextlib.suppress(FileNotFoundError, IndexError, ValueError):
-            with chance.choice(entries).open("r+b") as file:
-                data = file.read()
-                at = file.seek(chance.randrange(len(data)))
-                if chance.random() < 0.5:
-                    file.truncate()
-                else:
-                    file.write(bytes([data[at] ^ 1 << chance.randrange(8)]))
+        with (
+            contextlib.suppress(FileNotFoundError, IndexError, ValueError),
+            chance.choice(entries).open("r+b") as file,
+        ):
+            data = file.read()
+            at = file.seek(chance.randrange(len(data)))
+            if chance.random() < 0.5:
+                file.truncate()
+            else:
+                file.write(bytes([data[at] ^ 1 << chance.randrange(8)]))
 
     def test_eight_processes_with_kills_and_damage(self) -> None:
         self.kill_mid_write()

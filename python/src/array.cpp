@@ -1,0 +1,234 @@
+#include "array.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+namespace wfpy {
+
+// DLPackExchangeAPI, as DLPack 1.2 to 1.3 lay it out.
+struct Exchange {
+  uint32_t major, minor;
+  void *previous, *allocate, *export_managed, *import_managed;
+  int (*describe)(void* object, nb::dlpack::dltensor* tensor);
+  int (*current_stream)(int32_t device_type, int32_t device, Stream* stream);
+};
+
+namespace {
+
+using Dims = std::vector<int64_t>;
+
+constexpr int32_t kCuda = nb::device::cuda::value;
+
+// The C library checks the tensor, and knows its type.
+Array from_tensor(nb::object owner, nb::handle library, const nb::dlpack::dltensor& tensor) {
+  const size_t rank = tensor.ndim;
+  Array array{std::move(owner), library, nullptr, nullptr, tensor.device.device_id, Dims(2 * rank)};
+  wf_view view{sizeof view};
+  const wf_type* type = nullptr;
+  wf_type_kind kind = 0;
+  check(wf_view_from_dlpack(&tensor, &view, array.dims.data() + rank, &type));
+  check(wf_type_query(type, &kind, nullptr, nullptr));
+  array.type = &type_of(nb::int_(kind));
+  array.data = static_cast<char*>(view.data);
+  std::copy_n(view.shape, rank, array.dims.begin());
+  array.measure();
+  return array;
+}
+
+Array from_capsule(nb::object owner, nb::handle library, nb::handle capsule) {
+  const auto held = nb::cast<nb::ndarray<nb::ro>>(capsule, false);
+  const nb::dlpack::dltensor tensor{const_cast<void*>(held.data()),
+                                    {held.device_type(), held.device_id()},
+                                    static_cast<int32_t>(held.ndim()),
+                                    held.dtype(),
+                                    const_cast<int64_t*>(held.shape_ptr()),
+                                    const_cast<int64_t*>(held.stride_ptr())};
+  Array array = from_tensor(std::move(owner), library, tensor);
+  array.lease = std::make_shared<nb::ndarray<nb::ro>>(held);
+  array.own_stream = nullptr;
+  return array;
+}
+
+// PyTorch's table does not tell of gradients, or of the flags that negate or conjugate lazily.
+std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exchange& exchange) {
+  nb::dlpack::dltensor tensor;
+  if (exchange.describe(object.ptr(), &tensor) != 0) {
+    PyErr_Clear();
+    return {};
+  }
+  const bool complex = tensor.dtype.code == uint8_t(nb::dlpack::dtype_code::Complex);
+  if (tensor.device.device_type != kCuda || object.attr(WFPY_NAME("requires_grad")).is(nb::handle(Py_True)) ||
+      object.attr(WFPY_NAME("is_neg"))().is(nb::handle(Py_True)) ||
+      (complex && object.attr(WFPY_NAME("is_conj"))().is(nb::handle(Py_True)))) {
+    return {};
+  }
+  return from_tensor(nb::borrow(object), library, tensor);
+}
+
+// Several times faster than either protocol.
+Array from_cupy(nb::handle object, nb::handle library) {
+  const nb::object memory = object.attr(WFPY_NAME("data"));
+  const auto shape = nb::cast<nb::tuple>(object.attr(WFPY_NAME("shape")));
+  const auto strides = nb::cast<nb::tuple>(object.attr(WFPY_NAME("strides")));
+  const size_t rank = shape.size();
+  Array array{nb::borrow(object),
+              library,
+              &type_of(object.attr(WFPY_NAME("dtype"))),
+              reinterpret_cast<char*>(nb::cast<uintptr_t>(memory.attr(WFPY_NAME("ptr")))),
+              nb::cast<int>(memory.attr(WFPY_NAME("device_id"))),
+              Dims(2 * rank)};
+  for (size_t d = 0; d < rank; ++d) {
+    array.dims[d] = nb::cast<int64_t>(shape[d]);
+    array.dims[rank + d] = nb::cast<int64_t>(strides[d]);
+  }
+  array.measure();
+  return array;
+}
+
+nb::object import_array(nb::handle object) {
+  if (as_array(object) != nullptr) return nb::borrow(object);
+  const nb::handle library = look_up(package.libraries, object.type());
+  const Library& short_cuts = *nb::inst_ptr<Library>(library);
+  if (short_cuts.is_cupy) return nb::cast(from_cupy(object, library));
+  if (short_cuts.exchange != nullptr) {
+    if (auto array = from_torch(object, library, *short_cuts.exchange))
+      return nb::cast(std::move(*array));
+  }
+  return library.attr(WFPY_NAME("load"))(object);
+}
+
+Array laid_out(Array array, const Dims& shape, const Dims& strides) {
+  if (shape.size() != strides.size()) throw nb::value_error("the shape and the strides differ in rank");
+  array.dims = shape;
+  array.dims.insert(array.dims.end(), strides.begin(), strides.end());
+  array.measure();
+  return array;
+}
+
+Array from_parts(nb::object owner, nb::handle library, nb::handle dtype, uintptr_t data,
+                 const Dims& shape, const Dims& strides, std::optional<uintptr_t> stream,
+                 bool readonly) {
+  auto* const address = reinterpret_cast<char*>(data);
+  Array array = laid_out({std::move(owner), library, &type_of(dtype), address}, shape, strides);
+  if (stream) array.own_stream = reinterpret_cast<Stream>(*stream);
+  array.readonly = readonly;
+  if (array.size == 0) return array;
+  array.device = device_of(address);
+  if (array.device < 0) throw nb::type_error("the array's address is not in a GPU's memory");
+  return array;
+}
+
+nb::object tuple_of(const int64_t* numbers, size_t count) {
+  auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  for (size_t i = 0; i < count; ++i)
+    PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), PyLong_FromLongLong(numbers[i]));
+  return made;
+}
+
+size_t dense_bytes(const Array& array) {
+  if (!array.dense) throw nb::value_error("the array is not dense");
+  return array.size * array.type->size;
+}
+
+nb::bytes read_bytes(const Array& array) {
+  const size_t bytes = dense_bytes(array);
+  const auto host = std::make_unique_for_overwrite<char[]>(bytes);
+  if (bytes > 0) {
+    const OnDevice current(array.device);
+    enqueue_copy(host.get(), array.data, bytes, array.stream());
+    synchronize(array.stream());
+  }
+  return nb::bytes(host.get(), bytes);
+}
+
+void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
+  const size_t size = dense_bytes(array);
+  if (bytes && bytes->size() != size) throw nb::value_error("the bytes do not fill the array");
+  if (size == 0) return;
+  const OnDevice current(array.device);
+  if (bytes) enqueue_copy(array.data, bytes->data(), size, array.stream());
+  if (!bytes) enqueue_zeros(array.data, size, array.stream());
+  if (array.short_cuts().blocks) synchronize(array.stream());
+}
+
+}  // namespace
+
+void Array::measure() {
+  size = 1;
+  dense = true;
+  for (size_t d = rank(); d-- > 0;) {
+    dense &= dims[d] == 1 || dims[rank() + d] == size * static_cast<int64_t>(type->size);
+    if (dims[d] < 0 || __builtin_mul_overflow(size, dims[d], &size))
+      throw nb::value_error("the array's shape is negative or too large");
+  }
+  dense |= size == 0;
+}
+
+Stream Array::stream() const {
+  if (own_stream) return *own_stream;
+  Stream current = nullptr;
+  if (const Exchange* exchange = short_cuts().exchange; exchange != nullptr && device >= 0) {
+    if (exchange->current_stream(kCuda, device, &current) != 0) throw nb::python_error();
+    return current;
+  }
+  return reinterpret_cast<Stream>(nb::cast<uintptr_t>(library.attr(WFPY_NAME("stream"))(device)));
+}
+
+void* Array::slot() {
+  if (!is_view()) return data;
+  view = {sizeof view, data, dims.data(), dims.data() + rank(), rank()};
+  return &view;
+}
+
+void bind_arrays(nb::module_& module) {
+  nb::class_<Library>(module, "Library")
+      .def(nb::init<>())
+      .def_rw("is_cupy", &Library::is_cupy)
+      .def_rw("blocks", &Library::blocks)
+      .def("use_exchange", [](Library& library, const nb::capsule& table) {
+        const auto* exchange = static_cast<const Exchange*>(table.data("dlpack_exchange_api"));
+        if (exchange->major == 1 && exchange->describe != nullptr) library.exchange = exchange;
+      });
+
+  array_class =
+      nb::class_<Array>(module, "Array")
+          .def_static("from_capsule", from_capsule)
+          .def_static("from_parts", from_parts, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+                      nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+          .def_ro("owner", &Array::owner)
+          .def_ro("library", &Array::library)
+          .def_ro("device", &Array::device)
+          .def_ro("size", &Array::size)
+          .def_ro("dense", &Array::dense)
+          .def_ro("readonly", &Array::readonly)
+          .def_prop_ro("dtype", [](const Array& a) { return a.type->dtype; })
+          .def_prop_ro("data", [](const Array& a) { return reinterpret_cast<uintptr_t>(a.data); })
+          .def_prop_ro("ndim", &Array::rank)
+          .def_prop_ro("shape", [](const Array& a) { return tuple_of(a.dims.data(), a.rank()); })
+          .def_prop_ro("strides",
+                       [](const Array& a) { return tuple_of(a.dims.data() + a.rank(), a.rank()); })
+          .def_prop_ro("key",
+                       [](const Array& a) {
+                         return nb::make_tuple(
+                             a.is_view() ? WFPY_NAME("view") : WFPY_NAME("pointer"), a.type->dtype);
+                       })
+          .def("restride",
+               [](Array array, const Dims& shape, const Dims& strides, int64_t shift, bool walked) {
+                 array.data += shift;
+                 array.walked = walked;
+                 return laid_out(std::move(array), shape, strides);
+               })
+          .def("walk",
+               [](Array array) {
+                 array.walked = true;
+                 return array;
+               })
+          .def("read", read_bytes)
+          .def("write", write_bytes, nb::arg().none());
+  module.def("array", import_array, nb::arg().none());
+}
+
+}  // namespace wfpy

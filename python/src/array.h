@@ -1,0 +1,54 @@
+// The caller's arrays, as they are at one call.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "driver.h"
+#include "handles.h"
+
+namespace wfpy {
+
+struct Exchange;
+
+// The base of _libraries.Library. It says which short cut reads that library's arrays.
+struct Library {
+  bool is_cupy = false;
+  const Exchange* exchange = nullptr;
+  // It cannot say which stream it will use next, so a call waits for its own work.
+  bool blocks = false;
+};
+
+struct Array {
+  nb::object owner;
+  nb::handle library;
+  Type* type = nullptr;
+  char* data = nullptr;
+  int device = -1;
+  std::vector<int64_t> dims;  // the shape, then the strides in bytes
+  std::optional<Stream> own_stream;
+  bool readonly = false;
+  bool walked = false;  // a view even if it is dense
+  std::shared_ptr<void> lease;  // of a DLPack tensor
+
+  int64_t size = 1;
+  bool dense = true;
+  wf_view view{};
+
+  // Sets the size and the density.
+  void measure();
+
+  size_t rank() const { return dims.size() / 2; }
+  bool is_view() const { return walked || !dense; }
+  const Library& short_cuts() const { return *nb::inst_ptr<Library>(library); }
+  Stream stream() const;
+  void* slot();
+};
+
+inline nb::handle array_class;
+
+inline Array* as_array(nb::handle object) {
+  return object.type().is(array_class) ? nb::inst_ptr<Array>(object) : nullptr;
+}
+
+}  // namespace wfpy

@@ -1,0 +1,57 @@
+// What the parts of the extension share: errors, attribute names, and the way back into Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <warpfold/warpfold.h>
+
+#include <memory>
+
+namespace nb = nanobind;
+
+namespace wfpy {
+
+// Tables and functions of the package, which it hands over as it is imported.
+struct Package {
+  nb::handle types;      // dtype -> Type
+  nb::handle libraries;  // class of array -> Library
+  nb::handle study;      // function -> Meaning
+  nb::handle compile_error;
+};
+inline Package package;
+
+// Raises the exception that stands for the status. Needs the GIL.
+[[noreturn]] void raise_status(wf_status status);
+
+inline void check(wf_status status) {
+  if (status != WF_OK) raise_status(status);
+}
+
+// For a call that may compile or wait.
+template <class Call>
+auto without_gil(Call call) {
+  const nb::gil_scoped_release released;
+  return call();
+}
+
+// The tables are dicts that fill themselves on a miss, and never drop an entry.
+inline nb::handle look_up(nb::handle table, nb::handle key) {
+  PyObject* found = PyDict_GetItem(table.ptr(), key.ptr());
+  return found != nullptr ? found : nb::object(table[key]).ptr();
+}
+
+template <class T, void (*Cleanup)(T*)>
+using Owned = std::unique_ptr<T, std::integral_constant<decltype(Cleanup), Cleanup>>;
+
+void bind_handles(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_plans(nb::module_& module);
+void bind_keys(nb::module_& module);
+
+}  // namespace wfpy
+
+// A Python string that is made once.
+#define WFPY_NAME(text)                                             \
+  [] {                                                              \
+    static PyObject* const interned = PyUnicode_InternFromString(text); \
+    return nb::handle(interned);                                    \
+  }()

@@ -1,0 +1,114 @@
+#include "driver.h"
+
+#include <dlfcn.h>
+
+#include <map>
+
+#include "bindings.h"
+
+namespace wfpy {
+namespace {
+
+void* driver_symbol(const char* name) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+  void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr) nb::raise("no GPU: the CUDA driver is missing, or lacks %s", name);
+  return symbol;
+}
+
+// A function of the driver, with the parameters that its arguments have.
+struct DriverFunction {
+  explicit DriverFunction(const char* symbol) : name(symbol), address(driver_symbol(symbol)) {}
+
+  template <class... Arguments>
+  int attempt(Arguments... arguments) const {
+    return reinterpret_cast<int (*)(Arguments...)>(address)(arguments...);
+  }
+
+  template <class... Arguments>
+  void operator()(Arguments... arguments) const {
+    check_result(attempt(arguments...));
+  }
+
+  template <class... Arguments>
+  void wait(Arguments... arguments) const {
+    check_result(without_gil([&] { return attempt(arguments...); }));
+  }
+
+  void check_result(int result) const {
+    if (result == 0) return;
+    const char* text = "unknown error";
+    DriverFunction("cuGetErrorString").attempt(result, &text);
+    nb::raise("%s failed: %s", name, text);
+  }
+
+  const char* name;
+  void* address;
+};
+
+#define WFPY_DRIVER(symbol)                        \
+  []() -> const DriverFunction& {                  \
+    static const DriverFunction function(#symbol); \
+    return function;                               \
+  }()
+
+// Retained for good, as the CUDA runtime does.
+void* primary_context(int device) {
+  static std::map<int, void*> contexts;
+  void*& context = contexts[device];
+  if (context == nullptr) WFPY_DRIVER(cuDevicePrimaryCtxRetain)(&context, device);
+  return context;
+}
+
+}  // namespace
+
+OnDevice::OnDevice(int device) {
+  if (device < 0) return;
+  void* context = nullptr;
+  int current = -1;
+  WFPY_DRIVER(cuCtxGetCurrent)(&context);
+  if (context != nullptr) WFPY_DRIVER(cuCtxGetDevice)(&current);
+  if (current == device) return;
+  WFPY_DRIVER(cuCtxPushCurrent_v2)(primary_context(device));
+  pushed_ = true;
+}
+
+OnDevice::~OnDevice() {
+  void* popped = nullptr;
+  if (pushed_) WFPY_DRIVER(cuCtxPopCurrent_v2).attempt(&popped);
+}
+
+int device_of(const void* address) {
+  constexpr int kDeviceOrdinal = 9;  // CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+  int device = -1;
+  const int result = WFPY_DRIVER(cuPointerGetAttribute).attempt(&device, kDeviceOrdinal, address);
+  return result == 0 ? device : -1;
+}
+
+bool is_capturing(Stream stream) {
+  int status = 0;
+  if (stream != nullptr) WFPY_DRIVER(cuStreamIsCapturing)(stream, &status);
+  return status != 0;
+}
+
+void make_wait(Stream waiting, Stream awaited) {
+  constexpr unsigned kDisableTiming = 2;  // CU_EVENT_DISABLE_TIMING
+  void* event = nullptr;
+  WFPY_DRIVER(cuEventCreate)(&event, kDisableTiming);
+  const std::shared_ptr<void> owner(
+      event, [](void* done) { WFPY_DRIVER(cuEventDestroy_v2).attempt(done); });
+  WFPY_DRIVER(cuEventRecord)(event, awaited);
+  WFPY_DRIVER(cuStreamWaitEvent)(waiting, event, 0U);
+}
+
+void synchronize(Stream stream) { WFPY_DRIVER(cuStreamSynchronize).wait(stream); }
+
+void enqueue_zeros(void* to, size_t bytes, Stream stream) {
+  WFPY_DRIVER(cuMemsetD8Async).wait(to, uint8_t{0}, bytes, stream);
+}
+
+void enqueue_copy(void* to, const void* from, size_t bytes, Stream stream) {
+  WFPY_DRIVER(cuMemcpyAsync).wait(to, from, bytes, stream);
+}
+
+}  // namespace wfpy

@@ -1,0 +1,167 @@
+// Finds what was built before, without running any Python.
+#include <array>
+#include <unordered_map>
+
+#include "array.h"
+
+namespace wfpy {
+namespace {
+
+// Either table starts afresh at this size. The C library's cache still holds the plans.
+constexpr size_t kMaxEntries = 1024;
+
+// What a function has besides its code.
+using Surroundings = std::array<nb::object, 5>;
+
+Surroundings surroundings_of(PyObject* function) {
+  PyObject* hints = PyFunction_GetAnnotations(function);
+  PyErr_Clear();
+  return {nb::borrow(PyFunction_GetGlobals(function)), nb::borrow(PyFunction_GetClosure(function)),
+          nb::borrow(PyFunction_GetDefaults(function)),
+          nb::borrow(PyFunction_GetKwDefaults(function)),
+          nb::borrow(hints != nullptr && PyDict_Size(hints) > 0 ? hints : nullptr)};
+}
+
+// The latest function that had some code. Its meaning holds for any function with that code and
+// those surroundings, while every (holder, name, value) of its guards does.
+struct Studied {
+  nb::object code, meaning, guards;
+  Surroundings surroundings;
+
+  bool holds_for(PyObject* function) const {
+    const Surroundings now = surroundings_of(function);
+    for (size_t i = 0; i < now.size(); ++i) {
+      if (!now[i].is(surroundings[i])) return false;
+    }
+    for (const nb::handle guard : nb::borrow<nb::tuple>(guards)) {
+      const auto part = [&](int i) { return PyTuple_GET_ITEM(guard.ptr(), i); };
+      const nb::object found = PyDict_Check(part(0)) ? nb::borrow(PyDict_GetItem(part(0), part(1)))
+                                                     : nb::getattr(part(0), part(1), Py_Ellipsis);
+      if ((found ? found.ptr() : Py_Ellipsis) != part(2)) return false;
+    }
+    return true;
+  }
+};
+
+using Studies = std::unordered_map<PyObject*, Studied>;
+Studies& studies = *new Studies;
+
+// Dropping an entry can run any Python, so entries leave the table first.
+nb::object meaning_of(nb::handle function) {
+  PyObject* const code = PyFunction_GetCode(function.ptr());
+  if (code == nullptr) throw nb::python_error();
+  const auto known = studies.find(code);
+  if (known != studies.end() && known->second.holds_for(function.ptr()))
+    return known->second.meaning;
+
+  nb::object meaning = package.study(function);
+  Studied studied{nb::borrow(code), meaning, meaning.attr(WFPY_NAME("guards")),
+                  surroundings_of(function.ptr())};
+  if (studied.guards.is_none()) return meaning;
+  Studies dropped;
+  if (studies.size() >= kMaxEntries) dropped.swap(studies);
+  std::swap(studies[code], studied);
+  return meaning;
+}
+
+// Those whose instances stand for themselves.
+nb::handle value_classes;
+
+// The classes and dtypes of operands, and the meanings of functions; never a value or an address.
+class Key {
+ public:
+  // Returns false if the operand is of no kind that it knows.
+  bool add(nb::handle operand) {
+    PyObject* const object = operand.ptr();
+    if (PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PyBool_Check(object) ||
+        PyComplex_CheckExact(object)) {
+      return push(operand.type());
+    }
+    if (PyFunction_Check(object)) return push(meaning_of(operand).attr(WFPY_NAME("digest")));
+    // The last are enums, classes and built-in functions.
+    if (operand.is_none() || PyUnicode_Check(object) || PyLong_Check(object) ||
+        PyType_Check(object) || PyCFunction_Check(object)) {
+      return push(operand);
+    }
+    if (PyTuple_Check(object)) {
+      for (const nb::handle part : nb::borrow<nb::tuple>(operand)) {
+        if (!add(part)) return false;
+      }
+      return push(nb::int_(PyTuple_GET_SIZE(object)));
+    }
+    if (const Array* array = as_array(operand))
+      return push(array->type->dtype) && push(array->dense ? Py_True : Py_False);
+    if (!push(operand.type())) return false;
+    if (const nb::object dtype = nb::getattr(operand, WFPY_NAME("dtype"), {})) return push(dtype);
+    if (const nb::object parts = nb::getattr(operand, WFPY_NAME("_parts"), {})) return add(parts);
+    return nb::isinstance(operand, value_classes) && push(operand);
+  }
+
+  bool push(nb::handle token) {
+    if (size_ == tokens_.size()) return false;
+    tokens_[size_++] = token.inc_ref().ptr();
+    return true;
+  }
+
+  nb::object tuple() const {
+    auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(size_)));
+    for (size_t i = 0; i < size_; ++i) PyTuple_SET_ITEM(made.ptr(), i, Py_NewRef(tokens_[i]));
+    return made;
+  }
+
+  ~Key() {
+    for (size_t i = 0; i < size_; ++i) Py_DECREF(tokens_[i]);
+  }
+
+ private:
+  std::array<PyObject*, 256> tokens_;
+  size_t size_ = 0;
+};
+
+nb::handle built;
+
+// find_or_build(build, target, *operands). It bypasses nanobind, which would pack the operands.
+PyObject* find_or_build(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  try {
+    uint32_t arch = 0;
+    if (arguments[1] == Py_None) check(wf_device_arch(&arch));
+    Key key;
+    key.push(arguments[0]);
+    key.push(arch != 0 ? nb::object(nb::int_(arch)) : nb::repr(arguments[1]));
+    bool known = true;
+    for (Py_ssize_t i = 2; i < count && known; ++i) known = key.add(arguments[i]);
+    const nb::object tokens = key.tuple();
+    if (PyObject* found = known ? PyDict_GetItem(built.ptr(), tokens.ptr()) : nullptr)
+      return Py_NewRef(found);
+
+    PyObject* const made = PyObject_Vectorcall(arguments[0], arguments + 1, count - 1, nullptr);
+    if (made == nullptr || !known) return made;
+    if (nb::len(built) >= kMaxEntries) PyDict_Clear(built.ptr());
+    if (PyDict_SetItem(built.ptr(), tokens.ptr(), made) != 0) PyErr_Clear();
+    return made;
+  } catch (nb::python_error& error) {
+    error.restore();
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void bind_keys(nb::module_& module) {
+  built = nb::dict().release();
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  value_classes = nb::make_tuple(numpy.attr("dtype"), numpy.attr("ufunc")).release();
+
+  static PyMethodDef method{"find_or_build",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(find_or_build)),
+                            METH_FASTCALL};
+  module.attr("find_or_build") = nb::steal(PyCFunction_New(&method, nullptr));
+  module.def("meaning_of", meaning_of);
+  module.def("forget", [] {
+    Studies dropped;
+    dropped.swap(studies);
+    PyDict_Clear(built.ptr());
+  });
+}
+
+}  // namespace wfpy

@@ -1,0 +1,63 @@
+// warpfold._core: the C API as Python objects. _core.pyi describes them.
+#include "bindings.h"
+
+namespace wfpy {
+
+void raise_status(wf_status status) {
+  PyObject* kind = PyExc_RuntimeError;
+  if (status == WF_ERROR_INVALID_ARGUMENT || status == WF_ERROR_LIMIT_EXCEEDED ||
+      status == WF_ERROR_TEMP_TOO_SMALL || status == WF_ERROR_UNSUPPORTED) {
+    kind = PyExc_ValueError;
+  }
+  if (status == WF_ERROR_TYPE_MISMATCH) kind = PyExc_TypeError;
+  if (status == WF_ERROR_COMPILE || status == WF_ERROR_LINK) kind = package.compile_error.ptr();
+  if (status == WF_ERROR_OUT_OF_MEMORY) kind = PyExc_MemoryError;
+  PyErr_Format(kind, "%s%s", wf_last_error(),
+               status == WF_ERROR_NO_COMPILER ? "\npip install 'warpfold[cu13]' brings both." : "");
+  throw nb::python_error();
+}
+
+namespace {
+
+nb::dict cache_stats() {
+  wf_cache_stats stats{sizeof stats};
+  check(without_gil([&] { return wf_cache_get_stats(&stats); }));
+  nb::dict found;
+  found["memory_hits"] = stats.memory_hits;
+  found["disk_hits"] = stats.disk_hits;
+  found["compiles"] = stats.compiles;
+  found["links"] = stats.links;
+  found["memory_entries"] = stats.memory_entries;
+  found["memory_bytes"] = stats.memory_bytes;
+  found["disk_entries"] = stats.disk_entries;
+  found["disk_bytes"] = stats.disk_bytes;
+  return found;
+}
+
+}  // namespace
+}  // namespace wfpy
+
+NB_MODULE(_core, module) {
+  using namespace wfpy;
+  // The tables live as long as the process.
+  nb::set_leak_warnings(false);
+  package.compile_error = PyErr_NewExceptionWithDoc(
+      "warpfold.CompileError", "An operator did not compile or link. The message holds the log.",
+      PyExc_RuntimeError, nullptr);
+  module.attr("CompileError") = package.compile_error;
+
+  module.def("connect", [](nb::object types, nb::object libraries, nb::object study) {
+    package.types = types.release();
+    package.libraries = libraries.release();
+    package.study = study.release();
+  });
+  module.def("version", wf_version);
+  module.def("cache_stats", cache_stats);
+  module.def("cache_clear", [](bool disk) {
+    check(without_gil([&] { return wf_cache_clear(WF_CACHE_MEMORY | (disk ? WF_CACHE_DISK : 0)); }));
+  });
+  bind_handles(module);
+  bind_arrays(module);
+  bind_plans(module);
+  bind_keys(module);
+}

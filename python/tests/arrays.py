@@ -1,0 +1,148 @@
+"""The same array on the host and in a GPU library."""
+
+import contextlib
+import importlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+INTEGERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
+REALS = ["?", *INTEGERS, "f2", "f4", "f8"]
+NUMBERS = [*REALS, "c8", "c16"]
+
+
+class CuPy:
+    name = "cupy"
+
+    @property
+    def xp(self):
+        return importlib.import_module(self.name)
+
+    def put(self, host):
+        host = np.array(host, order="C")
+        made = self.xp.empty(host.shape, host.dtype)
+        made.set(host)
+        return made
+
+    def get(self, x):
+        assert isinstance(x, self.xp.ndarray)
+        return x.get()
+
+    def permute(self, x, order):
+        return x.transpose(order)
+
+    def side_stream(self):
+        return self.xp.cuda.Stream(non_blocking=True)
+
+
+class Torch(CuPy):
+    name = "torch"
+
+    def put(self, host):
+        return self.xp.from_numpy(np.array(host, order="C")).cuda()
+
+    def get(self, x):
+        assert x.is_cuda
+        return x.cpu().numpy()
+
+    def permute(self, x, order):
+        return x.permute(order)
+
+    def side_stream(self):
+        return self.xp.cuda.stream(self.xp.cuda.Stream())
+
+
+CUPY, TORCH = CuPy(), Torch()
+put, get = CUPY.put, CUPY.get
+each_library = pytest.mark.parametrize("library", [CUPY, TORCH], ids=lambda library: library.name)
+
+
+def same(found, wanted, rtol=0):
+    """In type, shape and value. `found` may be on the GPU, and both may be tuples."""
+    if isinstance(wanted, tuple):
+        for pair in zip(found, wanted, strict=True):
+            same(*pair, rtol)
+        return
+    if not isinstance(found, np.ndarray | np.generic):
+        found = (TORCH if hasattr(found, "is_cuda") else CUPY).get(found)
+    wanted = np.asarray(wanted)
+    assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
+    if rtol:
+        np.testing.assert_allclose(found, wanted, rtol=rtol, atol=rtol)
+    else:
+        np.testing.assert_array_equal(found, wanted)
+
+
+def numbers(shape, dtype="i4", seed=0, low=-50, high=50):
+    return np.random.default_rng(seed).integers(low, high, shape).astype(dtype)
+
+
+def _values(rng, shape, dtype, kind):
+    """Floats are small whole numbers, whose sums and products are exact in any order."""
+    if dtype.kind == "b":
+        return rng.random(shape) < rng.choice([0.001, 0.5, 0.999])
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        low, high = (limits.min, limits.max) if rng.random() < 0.5 else (0, 5)
+        return rng.integers(low, high, shape, dtype, endpoint=True) | dtype.type(kind == "factors")
+    values = rng.choice([-1, 1] if kind == "factors" else range(-3, 4), shape).astype(dtype)
+    if dtype.kind == "c":
+        turns = rng.choice([1, 1j, -1j], shape).astype(dtype)
+        return values * turns
+    if values.size and rng.random() < 0.4:
+        odd = [np.nan, 2, 0.5] if kind == "factors" else [np.nan, np.inf, -np.inf, -0.0]
+        values.flat[rng.integers(0, values.size, 3)] = rng.choice(odd, 3)
+    return values
+
+
+@dataclass
+class Sample:
+    """A view of `base`: sliced, and then transposed."""
+
+    base: np.ndarray
+    slices: tuple
+    order: tuple
+    on_side_stream: bool
+
+    @property
+    def host(self):
+        return self.base[(*self.slices, ...)].transpose(self.order)
+
+    @contextlib.contextmanager
+    def on(self, library):
+        with library.side_stream() if self.on_side_stream else contextlib.nullcontext():
+            yield library.permute(library.put(self.base)[(*self.slices, ...)], self.order)
+
+
+@st.composite
+def samples(draw, library, dtype, min_rank=0, max_rank=4, min_side=0, kind="terms"):
+    rank = draw(st.sampled_from([r for r in (2, 1, 3, 4, 0) if min_rank <= r <= max_rank]))
+    sides = [n for n in (7, 33, 1, 2, 3, 130, 0, 1025, 20011) if n >= min_side]
+    shape = []
+    for _ in range(rank):
+        room = 40000 // max(math.prod(shape), 1)
+        shape.append(draw(st.sampled_from([n for n in sides if n <= room])))
+    # PyTorch has no negative strides.
+    steps = [1, 2] if library is TORCH else [1, 2, -1]
+    dense = draw(st.booleans())
+    slices, whole = [], []
+    for side in shape:
+        step, start = (1, 0) if dense else (draw(st.sampled_from(steps)), draw(st.integers(0, 1)))
+        slices.append(slice(start, None, step) if step > 0 else slice(None, None, -1))
+        whole.append(start + side * step if step > 0 else side)
+    order = range(rank) if dense else draw(st.permutations(range(rank)))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    base = np.asarray(_values(rng, whole, np.dtype(dtype), kind))
+    return Sample(base, tuple(slices), tuple(order), draw(st.booleans()))
+
+
+def one_axis(rank):
+    return st.sampled_from([*range(-rank, rank), None])
+
+
+def any_axes(rank):
+    several = st.lists(st.sampled_from(range(rank)), unique=True) if rank else st.just([])
+    return one_axis(rank) | several.map(tuple)

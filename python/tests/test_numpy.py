@@ -1,0 +1,232 @@
+"""The functions with NumPy's names give NumPy's types, shapes and answers."""
+
+import numpy as np
+import pytest
+from arrays import (
+    NUMBERS,
+    REALS,
+    any_axes,
+    each_library,
+    numbers,
+    one_axis,
+    put,
+    same,
+    samples,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+
+import warpfold as wf
+
+pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+
+
+def agree(library, sample, name, *arguments, **options):
+    """The same result, or the same kind of error."""
+    with sample.on(library) as x:
+        try:
+            wanted = getattr(np, name)(sample.host, *arguments, **options)
+        except ValueError:
+            with pytest.raises(ValueError):
+                getattr(wf, name)(x, *arguments, **options)
+            return
+        found = getattr(wf, name)(x, *arguments, **options)
+        same(tuple(map(library.get, found)) if type(found) is tuple else library.get(found), wanted)
+
+
+@each_library
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "any", "all", "argmin", "argmax"])
+@pytest.mark.parametrize("dtype", NUMBERS)
+@given(data=st.data(), keepdims=st.booleans())
+def test_reductions(library, name, dtype, data, keepdims):
+    sample = data.draw(samples(library, dtype, kind="factors" if name == "prod" else "terms"))
+    axes = one_axis if name.startswith("arg") else any_axes
+    agree(library, sample, name, axis=data.draw(axes(sample.host.ndim)), keepdims=keepdims)
+
+
+@each_library
+@pytest.mark.parametrize("name", ["cumsum", "cumprod"])
+@pytest.mark.parametrize("dtype", NUMBERS)
+@given(data=st.data())
+def test_cumulative(library, name, dtype, data):
+    sample = data.draw(samples(library, dtype, kind="factors" if name == "cumprod" else "terms"))
+    agree(library, sample, name, axis=data.draw(one_axis(sample.host.ndim)))
+
+
+@each_library
+@pytest.mark.parametrize("name", ["sort", "argsort"])
+@pytest.mark.parametrize("dtype", NUMBERS)
+@given(data=st.data())
+def test_sorts(library, name, dtype, data):
+    sample = data.draw(samples(library, dtype))
+    agree(library, sample, name, axis=data.draw(one_axis(sample.host.ndim)), kind="stable")
+
+
+@each_library
+@pytest.mark.parametrize("largest", [True, False])
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f4"])
+@given(data=st.data())
+def test_topk(library, largest, dtype, data):
+    sample = data.draw(samples(library, dtype, min_rank=1))
+    axis = data.draw(st.integers(0, sample.host.ndim - 1))
+    k = data.draw(st.integers(0, sample.host.shape[axis]))
+    ranks = np.unique(sample.host, return_inverse=True)[1].reshape(sample.host.shape)
+    order = np.argsort(-ranks if largest else ranks, axis, stable=True).take(np.arange(k), axis)
+    with sample.on(library) as x:
+        found = wf.topk(x, k, axis, largest=largest)
+        same((found.values, found.indices), (np.take_along_axis(sample.host, order, axis), order))
+
+
+@each_library
+@pytest.mark.parametrize("dtype", NUMBERS)
+@given(data=st.data(), name=st.sampled_from(["argwhere", "nonzero"]))
+def test_finding(library, dtype, data, name):
+    agree(library, data.draw(samples(library, dtype)), name)
+
+
+@each_library
+@pytest.mark.parametrize("dtype", ["?", "i1", "u4", "i8", "f2", "f4", "f8", "c8"])
+@given(data=st.data(), extras=st.tuples(*[st.booleans()] * 3), equal_nan=st.booleans())
+def test_unique(library, dtype, data, extras, equal_nan):
+    agree(library, data.draw(samples(library, dtype)), "unique", *extras, equal_nan=equal_nan)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4", "c8"])
+def test_unique_slices(dtype):
+    host = numbers((40, 3, 2), dtype, low=0, high=2)
+    for axis in (0, 1, -1):
+        same(wf.unique(put(host), True, True, True, axis), np.unique(host, True, True, True, axis))
+
+
+@each_library
+@pytest.mark.parametrize("types", [("i4", "i4"), ("u1", "i8"), ("f4", "f4"), ("i2", "f8")])
+@given(data=st.data(), side=st.sampled_from(["left", "right"]))
+def test_searchsorted(library, types, data, side):
+    items = data.draw(samples(library, types[0], 1, 1)).host
+    needles = data.draw(samples(library, types[1]))
+    wanted = np.searchsorted(np.sort(items), needles.host, side)
+    with needles.on(library) as v:
+        same(wf.searchsorted(library.put(np.sort(items)), v, side), wanted)
+        same(wf.searchsorted(library.put(items), v, side, library.put(np.argsort(items))), wanted)
+
+
+def test_searchsorted_takes_host_values():
+    host = np.arange(10, dtype="i4")
+    for needles in (3, 2.5, [7, -1, 2**40]):
+        same(wf.searchsorted(put(host), needles), np.searchsorted(host, needles))
+
+
+@each_library
+@pytest.mark.parametrize("dtype", REALS[1:])
+@given(data=st.data(), limits=st.sampled_from([None, (-2, 2), (0.5, 100.25)]))
+def test_histogram(library, dtype, data, limits):
+    sample = data.draw(samples(library, dtype))
+    bins = data.draw(st.sampled_from([10, 1, 37, [-2, 0, 1, 4], [-0.5, 0.5, 1e9]]))
+    agree(library, sample, "histogram", bins, limits)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_histogram_of_values_at_the_edges(dtype):
+    edges = np.histogram_bin_edges(np.array([0.1, 7.3], dtype), 1000)
+    host = np.concatenate([edges, np.nextafter(edges[1:], 0), np.nextafter(edges[:-1], 9)])
+    same(wf.histogram(put(host), 1000), np.histogram(host, 1000))
+
+
+def test_histogram_weights_density_and_device_edges():
+    host, weights = numbers(5000, "f8"), numbers(5000, "f8", 1, low=1)
+    edges = np.array([-40.0, -3, 0, 25])
+    same(wf.histogram(put(host), 7, weights=put(weights)), np.histogram(host, 7, weights=weights))
+    wanted = np.histogram(host, edges, density=True)
+    same(wf.histogram(put(host), put(edges), density=True), wanted, 1e-12)
+
+
+@each_library
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", "i8"])
+@given(size=st.integers(0, 9000), top=st.integers(1, 70000), minlength=st.integers(0, 300))
+def test_bincount(library, dtype, size, top, minlength):
+    host, weights = numbers(size, dtype, low=0, high=top), numbers(size, "f4")
+    same(wf.bincount(library.put(host), minlength=minlength), np.bincount(host, None, minlength))
+    wanted = np.bincount(host, weights, minlength).astype("f8")
+    same(wf.bincount(library.put(host), library.put(weights), minlength), wanted)
+
+
+@each_library
+@pytest.mark.parametrize(
+    ("name", "own", "dtype", "out"),
+    [
+        ("sum", "i1", "i1", None),
+        ("sum", "f4", "i4", None),
+        ("sum", "i1", None, "f8"),
+        ("sum", "f8", None, "i4"),
+        ("sum", "i4", "f4", "f8"),
+        ("max", "i2", None, "f4"),
+        ("any", "f4", None, "i4"),
+        ("argmax", "f4", None, "i8"),
+        ("cumsum", "i1", "i1", None),
+        ("cumsum", "i1", None, "f4"),
+    ],
+)
+def test_dtype_and_strided_out(library, name, own, dtype, out):
+    host = (numbers((300, 5), "f8") * 1.5).astype(own)
+    options = {"axis": 0} | ({"dtype": dtype} if dtype else {})
+    wanted = getattr(np, name)(host, **options)
+    if out is None:
+        same(getattr(wf, name)(library.put(host), **options), wanted)
+        return
+    room = np.full((*wanted.shape, 2), 99, out)
+    device_room = library.put(room)
+    place = device_room[..., 1]
+    getattr(np, name)(host, out=room[..., 1], **options)
+    assert getattr(wf, name)(library.put(host), out=place, **options) is place
+    same(device_room, room)
+
+
+@pytest.mark.parametrize(("name", "initial"), [("sum", 5), ("min", -7), ("all", None)])
+def test_initial_and_where(name, initial):
+    host, mask = numbers((60, 9)), numbers(9) > 0
+    options = {} if initial is None else {"initial": initial}
+    for axis in (None, 0):
+        wanted = getattr(np, name)(host, axis, where=mask, **options)
+        same(getattr(wf, name)(put(host), axis, where=put(mask), **options), wanted)
+    same(getattr(wf, name)(put(host[:0]), **options), getattr(np, name)(host[:0], **options))
+
+
+def test_descending_sort_is_stable_with_nans_last():
+    host = np.array([1, np.nan, 3, 1, -np.inf, 3], "f4")
+    same(wf.argsort(put(host), descending=True), np.array([2, 5, 0, 3, 4, 1]))
+    same(wf.sort(put(numbers(999)), descending=True), np.sort(numbers(999))[::-1])
+
+
+def test_structs_sort_by_their_fields():
+    host = np.zeros(3000, wf.gpu_struct({"x": "i4", "y": "f4"}).dtype)
+    host["x"], host["y"] = numbers(3000), numbers(3000, seed=1)
+    for order in (None, "y"):
+        same(wf.sort(put(host), order=order), np.sort(host, order=order))
+
+
+def test_segments_sort_apart():
+    host, offsets = numbers(9000), np.array([0, 0, 5, 700, 9000])
+    parts = np.split(host, offsets[1:-1])
+    same(wf.sort(put(host), offsets=put(offsets)), np.concatenate([np.sort(p) for p in parts]))
+    wanted = np.concatenate([np.argsort(p, stable=True) for p in parts])
+    same(wf.argsort(put(host), offsets=put(offsets)), wanted)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda x: wf.sum(x, 2), np.exceptions.AxisError, "out of bounds"),
+        (lambda x: wf.sum(x, (0, 0)), ValueError, "repeated"),
+        (lambda x: wf.sum(x, 0, out=x), ValueError, "shape"),
+        (lambda x: wf.sum(x, dtype="U3"), TypeError, "not supported"),
+        (lambda x: wf.max(x, where=x), ValueError, "initial"),
+        (lambda x: wf.sort(x, kind="bogo"), ValueError, "unknown"),
+        (lambda x: wf.topk(x, 4), ValueError, "3 items"),
+        (lambda x: wf.histogram(x, "auto"), TypeError, "estimators"),
+        (lambda x: wf.bincount(x), ValueError, "one dimension"),
+        (lambda x: wf.searchsorted(x[0], 1, "middle"), ValueError, "side"),
+    ],
+)
+def test_bad_arguments(call, error, words):
+    with pytest.raises(error, match=words):
+        call(put(numbers((2, 3))))

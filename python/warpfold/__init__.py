@@ -1,0 +1,47 @@
+"""GPU reduce, scan and sort with any operator, on the arrays of CuPy, PyTorch and others."""
+
+from . import _core, _libraries, _meaning, _toolchain, _types, cache
+from ._core import CompileError
+from ._finding import argwhere, nonzero, unique
+from ._general import reduce, scan, transform
+from ._histograms import bincount, histogram
+from ._operators import DeviceCode, Operator, OpKind
+from ._reductions import all, any, argmax, argmin, cumprod, cumsum, max, min, prod, sum
+from ._sorting import argsort, searchsorted, sort, topk
+from ._structs import gpu_struct
+
+__all__ = [
+    "CompileError",
+    "DeviceCode",
+    "OpKind",
+    "Operator",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "argsort",
+    "argwhere",
+    "bincount",
+    "cache",
+    "cumprod",
+    "cumsum",
+    "gpu_struct",
+    "histogram",
+    "max",
+    "min",
+    "nonzero",
+    "prod",
+    "reduce",
+    "scan",
+    "searchsorted",
+    "sort",
+    "sum",
+    "topk",
+    "transform",
+    "unique",
+]
+
+__version__ = "{}.{}.{}".format(_core.version() // 10000, *divmod(_core.version() % 10000, 100))
+
+_core.connect(_types.TYPES, _libraries.LIBRARIES, _meaning.Meaning)
+_toolchain.prefer_wheels()

@@ -1,0 +1,120 @@
+"""The C API as Python objects. Fields have the names that the C headers give them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from . import _libraries, _meaning
+
+_T = TypeVar("_T")
+
+class CompileError(RuntimeError): ...
+
+class Type:
+    dtype: np.dtype[Any]
+    @staticmethod
+    def create(
+        dtype: np.dtype[Any],
+        kind: int,
+        members: Sequence[np.dtype[Any]],
+        size: int,
+        alignment: int,
+        /,
+    ) -> Type: ...
+
+class Code:
+    @staticmethod
+    def create(
+        name: str,
+        modules: Sequence[tuple[bytes, int]],
+        commutative: bool,
+        state_size: int,
+        state_alignment: int,
+        /,
+    ) -> Code: ...
+
+class Iter:
+    @staticmethod
+    def create(
+        kind: str, dtype: np.dtype[Any], children: Sequence[object], detail: object, /
+    ) -> Iter: ...
+
+class Library:
+    is_cupy: bool
+    blocks: bool
+    def use_exchange(self, table: object, /) -> None: ...
+
+class Array:
+    """An array of the caller's. It is a pointer iterator if it is dense, and else a view."""
+
+    owner: Any
+    library: _libraries.Library
+    device: int
+    dtype: np.dtype[Any]
+    data: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    ndim: int
+    size: int
+    dense: bool
+    readonly: bool
+    key: tuple[str, np.dtype[Any]]
+    @staticmethod
+    def from_capsule(owner: object, library: Library, capsule: object, /) -> Array: ...
+    @staticmethod
+    def from_parts(
+        owner: object,
+        library: Library,
+        dtype: np.dtype[Any],
+        data: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        stream: int | None,
+        readonly: bool,
+        /,
+    ) -> Array: ...
+    def restride(
+        self, shape: Sequence[int], strides: Sequence[int], shift: int, walked: bool, /
+    ) -> Array:
+        """The same memory, laid out anew from `shift` bytes on. It checks no bounds."""
+
+    def walk(self) -> Array:
+        """The same array, as a view even if it is dense."""
+
+    def read(self) -> bytes:
+        """Waits for the stream."""
+
+    def write(self, content: bytes | None, /) -> None:
+        """None writes zeros."""
+
+class Plan:
+    @overload
+    def __init__(self, algorithm: str, fields: dict[str, Any], archs: Sequence[int], /) -> None: ...
+    @overload
+    def __init__(self, algorithm: str, blob: bytes, /) -> None: ...
+    def serialize(self) -> bytes: ...
+    def describe(self) -> str: ...
+    def temp_size(self, fields: dict[str, Any], /) -> int: ...
+    def compute(
+        self, fields: dict[str, Any], temp: Array | None, stream: int | None, /
+    ) -> None: ...
+
+def connect(
+    types: Mapping[Any, Type],
+    libraries: Mapping[type, Library],
+    study: Callable[[Any], _meaning.Meaning],
+    /,
+) -> None: ...
+def version() -> int: ...
+def array(x: object, /) -> Array: ...
+def run(algorithm: str, fields: dict[str, Any], stream: int | None = None, /) -> None:
+    """Builds and enqueues. A field that is None keeps its default."""
+
+def meaning_of(function: Callable[..., Any], /) -> _meaning.Meaning: ...
+def find_or_build(build: Callable[..., _T], target: object, /, *operands: object) -> _T:
+    """`build(target, *operands)`, or what that gave for operands of the same types and meaning."""
+
+def forget() -> None: ...
+def cache_stats() -> dict[str, int]: ...
+def cache_clear(disk: bool, /) -> None: ...

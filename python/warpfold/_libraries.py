@@ -1,0 +1,196 @@
+"""What differs between array libraries: how to read an array, make one, and find the stream."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import Array
+from ._types import BUILTINS, DType, as_dtype
+
+Shape = tuple[int, ...]
+
+# DLDeviceType.
+_HOST, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
+_LEGACY_STREAM = 1
+
+
+def dense_strides(shape: Shape, itemsize: int) -> Shape:
+    return tuple(itemsize * math.prod(shape[d + 1 :]) for d in range(len(shape)))
+
+
+def _not_on_gpu(x: object, on_host: bool) -> TypeError:
+    kind = f"{type(x).__module__}.{type(x).__qualname__}".removeprefix("builtins.")
+    if on_host:
+        return TypeError(
+            f"this {kind} is in host memory, but a GPU array is needed: "
+            "copy it first, as with cupy.asarray(x) or tensor.cuda()"
+        )
+    return TypeError(
+        f"a {kind} is not a CUDA array: it needs __dlpack__ or __cuda_array_interface__"
+    )
+
+
+class Library(_core.Library):
+    """Any library with the CUDA array interface. Each of its arrays names its own stream."""
+
+    def load(self, x: Any) -> Array:
+        interface = getattr(x, "__cuda_array_interface__", None)
+        if interface is None:
+            raise _not_on_gpu(x, hasattr(x, "__array__") or isinstance(x, list | bytes))
+        if interface.get("mask") is not None:
+            raise TypeError("masked arrays are not supported")
+        dtype = getattr(x, "dtype", None)
+        if not isinstance(dtype, np.dtype):
+            fields = interface.get("descr") if "V" in interface["typestr"] else None
+            dtype = np.lib.format.descr_to_dtype(fields or interface["typestr"])
+        shape = interface["shape"]
+        strides = interface.get("strides") or dense_strides(shape, dtype.itemsize)
+        data, readonly = interface["data"]
+        stream = interface.get("stream") or 0
+        return Array.from_parts(x, self, dtype, data or 0, shape, strides, stream, bool(readonly))
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        if not hasattr(like.owner, "__array_namespace__"):
+            raise TypeError(
+                f"a {type(like.owner).__name__} has no __array_namespace__ in which to make the "
+                "result: pass out=, or wrap the input with cupy.asarray"
+            )
+        space = like.owner.__array_namespace__()
+        return space.empty(shape, dtype=getattr(space, dtype.name), device=like.owner.device)
+
+    def stream(self, device: int) -> int:
+        """The current one, for arrays that do not name their own."""
+        return 0
+
+    def scratch(self, size: int, device: int) -> tuple[int, object] | None:
+        """The address and the owner of memory that the current stream can use, and then free."""
+        return None
+
+
+class _Numba(Library):
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        cuda = sys.modules["numba.cuda"]
+        with cuda.gpus[max(like.device, 0)]:
+            return cuda.device_array(shape, dtype, stream=like.owner.stream)
+
+
+class _DLPack(Library):
+    """Any library with DLPack, which has no way to tell it of work that is still running."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.blocks = True
+
+    def load(self, x: Any) -> Array:
+        place = x.__dlpack_device__()[0]
+        if place not in (_CUDA, _MANAGED):
+            raise _not_on_gpu(x, place in (_HOST, _PINNED))
+        return Array.from_capsule(x, self, x.__dlpack__(stream=_LEGACY_STREAM))
+
+
+class _CuPy(Library):
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_cupy = True
+        self._cupy = sys.modules["cupy"]
+        self._cuda = self._cupy.cuda
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        if like.device < 0 or like.device == self._cuda.runtime.getDevice():
+            return self._cupy.ndarray(shape, dtype)
+        with self._cuda.Device(like.device):
+            return self._cupy.ndarray(shape, dtype)
+
+    def stream(self, device: int) -> int:
+        return self._cuda.get_current_stream(device).ptr  # type: ignore[no-any-return]
+
+    def scratch(self, size: int, device: int) -> tuple[int, object]:
+        memory = self._cuda.alloc(size)
+        return memory.ptr, memory
+
+
+class _Torch(Library):
+    def __init__(self) -> None:
+        super().__init__()
+        self._torch = torch = sys.modules["torch"]
+        self._dtypes = {dtype: getattr(torch, dtype.name, None) for dtype in BUILTINS}
+        table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+        if type(table).__name__ == "PyCapsule":
+            self.use_exchange(table)
+
+    def load(self, x: Any) -> Array:
+        if not x.is_cuda:
+            raise _not_on_gpu(x, x.is_cpu)
+        if x.requires_grad and self._torch.is_grad_enabled():
+            raise TypeError("the tensor requires a gradient, which would be lost: detach() it")
+        if x.layout != self._torch.strided or x.is_conj() or x.is_neg():
+            raise TypeError(
+                "the tensor's memory does not hold its values: "
+                "call to_dense(), resolve_conj() or resolve_neg() first"
+            )
+        dtype = as_dtype(x.dtype)
+        strides = [stride * dtype.itemsize for stride in x.stride()]
+        return Array.from_parts(x, self, dtype, x.data_ptr(), x.shape, strides, None, False)
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        if self._dtypes.get(dtype) is None:
+            raise TypeError(f"PyTorch has no tensors of {dtype}")
+        return self._torch.empty(shape, dtype=self._dtypes[dtype], device=like.owner.device)
+
+    def stream(self, device: int) -> int:
+        return int(self._torch.cuda.current_stream(device if device >= 0 else None).cuda_stream)
+
+    def scratch(self, size: int, device: int) -> tuple[int, object]:
+        place = device if device >= 0 else "cuda"
+        memory = self._torch.empty(size, dtype=self._torch.uint8, device=place)
+        return memory.data_ptr(), memory
+
+
+class _Libraries(dict[type, Library]):
+    """By the class of an array."""
+
+    def __init__(self) -> None:
+        self._made: dict[type[Library], Library] = {}
+
+    def __missing__(self, array_class: type) -> Library:
+        bases = {(base.__module__.split(".")[0], base.__name__) for base in array_class.__mro__}
+        kind = _DLPack if hasattr(array_class, "__dlpack__") else Library
+        for base, special in _SPECIAL.items():
+            if base in bases:
+                kind = special
+        return self.setdefault(array_class, self._made.setdefault(kind, kind()))
+
+
+_SPECIAL: dict[tuple[str, str], type[Library]] = {
+    ("cupy", "ndarray"): _CuPy,
+    ("torch", "Tensor"): _Torch,
+    ("numba", "DeviceNDArrayBase"): _Numba,
+}
+LIBRARIES = _Libraries()
+
+
+def is_device_array(x: object) -> bool:
+    if isinstance(x, np.ndarray | np.generic | int | float | complex | tuple | list | type):
+        return False
+    if hasattr(x, "__dlpack_device__"):
+        return x.__dlpack_device__()[0] in (_CUDA, _MANAGED)
+    return isinstance(x, Array) or hasattr(x, "__cuda_array_interface__")
+
+
+def empty(shape: Shape, dtype: DType, like: Array) -> Array:
+    """A new dense array in the library of `like`, and on its GPU."""
+    return _core.array(like.library.empty(shape, dtype, like))
+
+
+def to_host(x: Array) -> np.ndarray[Any, Any]:
+    """Of a dense array. It waits for the stream."""
+    return np.frombuffer(x.read(), x.dtype).reshape(x.shape)
+
+
+def to_device(host: np.ndarray[Any, Any], like: Array) -> Array:
+    made = empty(host.shape, as_dtype(host.dtype), like)
+    made.write(host.astype(made.dtype, copy=False).tobytes())
+    return made

@@ -1,0 +1,183 @@
+"""NumPy's reductions and cumulative functions."""
+
+from operator import index
+from typing import Any
+
+import numpy as np
+
+from . import _general
+from ._core import array, run
+from ._libraries import empty, is_device_array
+from ._nodes import AXES, Items, broadcast, constant, mapped, zipped
+from ._operands import Axes, GpuArray, check_output, reduced
+from ._operators import AND, ARGMAX, ARGMIN, MAX, MIN, OR, PLUS, TIMES, OpKind
+from ._types import BOOL, BUILTINS, I64, DType, as_dtype, promote
+
+# The type in which NumPy adds and multiplies.
+_SUMMED = {d: {"b": I64, "i": I64, "u": np.dtype(np.uint64)}.get(d.kind, d) for d in BUILTINS}
+_IDENTITIES = {PLUS: 0, TIMES: 1, AND: True, OR: False}
+
+
+def _masked(x: Any, where: Any, neutral: Any, dtype: DType) -> Items:
+    """The items in `dtype`, with `neutral` in the place of those that `where` leaves out."""
+    if neutral is None:
+        raise ValueError("min and max have no identity, so `where` needs `initial`")
+    mask: Items = constant(where, BOOL) if np.isscalar(where) else broadcast(array(where), x.shape)
+    if mask.dtype != BOOL:
+        raise TypeError(f"`where` holds {mask.dtype}, not bool")
+    parts = zipped([mask, mapped(x, OpKind.IDENTITY, dtype), constant(neutral, dtype)])
+    return mapped(parts, "a ? b : c", dtype, spread=True)
+
+
+def _reduce(
+    op: int,
+    a: GpuArray,
+    axis: Axes,
+    dtype: Any,
+    out: GpuArray | None,
+    keepdims: bool,
+    initial: Any = None,
+    where: Any = True,
+) -> GpuArray:
+    x = array(a)
+    axes, shape = (None, ()) if axis is None and not keepdims else reduced(x.shape, axis, keepdims)
+    own = x.dtype
+    if out is None:
+        if dtype is not None:
+            work = as_dtype(dtype)
+        else:
+            work = _SUMMED.get(own, own) if op <= TIMES else own
+        y = empty(shape, I64 if op >= ARGMIN else work, x)
+        out = y.owner
+    else:
+        y = array(out)
+        check_output(y, shape)
+        if dtype is not None:
+            work = as_dtype(dtype)
+        else:
+            work = own if own is y.dtype or op >= ARGMIN else promote(own, y.dtype)
+
+    fields: dict[str, Any] = {"in": x, "out": y, "op": op, "accumulator": work}
+    if axes is None and x.dense and where is True:
+        fields["count"] = x.size
+    else:
+        fields["in"] = x = x.walk()
+        fields.update(domain=AXES, shape=x.shape, axes=axes)
+        if where is not True:
+            fields["in"] = _masked(x, where, _IDENTITIES.get(op, initial), work)
+    if initial is not None:
+        if is_device_array(initial):
+            raise TypeError("`initial` is a host value; warpfold.reduce takes one on the GPU")
+        fields["init"] = constant(initial, work)
+    run("reduce", fields)
+    return out
+
+
+def sum(
+    a: GpuArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GpuArray:
+    """The sum over the given axes, as `numpy.sum`."""
+    return _reduce(PLUS, a, axis, dtype, out, keepdims, initial, where)
+
+
+def prod(
+    a: GpuArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GpuArray:
+    """The product over the given axes, as `numpy.prod`."""
+    return _reduce(TIMES, a, axis, dtype, out, keepdims, initial, where)
+
+
+def min(
+    a: GpuArray,
+    axis: Axes = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GpuArray:
+    """The minimum over the given axes, as `numpy.min`. NaN propagates."""
+    return _reduce(MIN, a, axis, None, out, keepdims, initial, where)
+
+
+def max(
+    a: GpuArray,
+    axis: Axes = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GpuArray:
+    """The maximum over the given axes, as `numpy.max`. NaN propagates."""
+    return _reduce(MAX, a, axis, None, out, keepdims, initial, where)
+
+
+def argmin(
+    a: GpuArray, axis: int | None = None, out: GpuArray | None = None, *, keepdims: bool = False
+) -> GpuArray:
+    """The index of the first NaN, or else of the first minimum, as `numpy.argmin`."""
+    return _reduce(ARGMIN, a, None if axis is None else index(axis), None, out, keepdims)
+
+
+def argmax(
+    a: GpuArray, axis: int | None = None, out: GpuArray | None = None, *, keepdims: bool = False
+) -> GpuArray:
+    """The index of the first NaN, or else of the first maximum, as `numpy.argmax`."""
+    return _reduce(ARGMAX, a, None if axis is None else index(axis), None, out, keepdims)
+
+
+def any(
+    a: GpuArray,
+    axis: Axes = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> GpuArray:
+    """Whether any item is not zero, as `numpy.any`."""
+    return _reduce(OR, a, axis, BOOL, out, keepdims, None, where)
+
+
+def all(
+    a: GpuArray,
+    axis: Axes = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> GpuArray:
+    """Whether no item is zero, as `numpy.all`."""
+    return _reduce(AND, a, axis, BOOL, out, keepdims, None, where)
+
+
+def _accumulate(op: OpKind, a: GpuArray, axis: int | None, dtype: Any, out: Any) -> GpuArray:
+    x = array(a)
+    if dtype is None:
+        own = x.dtype
+        dtype = _SUMMED.get(own, own) if out is None else promote(own, array(out).dtype)
+    return _general.scan(op, x, axis, dtype=dtype, out=out)
+
+
+def cumsum(
+    a: GpuArray, axis: int | None = None, dtype: Any = None, out: GpuArray | None = None
+) -> GpuArray:
+    """The running sums along an axis, or of the flattened array, as `numpy.cumsum`."""
+    return _accumulate(OpKind.PLUS, a, axis, dtype, out)
+
+
+def cumprod(
+    a: GpuArray, axis: int | None = None, dtype: Any = None, out: GpuArray | None = None
+) -> GpuArray:
+    """The running products along an axis, or of the flattened array, as `numpy.cumprod`."""
+    return _accumulate(OpKind.MULTIPLIES, a, axis, dtype, out)

@@ -1,0 +1,151 @@
+"""Sorting and searching."""
+
+from collections.abc import Sequence
+from operator import index
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ._core import Array, array, run
+from ._libraries import Shape, empty, is_device_array, to_device
+from ._nodes import AXES, Items, converted, permuted
+from ._operands import GpuArray, segments
+from ._operators import Signature, bind
+from ._types import I64, is_real_float, promote, struct
+
+# wf_sort_desc.flags, wf_top_k_desc.flags and wf_search_desc.flags.
+DESCENDING = SMALLEST = UPPER_BOUND = 1
+
+
+def _along(x: Array, axis: int | None) -> tuple[dict[str, Any], Shape, int]:
+    """The fields for one axis or for the flattened array, the shape, and the axis in it."""
+    if axis is not None:
+        axis = normalize_axis_index(axis, x.ndim)
+    if axis is None or x.ndim == 1:
+        return {"keys": x, "count": x.size}, (x.size,), 0
+    return {"keys": x, "domain": AXES, "shape": x.shape, "axis": axis}, x.shape, axis
+
+
+def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> dict[str, Any]:
+    text, dtype = None, x.dtype
+    if order is not None:
+        first = [order] if isinstance(order, str) else list(order)
+        if not set(first) <= set(dtype.names or ()) or len(set(first)) < len(first):
+            raise ValueError(f"the order {order!r} does not name distinct fields of {dtype}")
+        names = first + [name for name in dtype.names or () if name not in first]
+        text = "{" + ", ".join(f"a.{name}" for name in names) + "}"
+        dtype = struct(tuple(dtype[name] for name in names))
+    elif descending and (is_real_float(dtype) or dtype.kind == "c"):
+        # NumPy keeps NaNs last, where the C library's descending order has them first.
+        text, descending = "-a", False
+    if text is None:
+        return {"flags": DESCENDING * descending}
+    extract = bind(text, Signature((x.dtype,), dtype))[0]
+    return {"flags": DESCENDING * descending, "extract": extract, "extracted": dtype}
+
+
+def _sort(
+    written: str,
+    a: GpuArray,
+    axis: int | None,
+    kind: str | None,
+    order: Any,
+    descending: Any,
+    offsets: Any,
+) -> GpuArray:
+    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+        raise ValueError(f"the kind of sort {kind!r} is unknown")
+    x = array(a)
+    indices = written == "out_values"
+    fields, shape, _ = _along(x, None if indices and x.ndim == 0 and axis in (0, -1) else axis)
+    if offsets is not None:
+        fields |= segments(offsets, x.shape)
+    result = fields[written] = empty(shape, I64 if indices else x.dtype, x)
+    run("sort", fields | _ordering(x, order, bool(descending)))
+    return result.owner
+
+
+def sort(
+    a: GpuArray,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: str | Sequence[str] | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = None,
+    offsets: GpuArray | None = None,
+) -> GpuArray:
+    """A sorted copy, as `numpy.sort`. It is always stable, and NaNs come last.
+
+    With `offsets`, as in `reduce`, each segment is sorted. They should cover all the items.
+    """
+    return _sort("out_keys", a, axis, kind, order, descending, offsets)
+
+
+def argsort(
+    a: GpuArray,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: str | Sequence[str] | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool | None = None,
+    offsets: GpuArray | None = None,
+) -> GpuArray:
+    """The indices that `sort` would take, as `numpy.argsort`; with `offsets`, within segments."""
+    return _sort("out_values", a, axis, kind, order, descending, offsets)
+
+
+class TopK(NamedTuple):
+    values: GpuArray
+    indices: GpuArray
+
+
+def topk(a: GpuArray, k: int, axis: int | None = -1, *, largest: bool = True) -> TopK:
+    """The `k` largest or smallest items along an axis, the best first, and their indices.
+
+    NaNs count as largest, as in `torch.topk`. Ties go to the lower index.
+    """
+    x, k = array(a), index(k)
+    fields, shape, axis = _along(x, axis)
+    if not 0 <= k <= shape[axis]:
+        raise ValueError(f"k is {k}, but there are {shape[axis]} items to choose from")
+    shape = (*shape[:axis], k, *shape[axis + 1 :])
+    values, indices = empty(shape, x.dtype, x), empty(shape, I64, x)
+    fields.update(out_keys=values, out_indices=indices, k=k, flags=0 if largest else SMALLEST)
+    run("top_k", fields)
+    return TopK(values.owner, indices.owner)
+
+
+def searchsorted(
+    a: GpuArray,
+    v: Any,
+    side: Literal["left", "right"] = "left",
+    sorter: GpuArray | None = None,
+) -> GpuArray:
+    """Where each of `v` would go in the sorted `a`, as `numpy.searchsorted`.
+
+    `v` is a GPU array, a scalar or a list. The indices of `sorter` are not checked.
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"side is 'left' or 'right', not {side!r}")
+    x = array(a)
+    if x.ndim != 1:
+        raise ValueError(f"the sorted array has one dimension, not the shape {x.shape}")
+    listed = not is_device_array(v) and (np.isscalar(v) or isinstance(v, list | tuple))
+    needles = to_device(np.asarray(v), x) if listed else array(v)
+    haystack: Items = x
+    if sorter is not None:
+        if array(sorter).shape != x.shape:
+            raise ValueError("sorter must have the shape of the sorted array")
+        haystack = permuted(x, array(sorter))
+    common = promote(x.dtype, needles.dtype)
+    result = empty(needles.shape, I64, x)
+    search(converted(haystack, common), x.size, converted(needles, common), result, side == "right")
+    return result.owner
+
+
+def search(haystack: Items, count: int, needles: Items, out: Items, upper: bool) -> None:
+    fields = {"sorted": haystack, "needles": needles, "out": out, "flags": UPPER_BOUND * upper}
+    run("search", {**fields, "count": count, "needle_count": out.size})

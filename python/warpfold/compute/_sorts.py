@@ -1,0 +1,264 @@
+"""The sorts. All are stable."""
+
+import enum
+from typing import Any
+
+from .._core import Array, find_or_build, run
+from .._operators import OperatorLike, OpKind, bind_test
+from .._sorting import DESCENDING
+from ._built import Built, Fields, items, stream_of
+from ._folds import segment_fields
+
+Lanes = tuple[Any, Any, Any, Any]
+
+
+class SortOrder(enum.IntEnum):
+    ASCENDING = 0
+    DESCENDING = 1
+
+
+class DoubleBuffer:
+    """Two arrays that a sort may overwrite. `current()` holds its input, then its result."""
+
+    def __init__(self, d_current: Any, d_alternate: Any) -> None:
+        self.d_buffers = [d_current, d_alternate]
+        self.selector = 0
+        self._parts = d_current, d_alternate
+
+    def current(self) -> Any:
+        return self.d_buffers[self.selector]
+
+    def alternate(self) -> Any:
+        return self.d_buffers[1 - self.selector]
+
+
+def _lane(lane: str, d_in: Any, d_out: Any, count: int | None) -> Fields:
+    """The fields for the keys or the values."""
+    doubled = isinstance(d_in, DoubleBuffer)
+    if doubled:
+        d_in, d_out = d_in.current(), d_in.alternate()
+    if d_in is None and d_out is None and lane == "values":
+        return {}
+    if d_in is None or d_out is None:
+        raise TypeError(f"d_in_{lane} and d_out_{lane} are both needed")
+    source = items(f"d_in_{lane}", d_in, count)
+    fields = {lane: source, f"out_{lane}": items(f"d_out_{lane}", d_out, count, source.dtype)}
+    if doubled and isinstance(source, Array) and source.dense:
+        return {**fields, f"spare_{lane}": source.data}
+    return fields
+
+
+def _sort(lanes: Lanes, order: Any, count: int | None = None) -> Fields:
+    """`lanes` are the keys, their output, the values and theirs. `order` may be a comparator."""
+    fields = _lane("keys", *lanes[:2], count) | _lane("values", *lanes[2:], count)
+    key = fields["keys"].dtype
+    descending = order is SortOrder.DESCENDING or order is OpKind.GREATER
+    built_in = descending or order is SortOrder.ASCENDING or order is OpKind.LESS
+    less = None if built_in else bind_test(order, key, key)
+    return {**fields, "flags": DESCENDING * descending, "less": less, "count": count}
+
+
+def _flip(lanes: Lanes) -> None:
+    for lane in lanes:
+        if isinstance(lane, DoubleBuffer):
+            lane.selector ^= 1
+
+
+def _run(fields: Fields, lanes: Lanes, stream: Any) -> None:
+    run("sort", fields, stream_of(stream))
+    _flip(lanes)
+
+
+class _Sort(Built):
+    _algorithm = "sort"
+
+    def _order(self) -> SortOrder:
+        return SortOrder(self._header["flags"])
+
+    def _sort(self, fields: Fields, lanes: Lanes, temp_storage: Any, stream: Any) -> int:
+        size = self._call(fields, temp_storage, stream)
+        if temp_storage is not None:
+            _flip(lanes)
+        return size
+
+
+class MergeSort(_Sort):
+    _fields = _sort
+
+    def __call__(
+        self,
+        *,
+        temp_storage: Any,
+        d_in_keys: Any,
+        d_in_values: Any = None,
+        d_out_keys: Any,
+        d_out_values: Any = None,
+        num_items: int,
+        op: OperatorLike,
+        stream: Any = None,
+    ) -> int:
+        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+        return self._sort(_sort(lanes, op, num_items), lanes, temp_storage, stream)
+
+
+def make_merge_sort(
+    *,
+    d_in_keys: Any,
+    d_in_values: Any = None,
+    d_out_keys: Any,
+    d_out_values: Any = None,
+    op: OperatorLike,
+    compute_capability: Any = None,
+) -> MergeSort:
+    """Builds `merge_sort` for these types."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    return find_or_build(MergeSort, compute_capability, lanes, op)
+
+
+def merge_sort(
+    *,
+    d_in_keys: Any,
+    d_in_values: Any = None,
+    d_out_keys: Any,
+    d_out_values: Any = None,
+    num_items: int,
+    op: OperatorLike,
+    stream: Any = None,
+) -> None:
+    """Sorts by `op`, which says whether its first operand comes before its second."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    _run(_sort(lanes, op, num_items), lanes, stream)
+
+
+def _radix_sort(
+    lanes: Lanes,
+    order: SortOrder,
+    count: int | None = None,
+    begin: int | None = None,
+    end: int | None = None,
+) -> Fields:
+    if end is not None and not 0 <= (begin or 0) < end:
+        raise ValueError(f"the bits from {begin or 0} to {end} are no range")
+    return _sort(lanes, SortOrder(order), count) | {"begin_bit": begin, "end_bit": end}
+
+
+class RadixSort(_Sort):
+    _fields = _radix_sort
+
+    def __call__(
+        self,
+        *,
+        temp_storage: Any,
+        d_in_keys: Any,
+        d_out_keys: Any = None,
+        d_in_values: Any = None,
+        d_out_values: Any = None,
+        num_items: int,
+        begin_bit: int | None = None,
+        end_bit: int | None = None,
+        stream: Any = None,
+    ) -> int:
+        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+        fields = _radix_sort(lanes, self._order(), num_items, begin_bit, end_bit)
+        return self._sort(fields, lanes, temp_storage, stream)
+
+
+def make_radix_sort(
+    *,
+    d_in_keys: Any,
+    d_out_keys: Any = None,
+    d_in_values: Any = None,
+    d_out_values: Any = None,
+    order: SortOrder,
+    compute_capability: Any = None,
+) -> RadixSort:
+    """Builds `radix_sort` for these types."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    return find_or_build(RadixSort, compute_capability, lanes, SortOrder(order))
+
+
+def radix_sort(
+    *,
+    d_in_keys: Any,
+    d_out_keys: Any = None,
+    d_in_values: Any = None,
+    d_out_values: Any = None,
+    num_items: int,
+    order: SortOrder,
+    begin_bit: int | None = None,
+    end_bit: int | None = None,
+    stream: Any = None,
+) -> None:
+    """Sorts numbers, by all their bits or by those from `begin_bit` to before `end_bit`."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    _run(_radix_sort(lanes, order, num_items, begin_bit, end_bit), lanes, stream)
+
+
+def _segmented_sort(
+    lanes: Lanes,
+    starts: Any,
+    ends: Any,
+    order: SortOrder,
+    count: int | None = None,
+    segments: int | None = None,
+) -> Fields:
+    return _sort(lanes, SortOrder(order), count) | segment_fields(starts, ends, segments)
+
+
+class SegmentedSort(_Sort):
+    _fields = _segmented_sort
+
+    def __call__(
+        self,
+        *,
+        temp_storage: Any,
+        d_in_keys: Any,
+        d_out_keys: Any = None,
+        d_in_values: Any = None,
+        d_out_values: Any = None,
+        num_items: int,
+        num_segments: int,
+        start_offsets_in: Any,
+        end_offsets_in: Any,
+        stream: Any = None,
+    ) -> int:
+        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+        offsets = start_offsets_in, end_offsets_in
+        fields = _segmented_sort(lanes, *offsets, self._order(), num_items, num_segments)
+        return self._sort(fields, lanes, temp_storage, stream)
+
+
+def make_segmented_sort(
+    *,
+    d_in_keys: Any,
+    d_out_keys: Any = None,
+    d_in_values: Any = None,
+    d_out_values: Any = None,
+    start_offsets_in: Any,
+    end_offsets_in: Any,
+    order: SortOrder,
+    compute_capability: Any = None,
+) -> SegmentedSort:
+    """Builds `segmented_sort` for these types."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    offsets = start_offsets_in, end_offsets_in
+    return find_or_build(SegmentedSort, compute_capability, lanes, *offsets, SortOrder(order))
+
+
+def segmented_sort(
+    *,
+    d_in_keys: Any,
+    d_out_keys: Any = None,
+    d_in_values: Any = None,
+    d_out_values: Any = None,
+    num_items: int,
+    num_segments: int,
+    start_offsets_in: Any,
+    end_offsets_in: Any,
+    order: SortOrder,
+    stream: Any = None,
+) -> None:
+    """Sorts the numbers within each segment."""
+    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    offsets = start_offsets_in, end_offsets_in
+    _run(_segmented_sort(lanes, *offsets, order, num_items, num_segments), lanes, stream)

@@ -1,0 +1,237 @@
+"""Reduce and scan with any operator, over Dask arrays whose chunks are on GPUs.
+
+Tasks exchange totals: arrays, or tuples of them for a struct. Along the folded axes a total has one
+item, or none if its chunks were empty.
+"""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.core import flatten
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from . import _general
+from ._core import Array
+from ._libraries import Shape, empty
+from ._nodes import copy
+from ._operands import Axes, Operands, allocate, each, leaves, owners
+from ._operators import OperatorLike, is_commutative
+from ._types import DType
+
+__all__ = ["reduce", "scan"]
+
+# Dask wants to know the chunks of every array, and never looks at those in between.
+_UNUSED = np.empty(0)
+
+
+def _sliced(tree: Any, axis: int, start: int, count: int) -> Any:
+    def cut(x: Array) -> Array:
+        shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
+        return x.restride(shape, x.strides, start * x.strides[axis], True)
+
+    return each(cut, tree)
+
+
+def _assign(source: Any, target: Any) -> None:
+    for part, place in zip(leaves(source), leaves(target), strict=True):
+        copy(part.walk(), place)
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """What every task needs. Its methods are the tasks."""
+
+    op: OperatorLike
+    map: OperatorLike | None
+    init: Any
+    dtype: DType
+    layout: Any  # the input, with a number in the place of each array
+    axes: tuple[int, ...]
+
+    def total(self, *chunks: Any) -> Any:
+        return self._total(self._input(chunks), self.map)
+
+    def combine(self, nested: Any, axis: Any = None, keepdims: bool = True) -> Any:
+        totals = [Operands(total) for total in flatten([nested], container=list)]
+        axis = self.axes[0]
+        extents = [total.shape[axis] for total in totals]
+        joined = self._allocate(totals[0], {axis: sum(extents)})
+        starts = itertools.accumulate(extents, initial=0)
+        for total, start, extent in zip(totals, starts, extents, strict=False):
+            _assign(total.tree, _sliced(joined, axis, start, extent))
+        return self._total(joined, None)
+
+    def finish(self, total: Any, keepdims: bool) -> Any:
+        return _general.reduce(
+            self.op, total, self.axes, init=self.init, dtype=self.dtype, keepdims=keepdims
+        )
+
+    def carries(self, totals: list[Any]) -> list[Any]:
+        """For each chunk of a line, the total of those before it."""
+        nothing = owners(self._allocate(Operands(totals[0]), {self.axes[0]: 0}))
+        return list(
+            itertools.accumulate(totals[:-1], lambda a, b: self.combine([a, b]), initial=nothing)
+        )
+
+    def scan(self, carries: list[Any], place: Any, *chunks: Any, exclusive: bool) -> Any:
+        (axis,) = self.axes
+        x, carry = Operands(self._input(chunks)), carries[place.item()]
+        result = self._allocate(x, {})
+        run = partial(_general.scan, self.op, axis=axis, map=self.map, dtype=self.dtype)
+        if Operands(carry).shape[axis] == 0 or x.shape[axis] == 0:
+            return run(x.tree, init=self.init, exclusive=exclusive, out=result)
+
+        carry = Operands(self.finish(carry, keepdims=True)).tree
+        skipped = int(exclusive)
+        count = x.shape[axis] - skipped
+        rest = _sliced(result, axis, skipped, count)
+        run(_sliced(x.tree, axis, 0, count), out=rest)
+        _general.transform(self.op, carry, rest, out=rest)
+        if exclusive:
+            _assign(carry, _sliced(result, axis, 0, 1))
+        return owners(result)
+
+    def _input(self, chunks: tuple[Any, ...]) -> Any:
+        return each(chunks.__getitem__, self.layout)
+
+    def _allocate(self, like: Operands, extents: dict[int, int]) -> Any:
+        shape = tuple(extents.get(d, n) for d, n in enumerate(like.shape))
+        return allocate(shape, self.dtype, like.first, packed=False)
+
+    def _total(self, tree: Any, map: OperatorLike | None) -> Any:
+        x, extents = Operands(tree), dict.fromkeys(self.axes, 1)
+        if any(x.shape[d] == 0 for d in self.axes):
+            return owners(self._allocate(x, extents | {self.axes[0]: 0}))
+        out = self._allocate(x, extents)
+        return _general.reduce(
+            self.op, x.tree, self.axes, map=map, dtype=self.dtype, out=out, keepdims=True
+        )
+
+
+def _prepare(
+    op: OperatorLike, x: Any, init: Any, map: OperatorLike | None, dtype: Any
+) -> tuple[_Fold, list[Any], Array]:
+    """The fold, the arrays with one shape and one set of chunks, and a sample of a chunk."""
+    arrays = list(leaves(x))
+    if not arrays or not all(isinstance(array, da.Array) for array in arrays):
+        raise TypeError("a Dask array is needed, or a tuple of them")
+    if _general.on_device(init):
+        raise TypeError("init is a host value")
+    if len(arrays) > 1:
+        arrays = da.broadcast_arrays(*arrays)
+    numbers = itertools.count()
+    layout = each(lambda _: next(numbers), x)
+    samples = Operands(each(lambda i: arrays[i]._meta, layout))
+    accumulator = _general.folded(op, samples, False, init, map, dtype)[1]
+    return _Fold(op, map, init, accumulator, layout, ()), arrays, samples.first
+
+
+def _blockwise(task: Callable[..., Any], index: Shape, *operands: Any, **options: Any) -> Any:
+    return da.blockwise(task, index, *operands, meta=_UNUSED, align_arrays=False, **options)
+
+
+def _indexed(arrays: list[Any]) -> list[Any]:
+    return [part for array in arrays for part in (array, tuple(range(array.ndim)))]
+
+
+def _totals(fold: _Fold, arrays: list[Any]) -> Any:
+    index, ones = tuple(range(arrays[0].ndim)), dict.fromkeys(fold.axes, 1)
+    return _blockwise(fold.total, index, *_indexed(arrays), adjust_chunks=ones)
+
+
+def _unchanged(total: Any, axis: Any, keepdims: bool) -> Any:
+    return total
+
+
+def _leaf(chunk: Any, number: int) -> Any:
+    return list(leaves(chunk))[number]
+
+
+def _split(result: Any, dtype: DType, like: Array) -> Any:
+    """One Dask array for each field."""
+    numbers, index = itertools.count(), tuple(range(result.ndim))
+
+    def field(sample: Array) -> Any:
+        meta = empty((0,) * result.ndim, sample.dtype, like).owner
+        return da.blockwise(_leaf, index, result, index, number=next(numbers), meta=meta)
+
+    return each(field, allocate((0,), dtype, like, packed=False))
+
+
+def reduce(
+    op: OperatorLike,
+    x: Any,
+    axis: Axes = None,
+    *,
+    init: Any = None,
+    map: OperatorLike | None = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    split_every: int | None = None,
+) -> Any:
+    """As `warpfold.reduce`, of a Dask array or a tuple of them. A struct comes back as a tuple.
+
+    `split_every` is the number of totals that one task of the tree combines.
+    """
+    fold, arrays, like = _prepare(op, x, init, map, dtype)
+    index = tuple(range(arrays[0].ndim))
+    axes = tuple(sorted(normalize_axis_tuple(index if axis is None else axis, len(index))))
+    if not axes:
+        arrays, index, axes = [a[..., None] for a in arrays], (*index, len(index)), (len(index),)
+        keepdims = False
+
+    # Chunks that are split along several axes are not in row-major order. Axis by axis, they are.
+    stages = [axes] if is_commutative(op) else [(d,) for d in reversed(axes)]
+    for stage in stages:
+        fold = replace(fold, axes=stage)
+        tree = da.reduction(
+            _totals(fold, arrays),
+            _unchanged,
+            fold.combine,
+            stage,
+            keepdims=True,
+            dtype=_UNUSED.dtype,
+            split_every=split_every,
+            concatenate=False,
+            meta=_UNUSED.reshape((0,) * len(index)),
+        )
+        arrays, fold = [tree], replace(fold, map=None, layout=0)
+
+    def finish(nested: Any) -> Any:
+        (total,) = flatten([nested], container=list)
+        return replace(fold, axes=axes).finish(total, keepdims)
+
+    kept = tuple(d for d in index if keepdims or d not in axes)
+    return _split(_blockwise(finish, kept, tree, index), fold.dtype, like)
+
+
+def scan(
+    op: OperatorLike,
+    x: Any,
+    axis: int | None = None,
+    *,
+    init: Any = None,
+    map: OperatorLike | None = None,
+    exclusive: bool = False,
+    dtype: Any = None,
+) -> Any:
+    """As `warpfold.scan`, of a Dask array or a tuple of them. A struct comes back as a tuple."""
+    fold, arrays, like = _prepare(op, x, init, map, dtype)
+    if axis is None:
+        arrays = [array.ravel() for array in arrays]
+    index = tuple(range(arrays[0].ndim))
+    axis = normalize_axis_index(axis or 0, len(index))
+    fold = replace(fold, axes=(axis,))
+
+    across, extents = (*index[:axis], *index[axis + 1 :]), arrays[0].chunks[axis]
+    carries = _blockwise(fold.carries, across, _totals(fold, arrays), index)
+    places = da.from_array(np.arange(len(extents)), chunks=1)
+    operands = carries, across, places, (axis,), *_indexed(arrays)
+    task = partial(fold.scan, exclusive=exclusive)
+    result = _blockwise(task, index, *operands, adjust_chunks={axis: extents})
+    return _split(result, fold.dtype, like)
