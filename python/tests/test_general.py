@@ -46,7 +46,7 @@ def test_kinds_of_operator(make):
     host = numbers(70000)
     same(wf.reduce(make(), put(host)), host.sum(dtype="i4"))
     same(wf.scan(make(), put(host)), host.cumsum(dtype="i4"))
-    same(wf.transform(make(), put(host), put(host)), 2 * host)
+    same(wf.transform(make(), put(host), put(host), dtype="i4"), 2 * host)
 
 
 @each_library
@@ -153,6 +153,19 @@ def test_captured_arrays_are_given_at_run_time():
     before = wf.cache.stats()
     same(wf.transform(lookup(put(second)), put(indices)), second[indices % 31])
     assert all(wf.cache.stats()[n] == before[n] for n in ("links", "numba_compiles"))
+
+
+def test_captured_arrays_can_be_written():
+    from numba import cuda
+
+    counts, host = put(np.zeros((2, 5), "i4")), numbers(900, low=0)
+
+    def tally(i):
+        cuda.atomic.add(counts, (1, i % 5), 1)
+        return i
+
+    wf.transform(tally, put(host))
+    same(counts, np.array([[0] * 5, np.bincount(host % 5)], "i4"))
 
 
 FACTOR = 4

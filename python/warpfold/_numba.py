@@ -153,6 +153,10 @@ class _CapturedType(types.Array):  # type: ignore[misc]
     def __init__(self, dtype: Any, ndim: int, layout: str) -> None:
         super().__init__(dtype, ndim, layout, name=f"captured({dtype}, {ndim}d, {layout})")
 
+    def copy(self, *args: Any, **changes: Any) -> Any:
+        """Numba would make a global array a plain, read-only one."""
+        return self if changes == {"readonly": True} else super().copy(*args, **changes)
+
 
 class _CapturedConstant:
     def __init__(self, captured: Captured) -> None:
