@@ -123,7 +123,7 @@ def samples(draw, library, dtype, min_rank=0, max_rank=4, min_side=0, kind="term
     sides = [n for n in (7, 33, 1, 2, 3, 130, 0, 1025, 20011) if n >= min_side]
     shape = []
     for _ in range(rank):
-        room = 40000 // max(math.prod(shape), 1)
+        room = 40000 // math.prod(max(side, 1) for side in shape)
         shape.append(draw(st.sampled_from([n for n in sides if n <= room])))
     # PyTorch has no negative strides.
     steps = [1, 2] if library is TORCH else [1, 2, -1]
