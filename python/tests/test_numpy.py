@@ -220,6 +220,7 @@ def test_segments_sort_apart():
         (lambda x: wf.sum(x, 0, out=x), ValueError, "shape"),
         (lambda x: wf.sum(x, dtype="U3"), TypeError, "not supported"),
         (lambda x: wf.max(x, where=x), ValueError, "initial"),
+        (lambda x: wf.argmax(x[:0, :0], 0), ValueError, "empty"),
         (lambda x: wf.sort(x, kind="bogo"), ValueError, "unknown"),
         (lambda x: wf.topk(x, 4), ValueError, "3 items"),
         (lambda x: wf.histogram(x, "auto"), TypeError, "estimators"),

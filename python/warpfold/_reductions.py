@@ -61,6 +61,10 @@ def _reduce(
     if axes is None and x.dense and where is True:
         fields["count"] = x.size
     else:
+        # The C library lets this pass if there are no outputs either.
+        undefined = x.size == 0 and initial is None and op not in _IDENTITIES
+        if undefined and 0 in (x.shape[d] for d in axes or ()):
+            raise ValueError("an empty axis has no minimum or maximum")
         fields["in"] = x = x.walk()
         fields.update(domain=AXES, shape=x.shape, axes=axes)
         if where is not True:
