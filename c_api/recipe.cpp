@@ -17,6 +17,7 @@ const char* name_in(const std::array<const char*, kCount>& names, Enum value, En
   return names.at(static_cast<size_t>(value) - static_cast<size_t>(first));
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
 class RecipeWriter {
  public:
   Recipe write(const Algorithm& algorithm, const void* desc) && {

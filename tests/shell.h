@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "support/harness.h"
 
 namespace client {
@@ -18,9 +16,8 @@ inline std::string shell(const ScratchFolder& folder, const std::string& command
   FILE* pipe = popen(script.c_str(), "r");
   if (pipe == nullptr) throw std::runtime_error("cannot start " + command);
   std::string output;
-  for (std::array<char, 4096> chunk;
-       const size_t size = fread(chunk.data(), 1, chunk.size(), pipe);)
-    output.append(chunk.data(), size);
+  for (int letter = fgetc(pipe); letter != EOF; letter = fgetc(pipe))
+    output += static_cast<char>(letter);
   if (pclose(pipe) != 0) throw std::runtime_error(command + " failed: " + output);
   return output;
 }

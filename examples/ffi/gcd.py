@@ -14,6 +14,7 @@ from ctypes import (
     c_void_p,
     sizeof,
 )
+from typing import Any, ClassVar
 
 SOURCE = b"""extern "C" __device__ void gcd(const int* a, const int* b, int* out) {
   int x = *a, y = *b; while (y) { int r = x % y; x = y; y = r; } *out = x; }"""
@@ -23,7 +24,7 @@ WF_CODE_SOURCE = 2
 
 # A struct may stop after the last field that is used, at a multiple of 8 bytes.
 class Versioned(Structure):
-    _fields_ = [("struct_size", c_uint64)]
+    _fields_: ClassVar[list[Any]] = [("struct_size", c_uint64)]
 
     def __init__(self, **fields: object) -> None:
         super().__init__(struct_size=sizeof(self), **fields)

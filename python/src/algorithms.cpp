@@ -8,29 +8,30 @@ namespace {
 template <class Desc, class Args, auto Build, auto Measure, auto Compute>
 Algorithm describe(const char* name, std::vector<Field> fields) {
   static_assert(sizeof(Desc) <= kMaxStructSize && sizeof(Args) <= kMaxStructSize);
-  return {PyUnicode_InternFromString(name),
-          std::move(fields),
-          sizeof(Desc),
-          sizeof(Args),
-          offsetof(Desc, options),
-          offsetof(Args, stream),
-          offsetof(Args, temp),
-          offsetof(Args, temp_size),
-          [](const void* desc, wf_plan** plan) { return Build(static_cast<const Desc*>(desc), plan); },
-          [](const wf_plan* plan, const void* args, uint64_t* size) {
-            return Measure(plan, static_cast<const Args*>(args), size);
-          },
-          [](const wf_plan* plan, const void* args) {
-            return Compute(plan, static_cast<const Args*>(args));
-          }};
+  return {
+      PyUnicode_InternFromString(name),
+      std::move(fields),
+      sizeof(Desc),
+      sizeof(Args),
+      offsetof(Desc, options),
+      offsetof(Args, stream),
+      offsetof(Args, temp),
+      offsetof(Args, temp_size),
+      [](const void* desc, wf_plan** plan) { return Build(static_cast<const Desc*>(desc), plan); },
+      [](const wf_plan* plan, const void* args, uint64_t* size) {
+        return Measure(plan, static_cast<const Args*>(args), size);
+      },
+      [](const wf_plan* plan, const void* args) {
+        return Compute(plan, static_cast<const Args*>(args));
+      }};
 }
 
-#define ALGORITHM(name, ...)                                                                  \
-  [] {                                                                                        \
-    using Desc = wf_##name##_desc;                                                            \
-    using Args = wf_##name##_args;                                                            \
+#define ALGORITHM(name, ...)                                                                    \
+  [] {                                                                                          \
+    using Desc = wf_##name##_desc;                                                              \
+    using Args = wf_##name##_args;                                                              \
     return describe<Desc, Args, wf_##name##_build, wf_##name##_temp_size, wf_##name##_compute>( \
-        #name, {__VA_ARGS__});                                                                \
+        #name, {__VA_ARGS__});                                                                  \
   }()
 #define FIELD(name, ...) \
   Field { PyUnicode_InternFromString(#name), __VA_ARGS__ }
@@ -47,11 +48,13 @@ Algorithm describe(const char* name, std::vector<Field> fields) {
 #define DOMAINS \
   NUMBER(count), OPTION(domain), SHAPE, ITERATOR(offsets), ITERATOR(ends), NUMBER(segment_count)
 #define FOLD ITERATOR(in), ITERATOR(out), OPERATOR(op), TYPE(accumulator), ITERATOR(init), DOMAINS
-#define ORDER \
-  ITERATOR(keys), ITERATOR(out_keys), OPERATOR(less), OPERATOR(extract), TYPE(extracted), OPTION(flags)
+#define ORDER                                                                             \
+  ITERATOR(keys), ITERATOR(out_keys), OPERATOR(less), OPERATOR(extract), TYPE(extracted), \
+      OPTION(flags)
 #define COMPACTION NUMBER(count), ITERATOR(out_count), VALUE(capacity)
-#define RUNS \
-  ITERATOR(keys), ITERATOR(out_keys), ITERATOR(values), ITERATOR(out_values), OPERATOR(equal), COMPACTION
+#define RUNS                                                                                   \
+  ITERATOR(keys), ITERATOR(out_keys), ITERATOR(values), ITERATOR(out_values), OPERATOR(equal), \
+      COMPACTION
 
 }  // namespace
 
@@ -64,8 +67,8 @@ const std::vector<Algorithm>& algorithms() {
       ALGORITHM(sort, ORDER, ITERATOR(values), ITERATOR(out_values), DOMAINS, NUMBER(axis),
                 OPTION(method), NUMBER(begin_bit), NUMBER(end_bit), NUMBER(spare_keys),
                 NUMBER(spare_values)),
-      ALGORITHM(top_k, ORDER, ITERATOR(out_indices), NUMBER(k), NUMBER(count), OPTION(domain), SHAPE,
-                NUMBER(axis)),
+      ALGORITHM(top_k, ORDER, ITERATOR(out_indices), NUMBER(k), NUMBER(count), OPTION(domain),
+                SHAPE, NUMBER(axis)),
       ALGORITHM(select, ITERATOR(in), ITERATOR(out), OPERATOR(predicate), COMPACTION,
                 ITERATOR(rest), OPERATOR(second_predicate), ITERATOR(second_out)),
       ALGORITHM(find_all, ITERATOR(in), ITERATOR(out), COMPACTION, OPTION(layout), SHAPE),

@@ -40,12 +40,10 @@ Array from_tensor(nb::object owner, nb::handle library, const nb::dlpack::dltens
 
 Array from_capsule(nb::object owner, nb::handle library, nb::handle capsule) {
   const auto held = nb::cast<nb::ndarray<nb::ro>>(capsule, false);
-  const nb::dlpack::dltensor tensor{const_cast<void*>(held.data()),
-                                    {held.device_type(), held.device_id()},
-                                    static_cast<int32_t>(held.ndim()),
-                                    held.dtype(),
-                                    const_cast<int64_t*>(held.shape_ptr()),
-                                    const_cast<int64_t*>(held.stride_ptr())};
+  const nb::dlpack::dltensor tensor{
+      const_cast<void*>(held.data()),         {held.device_type(), held.device_id()},
+      static_cast<int32_t>(held.ndim()),      held.dtype(),
+      const_cast<int64_t*>(held.shape_ptr()), const_cast<int64_t*>(held.stride_ptr())};
   Array array = from_tensor(std::move(owner), library, tensor);
   array.lease = std::make_shared<nb::ndarray<nb::ro>>(held);
   array.own_stream = nullptr;
@@ -60,7 +58,8 @@ std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exc
     return {};
   }
   const bool complex = tensor.dtype.code == uint8_t(nb::dlpack::dtype_code::Complex);
-  if (tensor.device.device_type != kCuda || object.attr(WFPY_NAME("requires_grad")).is(nb::handle(Py_True)) ||
+  if (tensor.device.device_type != kCuda ||
+      object.attr(WFPY_NAME("requires_grad")).is(nb::handle(Py_True)) ||
       object.attr(WFPY_NAME("is_neg"))().is(nb::handle(Py_True)) ||
       (complex && object.attr(WFPY_NAME("is_conj"))().is(nb::handle(Py_True)))) {
     return {};
@@ -101,7 +100,8 @@ nb::object import_array(nb::handle object) {
 }
 
 Array laid_out(Array array, const Dims& shape, const Dims& strides) {
-  if (shape.size() != strides.size()) throw nb::value_error("the shape and the strides differ in rank");
+  if (shape.size() != strides.size())
+    throw nb::value_error("the shape and the strides differ in rank");
   array.dims = shape;
   array.dims.insert(array.dims.end(), strides.begin(), strides.end());
   array.measure();

@@ -28,7 +28,7 @@ struct Array {
   std::vector<int64_t> dims;  // the shape, then the strides in bytes
   std::optional<Stream> own_stream;
   bool readonly = false;
-  bool walked = false;  // a view even if it is dense
+  bool walked = false;          // a view even if it is dense
   std::shared_ptr<void> lease;  // of a DLPack tensor
 
   int64_t size = 1;

@@ -50,8 +50,8 @@ void bind_keys(nb::module_& module);
 }  // namespace wfpy
 
 // A Python string that is made once.
-#define WFPY_NAME(text)                                             \
-  [] {                                                              \
+#define WFPY_NAME(text)                                                 \
+  [] {                                                                  \
     static PyObject* const interned = PyUnicode_InternFromString(text); \
-    return nb::handle(interned);                                    \
+    return nb::handle(interned);                                        \
   }()

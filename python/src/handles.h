@@ -23,7 +23,9 @@ struct Type {
   const wf_iter* iterator(bool strided);
 };
 
-inline Type& type_of(nb::handle dtype) { return *nb::inst_ptr<Type>(look_up(package.types, dtype)); }
+inline Type& type_of(nb::handle dtype) {
+  return *nb::inst_ptr<Type>(look_up(package.types, dtype));
+}
 
 // Of an Array, or of an object whose `handle` is an Iter.
 const wf_iter* iterator_of(nb::handle node);

@@ -54,7 +54,8 @@ NB_MODULE(_core, module) {
   module.def("version", wf_version);
   module.def("cache_stats", cache_stats);
   module.def("cache_clear", [](bool disk) {
-    check(without_gil([&] { return wf_cache_clear(WF_CACHE_MEMORY | (disk ? WF_CACHE_DISK : 0)); }));
+    check(
+        without_gil([&] { return wf_cache_clear(WF_CACHE_MEMORY | (disk ? WF_CACHE_DISK : 0)); }));
   });
   bind_handles(module);
   bind_arrays(module);

@@ -10,7 +10,7 @@ from ._libraries import empty, is_device_array, to_device, to_host
 from ._nodes import advanced, converted, copy, mapped, zipped
 from ._operands import GpuArray
 from ._operators import MINMAX, Operator
-from ._types import BF16, BOOL, F32, F64, I64, U8, DType, as_dtype, is_real_float, pack, struct
+from ._types import BF16, BOOL, F32, F64, I64, U8, as_dtype, is_real_float, pack, struct
 
 # wf_binning and wf_histogram_desc.flags.
 _EDGES, _INDEX = 1, 2
@@ -55,7 +55,7 @@ def _edges_for(x: Array, bins: Any, range: Any) -> np.ndarray[Any, Any]:
             given if given.dense else copy(given, empty(given.shape, given.dtype, given))
         )
     samples = _extremes(x) if range is None and np.ndim(bins) == 0 else np.empty(0, x.dtype)
-    known: DType = {BOOL: U8, BF16: F32}.get(x.dtype, x.dtype)
+    known = U8 if x.dtype == BOOL else F32 if x.dtype == BF16 else x.dtype
     return np.histogram_bin_edges(samples.astype(known), bins, range)
 
 

@@ -9,12 +9,14 @@
 namespace wf {
 
 // All that the caller gave to a build, but for the architecture.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
 struct Recipe {
   nlohmann::json desc;  // its modules name their code by a digest
   std::map<std::string, std::shared_ptr<const std::string>> code;
 };
 
 // What policies were chosen from, beyond the desc and the library itself.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
 struct PolicyInputs {
   nlohmann::json tuned;  // from a tuning file; null if none has been consulted
   std::map<std::string, std::array<uint32_t, 3>> cub;  // the answers that took NVRTC, by query
