@@ -79,6 +79,16 @@ def test_a_recurrence_of_pairs():
     same(found[1].compute(), [state := g * state + x for g, x in zip(gains, inputs, strict=True)])
 
 
+def test_chunks_that_turn_out_empty():
+    x = spread(np.arange(40, dtype="i4"), 5).map_blocks(
+        lambda chunk: chunk[: int(chunk[0]) % 3], chunks=((np.nan,) * 8,), meta=put(HOST[0, 0, :0])
+    )
+    kept = np.array([5, 6, 10, 20, 21, 25, 35, 36], "i4")
+    same(wfd.reduce(np.add, x, split_every=2).compute(), kept.sum(dtype="i4"))
+    # Workers cannot exchange the empty chunks of the result.
+    same(wfd.scan(np.add, x).compute(scheduler="sync"), kept.cumsum(dtype="i4"))
+
+
 def test_host_chunks_are_refused():
     with pytest.raises(TypeError, match="host memory"):
         wfd.reduce(np.add, da.ones(9))

@@ -43,6 +43,29 @@ def _assign(source: Any, target: Any) -> None:
 
 
 @dataclass(frozen=True)
+class _Pickled:
+    """Dask's workers hang on receiving an empty CuPy array, unless it lies in another object."""
+
+    total: Any
+
+
+def _packed(tree: Any) -> Any:
+    return _Pickled(owners(tree)) if Operands(tree).first.size == 0 else owners(tree)
+
+
+def _unpacked(total: Any) -> Operands:
+    return Operands(total.total if isinstance(total, _Pickled) else total)
+
+
+def _without_empty_chunks(array: Any) -> Any:
+    for axis, extents in enumerate(array.chunks):
+        if 0 in extents:
+            kept = [i for i, extent in enumerate(extents) if extent != 0] or [0]
+            array = array.blocks[(*[slice(None)] * axis, kept)]
+    return array
+
+
+@dataclass(frozen=True)
 class _Fold:
     """What every task needs. Its methods are the tasks."""
 
@@ -57,7 +80,7 @@ class _Fold:
         return self._total(self._input(chunks), self.map)
 
     def combine(self, nested: Any, axis: Any = None, keepdims: bool = True) -> Any:
-        totals = [Operands(total) for total in flatten([nested], container=list)]
+        totals = [_unpacked(total) for total in flatten([nested], container=list)]
         axis = self.axes[0]
         extents = [total.shape[axis] for total in totals]
         joined = self._allocate(totals[0], {axis: sum(extents)})
@@ -67,13 +90,14 @@ class _Fold:
         return self._total(joined, None)
 
     def finish(self, total: Any, keepdims: bool) -> Any:
+        x = _unpacked(total).tree
         return _general.reduce(
-            self.op, total, self.axes, init=self.init, dtype=self.dtype, keepdims=keepdims
+            self.op, x, self.axes, init=self.init, dtype=self.dtype, keepdims=keepdims
         )
 
     def carries(self, totals: list[Any]) -> list[Any]:
         """For each chunk of a line, the total of those before it."""
-        nothing = owners(self._allocate(Operands(totals[0]), {self.axes[0]: 0}))
+        nothing = _packed(self._allocate(_unpacked(totals[0]), {self.axes[0]: 0}))
         return list(
             itertools.accumulate(totals[:-1], lambda a, b: self.combine([a, b]), initial=nothing)
         )
@@ -83,7 +107,7 @@ class _Fold:
         x, carry = Operands(self._input(chunks)), carries[place.item()]
         result = self._allocate(x, {})
         run = partial(_general.scan, self.op, axis=axis, map=self.map, dtype=self.dtype)
-        if Operands(carry).shape[axis] == 0 or x.shape[axis] == 0:
+        if _unpacked(carry).shape[axis] == 0 or x.shape[axis] == 0:
             return run(x.tree, init=self.init, exclusive=exclusive, out=result)
 
         carry = Operands(self.finish(carry, keepdims=True)).tree
@@ -106,11 +130,12 @@ class _Fold:
     def _total(self, tree: Any, map: OperatorLike | None) -> Any:
         x, extents = Operands(tree), dict.fromkeys(self.axes, 1)
         if any(x.shape[d] == 0 for d in self.axes):
-            return owners(self._allocate(x, extents | {self.axes[0]: 0}))
+            return _packed(self._allocate(x, extents | {self.axes[0]: 0}))
         out = self._allocate(x, extents)
-        return _general.reduce(
+        _general.reduce(
             self.op, x.tree, self.axes, map=map, dtype=self.dtype, out=out, keepdims=True
         )
+        return _packed(out)
 
 
 def _prepare(
@@ -122,6 +147,7 @@ def _prepare(
         raise TypeError("a Dask array is needed, or a tuple of them")
     if _general.on_device(init):
         raise TypeError("init is a host value")
+    arrays = [_without_empty_chunks(array) for array in arrays]
     if len(arrays) > 1:
         arrays = da.broadcast_arrays(*arrays)
     numbers = itertools.count()
