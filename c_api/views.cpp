@@ -44,6 +44,15 @@ const wf_type* builtin_for(DLDataType type) {
        type.lanes);
 }
 
+int64_t stride_in_bytes(int64_t items, int64_t item_size) {
+  int64_t bytes = 0;
+  if (!__builtin_mul_overflow(items, item_size, &bytes)) return bytes;
+  // CuPy 14 divides a negative stride by the item size as an unsigned number.
+  uint64_t wrapped = 0;
+  if (!__builtin_mul_overflow(items, item_size, &wrapped)) return static_cast<int64_t>(wrapped);
+  fail(Status::kLimitExceeded, "the tensor's stride {} overflows", items);
+}
+
 }  // namespace
 
 wf_status wf_view_from_dlpack(const void* tensor, wf_view* view, int64_t* strides,
@@ -66,9 +75,7 @@ wf_status wf_view_from_dlpack(const void* tensor, wf_view* view, int64_t* stride
     // DLPack counts strides in items, and leaves them out for dense row-major data.
     const bool strided = given.strides != nullptr && !shape.empty();
     for (size_t d = 0; strided && d < shape.size(); ++d) {
-      if (__builtin_mul_overflow(given.strides[d], bits / 8, &required(strides, "strides")[d])) {
-        fail(Status::kLimitExceeded, "the tensor's stride {} overflows", given.strides[d]);
-      }
+      required(strides, "strides")[d] = stride_in_bytes(given.strides[d], bits / 8);
     }
     write_struct(view,
                  wf_view{0, static_cast<char*>(given.data) + given.byte_offset, given.shape,

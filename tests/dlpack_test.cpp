@@ -28,6 +28,15 @@ TEST_F(Dlpack, StridesBecomeBytesAndTheOffsetIsApplied) {
   EXPECT_THAT(std::vector(view.strides, view.strides + view.rank), testing::ElementsAre(2, -4));
 }
 
+TEST_F(Dlpack, NegativeStridesAsCuPyExportsThem) {
+  tensor.dtype = {kDLInt, 32, 1};
+  strides = {4611686018427387864, 2};
+  convert();
+  EXPECT_THAT(byte_strides, testing::ElementsAre(-160, 8));
+  strides[0] = INT64_MAX;
+  EXPECT_REFUSED(convert(), WF_ERROR_LIMIT_EXCEEDED, "overflows");
+}
+
 TEST_F(Dlpack, NoStridesMeanDense) {
   tensor.strides = nullptr;
   convert();
