@@ -38,11 +38,12 @@ add_dependencies(warpfold_tests
   cub_policies examples fresh_process frozen_client nvtx_recorder warpfold_command)
 # The user's own tuning is left out.
 set(properties TIMEOUT 600 ENVIRONMENT WARPFOLD_TUNING=)
+# These fill a GPU's memory, or measure how much of it is free.
+set(alone *FourBillion*:*MemoryFlat)
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-  TEST_FILTER -*FourBillion* PROPERTIES ${properties})
-# Side by side, these would not fit a GPU's memory.
+  TEST_FILTER -${alone} PROPERTIES ${properties})
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-  TEST_FILTER *FourBillion* PROPERTIES ${properties} RESOURCE_LOCK gpu_memory)
+  TEST_FILTER ${alone} PROPERTIES ${properties} RUN_SERIAL ON)
 
 foreach(module command compatibility manual sharing)
   add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}

@@ -57,7 +57,7 @@ TEST(Programs, TheTunerRejectsWrongResults) {
   const auto tuned = nlohmann::json::parse(shell({}, R"(printf %s '{"version": 1, "plans": {"p": {
       "algorithm": "reduce", "in": "i32", "out": "i32", "op": {"name": "f", "format": "source", "code":
       "extern \"C\" __device__ void f(const unsigned* a, const unsigned* b, unsigned* c) { *c = *a * 3 - *b; }"
-      }}}' >plans.json && warpfold tune plans.json -n 1000000 --seconds 0.01 -o t.json -q --json)"));
+      }}}}' >plans.json && warpfold tune plans.json -n 1000000 --seconds 0.01 -o t.json -q --json)"));
   EXPECT_FALSE(tuned["trials"].empty());
   for (const auto& trial : tuned["trials"]) EXPECT_EQ(trial["verdict"], "wrong");
   EXPECT_TRUE(tuned["policy"].empty());

@@ -19,7 +19,7 @@ def code_of(page):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["channel_moments", "linear_recurrence", "ragged_events"])
 def test_example(name, capsys):
-    runpy.run_path(ROOT / f"examples/python/{name}.py", run_name="__main__")
+    runpy.run_path(f"{ROOT}/examples/python/{name}.py", run_name="__main__")
     assert "agree" in capsys.readouterr().out
 
 
