@@ -25,7 +25,7 @@ OwnedPlan rebuild(const Recipe& recipe, const Compiled& compiled) {
 uint32_t present_arch(const Blob& blob) {
   uint32_t arch = 0;
   try {
-    arch = default_device().arch;
+    arch = default_arch();
   } catch (const Error& error) {
     if (error.status() != Status::kNoDevice) throw;
   }

@@ -72,6 +72,6 @@ const char* wf_last_error() { return wf::last_error; }
 wf_status wf_device_arch(uint32_t* arch) {
   return wf::guard([&] {
     wf::required(arch, "arch");
-    *arch = wf::default_device().arch;
+    *arch = wf::default_arch();
   });
 }

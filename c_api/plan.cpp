@@ -30,7 +30,7 @@ BuildOptions options_of(const wf_build_options* options, const void* desc, Recor
   if (length > kMaxPolicyText) {
     fail(Status::kLimitExceeded, "options.policy is longer than {} bytes", kMaxPolicyText);
   }
-  const uint32_t arch = given.arch != 0 ? given.arch : default_device().arch;
+  const uint32_t arch = given.arch != 0 ? given.arch : default_arch();
   check_arch(arch);
   return {
       {arch, (given.flags & WF_BUILD_FAST_MATH) != 0}, {policy, length}, desc, record, restoring};

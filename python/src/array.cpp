@@ -89,14 +89,8 @@ Array from_cupy(nb::handle object, nb::handle library) {
 
 nb::object import_array(nb::handle object) {
   if (as_array(object) != nullptr) return nb::borrow(object);
-  const nb::handle library = look_up(package.libraries, object.type());
-  const Library& short_cuts = *nb::inst_ptr<Library>(library);
-  if (short_cuts.is_cupy) return nb::cast(from_cupy(object, library));
-  if (short_cuts.exchange != nullptr) {
-    if (auto array = from_torch(object, library, *short_cuts.exchange))
-      return nb::cast(std::move(*array));
-  }
-  return library.attr(WFPY_NAME("load"))(object);
+  if (auto array = read_directly(object)) return nb::cast(std::move(*array));
+  return look_up(package.libraries, object.type()).attr(WFPY_NAME("load"))(object);
 }
 
 Array laid_out(Array array, const Dims& shape, const Dims& strides) {
@@ -155,6 +149,14 @@ void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
 }
 
 }  // namespace
+
+std::optional<Array> read_directly(nb::handle object) {
+  const nb::handle library = look_up(package.libraries, object.type());
+  const Library& short_cuts = *nb::inst_ptr<Library>(library);
+  if (short_cuts.is_cupy) return from_cupy(object, library);
+  if (short_cuts.exchange != nullptr) return from_torch(object, library, *short_cuts.exchange);
+  return {};
+}
 
 void Array::measure() {
   size = 1;

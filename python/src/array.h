@@ -45,6 +45,9 @@ struct Array {
   void* slot();
 };
 
+// By a short cut of its library, if one applies.
+std::optional<Array> read_directly(nb::handle object);
+
 inline nb::handle array_class;
 
 inline Array* as_array(nb::handle object) {

@@ -1,6 +1,9 @@
 // Finds what was built before, without running any Python.
+#include <algorithm>
 #include <array>
+#include <string_view>
 #include <unordered_map>
+#include <utility>
 
 #include "array.h"
 
@@ -15,17 +18,18 @@ using Surroundings = std::array<nb::object, 5>;
 
 Surroundings surroundings_of(PyObject* function) {
   PyObject* hints = PyFunction_GetAnnotations(function);
-  PyErr_Clear();
-  return {nb::borrow(PyFunction_GetGlobals(function)), nb::borrow(PyFunction_GetClosure(function)),
-          nb::borrow(PyFunction_GetDefaults(function)),
-          nb::borrow(PyFunction_GetKwDefaults(function)),
+  if (hints == nullptr) PyErr_Clear();
+  return {nb::borrow(PyFunction_GET_GLOBALS(function)),
+          nb::borrow(PyFunction_GET_CLOSURE(function)),
+          nb::borrow(PyFunction_GET_DEFAULTS(function)),
+          nb::borrow(PyFunction_GET_KW_DEFAULTS(function)),
           nb::borrow(hints != nullptr && PyDict_Size(hints) > 0 ? hints : nullptr)};
 }
 
 // The latest function that had some code. Its meaning holds for any function with that code and
 // those surroundings, while every (holder, name, value) of its guards does.
 struct Studied {
-  nb::object code, meaning, guards;
+  nb::object code, meaning, digest, guards;
   Surroundings surroundings;
 
   bool holds_for(PyObject* function) const {
@@ -46,22 +50,24 @@ struct Studied {
 using Studies = std::unordered_map<PyObject*, Studied>;
 Studies& studies = *new Studies;
 
-// Dropping an entry can run any Python, so entries leave the table first.
-nb::object meaning_of(nb::handle function) {
+// Returns its `meaning` or its `digest`. Dropping an entry can run any Python, so entries leave the
+// table first.
+template <nb::object Studied::*Part>
+nb::object study(nb::handle function) {
   PyObject* const code = PyFunction_GetCode(function.ptr());
   if (code == nullptr) throw nb::python_error();
   const auto known = studies.find(code);
-  if (known != studies.end() && known->second.holds_for(function.ptr()))
-    return known->second.meaning;
+  if (known != studies.end() && known->second.holds_for(function.ptr())) return known->second.*Part;
 
-  nb::object meaning = package.study(function);
-  Studied studied{nb::borrow(code), meaning, meaning.attr(WFPY_NAME("guards")),
+  const nb::object meaning = package.study(function);
+  Studied studied{nb::borrow(code), meaning, meaning.attr("digest"), meaning.attr("guards"),
                   surroundings_of(function.ptr())};
-  if (studied.guards.is_none()) return meaning;
+  nb::object part = studied.*Part;
+  if (studied.guards.is_none()) return part;
   Studies dropped;
   if (studies.size() >= kMaxEntries) dropped.swap(studies);
   std::swap(studies[code], studied);
-  return meaning;
+  return part;
 }
 
 // Those whose instances stand for themselves.
@@ -77,7 +83,7 @@ class Key {
         PyComplex_CheckExact(object)) {
       return push(operand.type());
     }
-    if (PyFunction_Check(object)) return push(meaning_of(operand).attr(WFPY_NAME("digest")));
+    if (PyFunction_Check(object)) return push(study<&Studied::digest>(operand));
     // The last are enums, classes and built-in functions.
     if (operand.is_none() || PyUnicode_Check(object) || PyLong_Check(object) ||
         PyType_Check(object) || PyCFunction_Check(object)) {
@@ -109,6 +115,18 @@ class Key {
     return made;
   }
 
+  // Of the tokens' addresses.
+  size_t identity() const {
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<const char*>(tokens_.data()), size_ * sizeof(uintptr_t)});
+  }
+
+  bool has_the_objects_of(nb::handle tuple) const {
+    PyObject* const* const items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
+    return std::equal(items, items + PyTuple_GET_SIZE(tuple.ptr()), tokens_.data(),
+                      tokens_.data() + size_);
+  }
+
   ~Key() {
     for (size_t i = 0; i < size_; ++i) Py_DECREF(tokens_[i]);
   }
@@ -120,6 +138,13 @@ class Key {
 
 nb::handle built;
 
+// In front of `built`. Most keys are made of the very same objects again, which need no tuple.
+struct Recent {
+  nb::object tokens, found;
+};
+using Recents = std::array<Recent, 64>;
+Recents& recents = *new Recents;
+
 // find_or_build(build, target, *operands). It bypasses nanobind, which would pack the operands.
 PyObject* find_or_build(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
   try {
@@ -130,9 +155,14 @@ PyObject* find_or_build(PyObject* /*module*/, PyObject* const* arguments, Py_ssi
     key.push(arch != 0 ? nb::object(nb::int_(arch)) : nb::repr(arguments[1]));
     bool known = true;
     for (Py_ssize_t i = 2; i < count && known; ++i) known = key.add(arguments[i]);
+    Recent& recent = recents[key.identity() % recents.size()];
+    if (known && recent.tokens && key.has_the_objects_of(recent.tokens))
+      return Py_NewRef(recent.found.ptr());
     const nb::object tokens = key.tuple();
-    if (PyObject* found = known ? PyDict_GetItem(built.ptr(), tokens.ptr()) : nullptr)
+    if (PyObject* found = known ? PyDict_GetItem(built.ptr(), tokens.ptr()) : nullptr) {
+      const Recent dropped = std::exchange(recent, {tokens, nb::borrow(found)});
       return Py_NewRef(found);
+    }
 
     PyObject* const made = PyObject_Vectorcall(arguments[0], arguments + 1, count - 1, nullptr);
     if (made == nullptr || !known) return made;
@@ -156,10 +186,11 @@ void bind_keys(nb::module_& module) {
                             reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(find_or_build)),
                             METH_FASTCALL};
   module.attr("find_or_build") = nb::steal(PyCFunction_New(&method, nullptr));
-  module.def("meaning_of", meaning_of);
+  module.def("meaning_of", study<&Studied::meaning>);
   module.def("forget", [] {
     Studies dropped;
     dropped.swap(studies);
+    const Recents stale = std::exchange(recents, {});
     PyDict_Clear(built.ptr());
   });
 }

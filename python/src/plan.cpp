@@ -51,6 +51,12 @@ class Stack {
   uint32_t size_ = 0;
 };
 
+PlanHandle build(const Algorithm& algorithm, const void* desc) {
+  wf_plan* plan = nullptr;
+  check(without_gil([&] { return algorithm.build(desc, &plan); }));
+  return PlanHandle(plan);
+}
+
 PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t arch) {
   const wf_build_options options{sizeof options, arch};
   Struct desc(algorithm.desc_size);
@@ -64,9 +70,7 @@ PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t ar
     if (field.kind == Field::kType) desc.set<const void*>(at, type_of(value).handle.get());
     if (field.kind == Field::kOption) desc.set(at, nb::cast<int32_t>(value));
   }
-  wf_plan* plan = nullptr;
-  check(without_gil([&] { return algorithm.build(desc.get(), &plan); }));
-  return PlanHandle(plan);
+  return build(algorithm, desc.get());
 }
 
 // The args of one compute, and the arrays that it touches. The first of them leads: it gives the
@@ -78,6 +82,14 @@ class Call {
     for (const auto [name, value] : fields) {
       if (!value.is_none()) add(named(algorithm.fields, name), value);
     }
+  }
+
+  // `args` already points to the arrays, which are on one GPU.
+  template <class Args>
+  Call(const Algorithm& algorithm, const Args& args, std::initializer_list<const Array*> arrays)
+      : algorithm_(algorithm), args_(sizeof args), device_((*arrays.begin())->device) {
+    args_.set(0, args);
+    for (const Array* array : arrays) arrays_.push(array);
   }
 
   int device() const { return device_; }
@@ -206,6 +218,25 @@ void run(nb::handle name, const nb::dict& fields, std::optional<uintptr_t> strea
   if (is_capturing(call.launch(plan.get(), stream))) keep_for_good(std::move(plan));
 }
 
+// A built-in over all of a dense array, into one item of the same type. A small one costs little
+// but host time, so it makes no Python objects. Returns false if the arrays are not such.
+bool reduce_all(wf_op_kind op, nb::handle in, nb::handle out) {
+  static const Algorithm& algorithm = named(algorithms(), WFPY_NAME("reduce"));
+  std::optional<Array> x = read_directly(in);
+  std::optional<Array> y = x && x->dense ? read_directly(out) : std::nullopt;
+  if (!y || y->rank() != 0 || y->type != x->type || y->device != x->device) return false;
+  void* const from = x->data;
+  void* const to = y->data;
+  const wf_iter* const items = x->type->iterator(false);
+  const wf_reduce_desc desc{sizeof desc, items, items, wf_op_builtin(op)};
+  const wf_reduce_args args{sizeof args, &from, &to, static_cast<uint64_t>(x->size)};
+  Call call(algorithm, args, {&*x, &*y});
+  const OnDevice current(call.device());
+  PlanHandle plan = build(algorithm, &desc);
+  if (is_capturing(call.launch(plan.get(), {}))) keep_for_good(std::move(plan));
+  return true;
+}
+
 uint32_t device_arch() {
   uint32_t arch = 0;
   check(wf_device_arch(&arch));
@@ -291,6 +322,7 @@ class Plan {
 
 void bind_plans(nb::module_& module) {
   module.def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none());
+  module.def("reduce_all", reduce_all);
   nb::class_<Plan>(module, "Plan")
       .def(nb::init<nb::handle, const nb::dict&, const std::vector<uint32_t>&>())
       .def(nb::init<nb::handle, nb::bytes>())

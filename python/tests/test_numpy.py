@@ -181,6 +181,15 @@ def test_dtype_and_strided_out(library, name, own, dtype, out):
     same(device_room, room)
 
 
+@each_library
+@pytest.mark.parametrize("name", ["sum", "max", "argmin"])
+@pytest.mark.parametrize(("shape", "step"), [((9, 7), 1), ((10**6,), 1), ((99,), 2)])
+def test_whole_array_into_out(library, name, shape, step):
+    host, out = numbers(shape, "i8"), library.put(np.int64(99))
+    assert getattr(wf, name)(library.put(host)[::step], out=out) is out
+    same(out, getattr(np, name)(host[::step]))
+
+
 @pytest.mark.parametrize(("name", "initial"), [("sum", 5), ("min", -7), ("all", None)])
 def test_initial_and_where(name, initial):
     host, mask = numbers((60, 9)), numbers(9) > 0

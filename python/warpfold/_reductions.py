@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _general
-from ._core import array, run
+from ._core import array, reduce_all, run
 from ._libraries import empty, is_device_array
 from ._nodes import AXES, Items, broadcast, constant, mapped, zipped
 from ._operands import Axes, GpuArray, check_output, reduced
@@ -39,6 +39,9 @@ def _reduce(
     initial: Any = None,
     where: Any = True,
 ) -> GpuArray:
+    plain = axis is dtype is initial is None and where is True and not keepdims
+    if plain and a is not None and out is not None and reduce_all(op, a, out):
+        return out
     x = array(a)
     axes, shape = (None, ()) if axis is None and not keepdims else reduced(x.shape, axis, keepdims)
     own = x.dtype

@@ -87,10 +87,13 @@ std::string device_name(const Device& device) {
   return name.data();
 }
 
-const Device& default_device() {
-  const Device& first = devices().front();
-  const Device* current = device_of_current_context();
-  return current != nullptr ? *current : first;
+uint32_t default_arch() {
+  const uint32_t first = devices().front().arch;
+  // Where all GPUs are alike, a cached build need not ask the driver.
+  static const bool alike = std::all_of(devices().begin(), devices().end(),
+                                        [&](const Device& device) { return device.arch == first; });
+  const Device* current = alike ? nullptr : device_of_current_context();
+  return current != nullptr ? current->arch : first;
 }
 
 const Device* current_device() {

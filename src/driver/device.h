@@ -31,8 +31,8 @@ int driver_version();
 const std::vector<Device>& devices();
 std::string device_name(const Device& device);
 
-// That of the current context, else the first.
-const Device& default_device();
+// That of the current context's GPU, else of the first.
+uint32_t default_arch();
 
 // That of the current context, or null. It never loads or initialises the driver.
 const Device* current_device();
