@@ -15,7 +15,6 @@ struct Scan {
   using Out = Output;
   using Fold = F;
   using Acc = typename F::Acc;
-  static constexpr bool kExclusive = Exclusive;
   static constexpr bool kSeeded = !kSame<Init, void>;
 
   static WF_INLINE Maybe<Acc> seed(State s) {
