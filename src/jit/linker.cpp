@@ -62,6 +62,19 @@ Resources resources_in(std::string_view log, const std::string& kernel) {
           number_before(log, " bytes stack frame")};
 }
 
+// nvJitLink believes the size in a fatbin's header, and reads past the end of one that is cut short.
+bool is_truncated_fatbin(std::string_view code) {
+  struct {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t payload_size;
+  } header{};
+  code.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return header.magic == 0xba55ed50 &&
+         (code.size() < std::max<size_t>(sizeof header, header.header_size) ||
+          code.size() - header.header_size < header.payload_size);
+}
+
 }  // namespace
 
 std::vector<std::string> link_options(const Target& target, std::string_view kernel) {
@@ -105,6 +118,7 @@ Image link(std::span<const LinkInput> inputs, const Target& target, const std::s
   };
   check(created, kernel);
   for (const LinkInput& input : inputs) {
+    if (is_truncated_fatbin(input.code)) check(NVJITLINK_ERROR_INVALID_INPUT, input.name);
     // PTX is given with its NUL.
     check(api().nvJitLinkAddData(handle, input.is_ptx ? NVJITLINK_INPUT_PTX : NVJITLINK_INPUT_ANY,
                                  input.code.data(), input.code.size() + (input.is_ptx ? 1 : 0),
