@@ -62,7 +62,7 @@ Resources resources_in(std::string_view log, const std::string& kernel) {
           number_before(log, " bytes stack frame")};
 }
 
-// nvJitLink believes the size in a fatbin's header, and reads past the end of one that is cut short.
+// nvJitLink believes the size in a fatbin's header, and reads past the end of a truncated one.
 bool is_truncated_fatbin(std::string_view code) {
   struct {
     uint32_t magic;
