@@ -49,6 +49,10 @@ file(GLOB queries CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" policies/*.
 file(GLOB_RECURSE cccl RELATIVE "${WARPFOLD_CCCL_INCLUDE}" "${WARPFOLD_CCCL_INCLUDE}/*")
 warpfold_embed(wf_embedded_templates embedded_templates
   BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES ${templates})
+add_library(warpfold_templates STATIC "${embedded_templates}")
+# Evaluating policies needs only these, so a change to a kernel does not repeat it.
+warpfold_embed(wf_embedded_templates embedded_types
+  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES wf/parameters.h wf/types.cuh)
 warpfold_embed(wf_embedded_cccl embedded_cccl
   BASE "${PROJECT_SOURCE_DIR}" FILES ${queries}
   BASE "${WARPFOLD_CCCL_INCLUDE}" FILES ${cccl}
@@ -65,13 +69,12 @@ file(GLOB model_sources CONFIGURE_DEPENDS src/model/*.cpp)
 list(REMOVE_ITEM model_sources ${reader_sources})
 set(compiler_sources src/jit/compiler.cpp src/jit/toolchain.cpp src/plan/cub_policy.cpp)
 list(TRANSFORM compiler_sources PREPEND "${PROJECT_SOURCE_DIR}/")
-add_library(warpfold_compiler STATIC
-  ${model_sources} ${compiler_sources} "${embedded_templates}" "${embedded_cccl}")
+add_library(warpfold_compiler STATIC ${model_sources} ${compiler_sources} "${embedded_cccl}")
 target_link_libraries(warpfold_compiler PUBLIC warpfold_internal)
 set_source_files_properties(src/jit/toolchain.cpp PROPERTIES
   COMPILE_DEFINITIONS "WF_BUILD_CUDA_LIB_DIR=\"${WARPFOLD_CUDA_LIB_DIR}\"")
 
-add_executable(tabulate_policies tools/tabulate_policies.cpp)
+add_executable(tabulate_policies tools/tabulate_policies.cpp "${embedded_types}")
 target_link_libraries(tabulate_policies PRIVATE warpfold_compiler)
 foreach(arch 75 80 86 87 89 90 100 103 110 120 121)
   list(APPEND tables sm_${arch}.json)
@@ -93,7 +96,7 @@ add_library(warpfold::warpfold ALIAS warpfold)
 target_include_directories(warpfold PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/c_api/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(warpfold PRIVATE warpfold_reader warpfold_compiler)
+target_link_libraries(warpfold PRIVATE warpfold_reader warpfold_compiler warpfold_templates)
 # nodelete: the caches outlive a dlclose, as the kernels that they have loaded do.
 # Bsymbolic: the library's calls of its own API stay within it, should a process load two copies.
 target_link_options(warpfold PRIVATE

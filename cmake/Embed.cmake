@@ -33,7 +33,7 @@ function(warpfold_embed symbol source_variable)
     endif()
   endforeach()
 
-  set(stem "${PROJECT_BINARY_DIR}/embedded/${symbol}")
+  set(stem "${PROJECT_BINARY_DIR}/embedded/${source_variable}")
   file(GENERATE OUTPUT "${stem}.cmake" CONTENT "set(names [[${names}]])\nset(paths [[${paths}]])\n")
   add_custom_command(
     OUTPUT "${stem}.s"

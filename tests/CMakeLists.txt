@@ -58,7 +58,8 @@ if(CMAKE_CXX_FLAGS MATCHES fuzzer)
   add_executable(fuzz_cache_entry fuzz/cache_entry.cpp ../src/cache/disk_cache.cpp)
   foreach(fuzzer fuzz_blob fuzz_cache_entry)
     target_include_directories(${fuzzer} PRIVATE .)
-    target_link_libraries(${fuzzer} PRIVATE warpfold_compiler warpfold -fsanitize=fuzzer)
+    target_link_libraries(${fuzzer} PRIVATE
+      warpfold_compiler warpfold_templates warpfold -fsanitize=fuzzer)
   endforeach()
 endif()
 
