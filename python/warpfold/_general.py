@@ -8,47 +8,17 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._libraries import Shape, is_device_array
-from ._nodes import AXES, Items, constant, device_constant, mapped, zipped
+from ._nodes import AXES, Items, device_constant
 from ._operands import Axes, GpuArray, Operands, leaves, outputs, owners, reduced, segments
-from ._operators import (
-    AND,
-    MAX,
-    MIN,
-    OR,
-    XOR,
-    OperatorLike,
-    Signature,
-    bind,
-    bind_fold,
-    builtin_of,
-)
-from ._types import BOOL, DType, as_dtype, members, promote
+from ._operators import MAX, MIN, OperatorLike, builtin_of
+from ._promotion import applied, folded
+from ._types import as_dtype
 
 _EXCLUSIVE = 1
 
 
 def on_device(init: Any) -> bool:
     return any(map(is_device_array, leaves(init)))
-
-
-def folded(
-    op: OperatorLike, x: Operands, walked: bool, init: Any, map: OperatorLike | None, dtype: Any
-) -> tuple[Items, DType]:
-    """The items, and the type in which they are folded."""
-    wanted = None if dtype is None else as_dtype(dtype)
-    init_type = as_dtype(init.dtype) if hasattr(init, "dtype") else None
-    if wanted is None and init_type is not None and init_type.names:
-        wanted = init_type
-    items = x.items(walked)
-    if map is not None:
-        items = mapped(items, map, wanted, spread=isinstance(x.tree, tuple))
-    if wanted is not None:
-        return items, wanted
-    if builtin_of(op) in (AND, OR, XOR):
-        return items, BOOL
-    if init is None or members(items.dtype) or isinstance(init, tuple):
-        return items, items.dtype
-    return items, promote(items.dtype, init if init_type is None else init_type)
 
 
 def reduce(
@@ -87,21 +57,16 @@ def reduce(
         fields |= _segments_along(offsets, given.shape, axis)
         shape = (fields["segment_count"],)
 
-    items, accumulator = folded(op, given, walked, init, map, dtype)
-    result = outputs(out, shape, accumulator, given.first)
+    fold = folded(op, given, walked, init, map, dtype)
+    result = outputs(out, shape, fold.result, given.first)
     if on_device(init):
         fields["init"] = _initial_values(Operands(init, shape))
     elif init is not None:
-        fields["init"] = constant(init, accumulator)
+        fields["init"] = fold.initial(init)
     elif offsets is not None and out is None and builtin_of(op) in (None, MIN, MAX):
         for array in leaves(result.tree):
             array.write(None)
-    fold = {
-        "out": result.items(False),
-        "op": bind_fold(op, accumulator),
-        "accumulator": accumulator,
-    }
-    _core.run("reduce", {"in": items, **fold, **fields})
+    _core.run("reduce", {**fold.fields, "out": result.items(False), **fields})
     return owners(result.tree)
 
 
@@ -149,18 +114,14 @@ def scan(
         shape = given.shape
         fields = {"domain": AXES, "shape": shape, "axis": axis}
 
-    items, accumulator = folded(op, given, walked, init, map, dtype)
-    result = outputs(out, shape, accumulator, given.first)
+    fold = folded(op, given, walked, init, map, dtype)
+    result = outputs(out, shape, fold.result, given.first)
     if on_device(init):
         fields["init"] = device_constant(_core.array(init))
     elif init is not None:
-        fields["init"] = constant(init, accumulator)
-    fold = {
-        "out": result.items(walked),
-        "op": bind_fold(op, accumulator),
-        "accumulator": accumulator,
-    }
-    _core.run("scan", {"in": items, **fold, **fields, "flags": _EXCLUSIVE if exclusive else 0})
+        fields["init"] = fold.initial(init)
+    fields["flags"] = _EXCLUSIVE if exclusive else 0
+    _core.run("scan", {**fold.fields, "out": result.items(walked), **fields})
     return owners(result.tree)
 
 
@@ -177,19 +138,13 @@ def transform(
     if target is not None and target.shape != given.shape:
         given = Operands(given.tree, np.broadcast_shapes(given.shape, target.shape))
     walked = not (given.dense and (target is None or target.dense))
-    parts = [given.lower(part, walked) for part in given.tree]
-    spread = len(parts) > 2
-    if spread:
-        parts = [zipped(parts)]
-
     wanted = None if dtype is None else as_dtype(dtype)
     if target is not None:
         if wanted is not None:
             raise TypeError("give dtype or out, not both")
         wanted = target.items(False).dtype
-    bound, returned = bind(op, Signature(tuple(part.dtype for part in parts), wanted, spread))
+    fields, returned = applied(op, given, walked, wanted)
     result = outputs(out, given.shape, returned, given.first)
-    fields = dict(zip(("in", "second"), parts, strict=False))
     extent = {"shape": given.shape} if walked else {"count": math.prod(given.shape)}
-    _core.run("transform", {**fields, "out": result.items(walked), "op": bound, **extent})
+    _core.run("transform", {**fields, "out": result.items(walked), **extent})
     return owners(result.tree)

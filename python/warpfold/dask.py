@@ -21,6 +21,7 @@ from ._libraries import Shape, empty
 from ._nodes import copy
 from ._operands import Axes, Operands, allocate, each, leaves, owners
 from ._operators import OperatorLike, is_commutative
+from ._promotion import folded
 from ._types import DType
 
 __all__ = ["reduce", "scan"]
@@ -153,7 +154,7 @@ def _prepare(
     numbers = itertools.count()
     layout = each(lambda _: next(numbers), x)
     samples = Operands(each(lambda i: arrays[i]._meta, layout))
-    accumulator = _general.folded(op, samples, False, init, map, dtype)[1]
+    accumulator = folded(op, samples, False, init, map, dtype).result
     return _Fold(op, map, init, accumulator, layout, ()), arrays, samples.first
 
 
