@@ -1,8 +1,9 @@
 // A fold is what a reduction does with items, whatever the domain:
 //
 //   Acc                          the accumulator
-//   Local                        that of one thread's items, which it numbers from 0 in rising
-//   order start(item, number)          the Local of one item append(state, local, item, number)
+//   Local                        that of one thread's items, which it numbers upwards from 0
+//   start(item, number)          the Local of one item
+//   append(state, local, item, number)
 //   finish(local, index_of)      the Acc of a Local, given the index of each number
 //   combine(state, a, b)         joins two accumulators, a's items first
 //   initial(value)               the accumulator of an initial value
@@ -63,9 +64,9 @@ WF_INLINE Result make_pair(const A& a, const B& b) {
   return pair;
 }
 
-// First and Second are the members of the output, and of the initial value.
-template <class V, class First, class Second>
-struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second>> {
+// First and Second are the members of the output, and Low and High those of the initial value.
+template <class V, class First, class Second, class Low, class High>
+struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second, Low, High>> {
   struct Acc {
     V low, high;
   };
@@ -82,8 +83,8 @@ struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second>> {
   }
   template <class T>
   static WF_INLINE Acc initial(const T& pair) {
-    return {convert<V>(part_at<typename First::Type>(pair, First::kOffset)),
-            convert<V>(part_at<typename Second::Type>(pair, Second::kOffset))};
+    return {convert<V>(part_at<typename Low::Type>(pair, Low::kOffset)),
+            convert<V>(part_at<typename High::Type>(pair, High::kOffset))};
   }
   template <class Result>
   static WF_INLINE Result result(const Acc& acc, i64) {

@@ -112,18 +112,52 @@ WF_INLINE void set_part(Whole& whole, int offset, const T& part) {
   memcpy(reinterpret_cast<char*>(&whole) + offset, &part, sizeof(T));
 }
 
-// A member of a struct, which device code holds as an Opaque.
+// A member of a Struct.
 template <class T, int Offset>
 struct Member {
   using Type = T;
   static constexpr int kOffset = Offset;
 };
 
-// Built-in types convert by value.
+// A struct or a zip's item. It is held as words, as an Opaque is, and only its type knows its
+// members.
+template <int Size, int Alignment, class... Members>
+struct alignas(Alignment) Struct {
+  decltype(Opaque<Size, Alignment>::words) words;
+};
+
+template <class T>
+inline constexpr bool kStruct = false;
+template <int Size, int Alignment, class... Members>
+inline constexpr bool kStruct<Struct<Size, Alignment, Members...>> = true;
+
+template <class T>
+inline constexpr bool kOpaque = false;
+template <int Size, int Alignment>
+inline constexpr bool kOpaque<Opaque<Size, Alignment>> = true;
+
+template <class To, class From>
+WF_INLINE To convert(const From& from);
+
+template <int ToSize, int ToAlignment, class... To, int FromSize, int FromAlignment, class... From>
+WF_INLINE void convert_members(Struct<ToSize, ToAlignment, To...>& to,
+                               const Struct<FromSize, FromAlignment, From...>& from) {
+  (set_part(to, To::kOffset,
+            convert<typename To::Type>(part_at<typename From::Type>(from, From::kOffset))),
+   ...);
+}
+
+// Built-in types convert by value, and structs member by member. An opaque value keeps its bytes.
 template <class To, class From>
 WF_INLINE To convert(const From& from) {
   if constexpr (kSame<To, From>) {
     return from;
+  } else if constexpr (kOpaque<To> || kOpaque<From>) {
+    return part_at<To>(from, 0);
+  } else if constexpr (kStruct<To>) {
+    To to{};
+    convert_members(to, from);
+    return to;
   } else if constexpr (kSame<From, Half>) {
     float wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(from.bits));

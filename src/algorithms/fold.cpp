@@ -46,14 +46,20 @@ Fold minmax_fold(const FoldDesc& desc) {
     fail(Status::kTypeMismatch, "{} writes a struct or zip of two, but desc.out has type {}",
          desc.op.name, out.name());
   }
-  for (const Type& member : out.members) {
+  for (const Type& member : out.members)
     check_converts(value, kAccumulator, member, "a member of desc.out");
-    if (desc.init != nullptr) check_converts(member, "a member of desc.init", value, kAccumulator);
+  const Type accumulator = Type::structure({value, value});
+  // An opaque initial value is laid out as the output is.
+  const bool own_members = desc.init != nullptr && desc.init->type.kind == TypeKind::kStruct;
+  const Type& init = own_members ? desc.init->type : out;
+  if (desc.init != nullptr) {
+    if (!own_members) check_converts(desc.init->type, "desc.init", out, desc.out_name);
+    check_converts(init, "desc.init", accumulator, kAccumulator);
   }
-  if (desc.init != nullptr) check_converts(desc.init->type, "desc.init", out, desc.out_name);
-  return {fmt::format("MinMaxFold<{}, {}, {}>", value.device_name(), member_name(out.members[0]),
-                      member_name(out.members[1])),
-          Type::structure({value, value}), Ordering::kAny, false, UINT64_MAX};
+  return {fmt::format("MinMaxFold<{}, {}, {}, {}, {}>", value.device_name(),
+                      member_name(out.members[0]), member_name(out.members[1]),
+                      member_name(init.members[0]), member_name(init.members[1])),
+          accumulator, Ordering::kAny, false, UINT64_MAX};
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ bool converts(const Type& from, const Type& to) {
   }
   if (from.is_builtin() || to.is_builtin()) return false;
   if (from.kind == TypeKind::kStruct && to.kind == TypeKind::kStruct) {
-    return from.digest == to.digest;
+    return std::ranges::equal(from.members, to.members, converts);
   }
   return from.size == to.size && from.alignment == to.alignment;
 }
@@ -123,7 +123,14 @@ std::string Type::name() const {
 
 std::string Type::device_name() const {
   if (is_builtin()) return builtin_of(kind).device_name;
-  return fmt::format("Opaque<{}, {}>", size, alignment);
+  if (kind == TypeKind::kOpaque) return fmt::format("Opaque<{}, {}>", size, alignment);
+  std::string name = fmt::format("Struct<{}, {}", size, alignment);
+  for (const Type& member : members) name.append(", ").append(member_name(member));
+  return name + ">";
+}
+
+std::string member_name(const Type& member) {
+  return fmt::format("Member<{}, {}>", member.device_name(), member.offset);
 }
 
 void check_item_size(const Type& type, std::string_view what) {

@@ -61,6 +61,9 @@ struct Type {
   std::string device_name() const;  // in types.cuh
 };
 
+// The Member of types.cuh.
+std::string member_name(const Type& member);
+
 // `what` names the value in the error.
 void check_item_size(const Type& type, std::string_view what);
 void check_converts(const Type& from, std::string_view what, const Type& to,

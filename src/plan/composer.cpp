@@ -14,10 +14,6 @@ bool writes(Use use) { return use == Use::kWrite || use == Use::kWalkWrite; }
 
 }  // namespace
 
-std::string member_name(const Type& member) {
-  return fmt::format("Member<{}, {}>", member.device_name(), member.offset);
-}
-
 std::string leaf_members(const Type& type, std::string_view name, std::string_view relation) {
   if (type.kind == TypeKind::kOpaque)
     fail(Status::kTypeMismatch, "{} is null, but {} has no built-in {}", name, type.name(),

@@ -66,10 +66,8 @@ class Composer {
   uint32_t state_alignment_ = 8;
 };
 
-// The Member of types.cuh.
-std::string member_name(const Type& member);
-// Those of all the built-in parts of a type, for the built-in `relation` that stands in for the
-// null operator `name`.
+// The Members of all the built-in parts of a type, for the built-in `relation` that stands in for
+// the null operator `name`.
 std::string leaf_members(const Type& type, std::string_view name, std::string_view relation);
 
 }  // namespace wf

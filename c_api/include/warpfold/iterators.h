@@ -35,7 +35,8 @@ wf_status wf_iter_device_constant_create(const wf_type* type, wf_iter** iter);
 
 /* In: op(base[i]), of type `type`. Slot: the operator's state, if it has one.
  * A device function takes one operand. Among the built-ins WF_IDENTITY converts, and a binary one
- * folds the members of a struct or zip, in `type`: WF_TIMES over a zip of two is their product. */
+ * folds the members of a struct or zip, in `type`: WF_TIMES over a zip of two is their product, as
+ * numpy.multiply(a, b, dtype=type) is. */
 wf_status wf_iter_transform_create(const wf_iter* base, const wf_op* op, const wf_type* type,
                                    wf_iter** iter);
 

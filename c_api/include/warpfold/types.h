@@ -1,7 +1,8 @@
 /* Type descriptors.
  *
  * Built-in types convert to one another by value, except that a complex number converts only to
- * another one or to bool. An opaque type stands for any opaque or struct type of its size and
+ * another one or to bool. A struct or a zip converts to one with as many members, each member to
+ * the one in its place. An opaque type stands for any opaque or struct type of its size and
  * alignment. Nothing else converts. */
 #ifndef WARPFOLD_TYPES_H
 #define WARPFOLD_TYPES_H
