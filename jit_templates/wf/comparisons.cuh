@@ -16,7 +16,7 @@ struct CustomTest {
   }
   template <class A, class B>
   static WF_INLINE bool test(State s, A a, B b) {
-    u8 out;
+    u8 out = 0;
     Op::call(s, &a, &b, &out);
     return out != 0;
   }

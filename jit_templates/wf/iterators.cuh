@@ -256,7 +256,7 @@ struct Custom : Itemwise<Custom<T, Own, Offset, Advance, Access>, T> {
   static WF_INLINE T get(State s, i64 index) {
     Own own = field<Own, Offset>(s);
     Advance::call(s, &index, nullptr, &own);
-    T value;
+    T value{};
     Access::call(s, &own, nullptr, &value);
     return value;
   }

@@ -7,6 +7,7 @@
 namespace wf {
 
 // An operator of the caller's. `Role` is a symbol that a forwarder binds to it at link time.
+// Its result starts as zeros, so bytes that it leaves out, such as a struct's padding, are defined.
 template <auto Role, int Offset>
 struct Call {
   static constexpr bool kHasIdentity = false;
@@ -16,13 +17,13 @@ struct Call {
   }
   template <class T>
   static WF_INLINE T apply(State s, T a, T b) {
-    T out;
+    T out{};
     call(s, &a, &b, &out);
     return out;
   }
   template <class Result, class T>
   static WF_INLINE Result map(State s, T a) {
-    Result out;
+    Result out{};
     call(s, &a, nullptr, &out);
     return out;
   }

@@ -13,7 +13,7 @@ struct Spread {
   static WF_INLINE Result map(State s, const T& pair) {
     const auto a = part_at<typename First::Type>(pair, First::kOffset);
     const auto b = part_at<typename Second::Type>(pair, Second::kOffset);
-    Result out;
+    Result out{};
     Op::call(s, &a, &b, &out);
     return out;
   }
