@@ -75,6 +75,12 @@ std::vector<std::string> options_of(const CompileRequest& request) {
                                    "-no-source-include"};
   if (request.target.fast_math) options.emplace_back("-use_fast_math");
   if (request.kind == CompileRequest::Kind::kLight) options.emplace_back("-minimal");
+  if (request.kind == CompileRequest::Kind::kOperator ||
+      request.kind == CompileRequest::Kind::kOperatorWithIncludes) {
+    // "Missing return statement at end of non-void function" is otherwise a warning, which nobody
+    // would see, and the value is garbage.
+    options.emplace_back("-diag-error=940");
+  }
   if (request.kind == CompileRequest::Kind::kCub) {
     // These halve the time to parse CUB, and do not change the code.
     options.insert(options.end(), {"-D_CCCL_META_UNROLL_LIMIT=2", "-DCCCL_DISABLE_FP16_SUPPORT",
