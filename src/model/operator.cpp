@@ -8,6 +8,9 @@
 namespace wf {
 namespace {
 
+// Some editors start a file of UTF-8 with it, and neither NVRTC nor ptxas skips it.
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 struct BuiltinOp {
   const char* name;
   const char* device_name;
@@ -65,6 +68,10 @@ Module Module::copy_of(CodeFormat format, const void* code, uint64_t size, std::
     fail(Status::kLimitExceeded, "{}.code is above the limit of {} bytes", what, kMaxModuleSize);
   }
   while (text && size > 0 && bytes[size - 1] == '\0') --size;
+  if (text && std::string_view(bytes, size).starts_with(kByteOrderMark)) {
+    bytes += kByteOrderMark.size();
+    size -= kByteOrderMark.size();
+  }
   if (size == 0) invalid("{}.code is empty", what);
   if (text && strnlen(bytes, size) != size) invalid("{}.code is not text: it has a NUL", what);
   auto copy = std::make_shared<const std::string>(bytes, size);
