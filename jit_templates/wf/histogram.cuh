@@ -8,18 +8,28 @@
 
 namespace wf {
 
-// Total is u64 or double. Weights is void if there are none.
+template <class T>
+WF_INLINE void add_atomically(T* sum, const T& value) {
+  if constexpr (kComplex<T>) {
+    atomicAdd(&sum->real, value.real);
+    atomicAdd(&sum->imag, value.imag);
+  } else {
+    atomicAdd(sum, value);
+  }
+}
+
+// Total is u64, double or Complex<double>. Weights is void if there are none.
 template <class In, class Weights, class Bins, class Total, class P>
 WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
   using Sample = typename In::Value;
   using Cell = typename Choice<kSame<Weights, void>, u32, Total>::Type;
   // One-byte samples are counted by value, and meet their bins once for each block.
   constexpr bool kByValue = sizeof(Sample) == 1;
-  extern __shared__ __align__(8) char memory[];
+  extern __shared__ __align__(16) char memory[];
   Cell* const cells = reinterpret_cast<Cell*>(memory);
   Total* const totals = static_cast<Total*>(launch.totals);
   const u32 copies = 1 << launch.copies_log2;
-  for (u32 i = threadIdx.x; i < launch.cells * copies; i += P::kThreads) cells[i] = 0;
+  for (u32 i = threadIdx.x; i < launch.cells * copies; i += P::kThreads) cells[i] = {};
   __syncthreads();
 
   Cell* const own = cells + (threadIdx.x & (copies - 1));
@@ -32,13 +42,13 @@ WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
     Rows<Weights, P, false> weights(s, stretch);
     const auto add = [&](const Sample& sample, const auto& weight) {
       if constexpr (kByValue) {
-        atomicAdd(own + (u32{static_cast<u8>(sample)} << launch.copies_log2),
+        add_atomically(own + (u32{static_cast<u8>(sample)} << launch.copies_log2),
                   convert<Cell>(weight));
       } else if (const u32 bin = Bins::find(launch, s, sample); bin != kNoBin) {
         if (launch.cells > 0) {
-          atomicAdd(own + (bin << launch.copies_log2), convert<Cell>(weight));
+          add_atomically(own + (bin << launch.copies_log2), convert<Cell>(weight));
         } else {
-          atomicAdd(totals + bin, convert<Total>(weight));
+          add_atomically(totals + bin, convert<Total>(weight));
         }
       }
     };
@@ -65,16 +75,18 @@ WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
 
 #pragma unroll 1
   for (u32 cell = threadIdx.x; cell < launch.cells; cell += P::kThreads) {
-    Total sum = 0;
-    for (u32 copy = 0; copy < copies; ++copy)
-      sum += cells[cell * copies + ((copy + cell) & (copies - 1))];
+    Total sum{};
+    for (u32 copy = 0; copy < copies; ++copy) {
+      const Cell part = cells[cell * copies + ((copy + cell) & (copies - 1))];
+      sum = Plus::apply(s, sum, convert<Total>(part));
+    }
     u32 bin = cell;
     if constexpr (kByValue) bin = Bins::find(launch, s, static_cast<Sample>(cell));
-    if (sum != 0 && bin != kNoBin) atomicAdd(totals + bin, sum);
+    if (convert<bool>(sum) && bin != kNoBin) add_atomically(totals + bin, sum);
   }
 }
 
-// Total is i64 or double.
+// Total is as above, or i64 for a sum of signed weights.
 template <class Out, class Total, class P>
 WF_INLINE void write_bins(const HistogramLaunch& launch, State s) {
   const u32 bin = blockIdx.x * P::kThreads + threadIdx.x;

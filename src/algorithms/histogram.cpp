@@ -23,16 +23,29 @@ void check_real(const Type& type, std::string_view name) {
   }
 }
 
+// The type in which a bin is summed.
+Type total_type(const HistogramDesc& desc) {
+  if (desc.weights == nullptr) return Type::builtin(TypeKind::kI64);
+  const Type& weight = desc.weights->type;
+  if (weight.is_complex()) return Type::builtin(TypeKind::kComplex128);
+  if (!is_whole(weight)) return Type::builtin(TypeKind::kF64);
+  return Type::builtin(weight.kind == TypeKind::kU64 ? TypeKind::kU64 : TypeKind::kI64);
+}
+
 void check_desc(const HistogramDesc& desc) {
   check_readable(desc.in, "desc.in");
   check_real(desc.in.type, "desc.in");
-  check_writable(desc.out, "desc.out");
-  check_real(desc.out.type, "desc.out");
-  for (const auto& [iterator, name] :
-       {std::pair{desc.weights, "desc.weights"}, {desc.edges, "desc.edges"}}) {
-    if (iterator == nullptr) continue;
-    check_readable(*iterator, name);
-    check_real(iterator->type, name);
+  if (desc.weights != nullptr) {
+    check_readable(*desc.weights, "desc.weights");
+    if (!desc.weights->type.is_builtin()) {
+      fail(Status::kTypeMismatch, "desc.weights must have a built-in type, not {}",
+           desc.weights->type.name());
+    }
+  }
+  check_output(total_type(desc), "the sum of a bin", desc.out, "desc.out");
+  if (desc.edges != nullptr) {
+    check_readable(*desc.edges, "desc.edges");
+    check_real(desc.edges->type, "desc.edges");
   }
   if ((desc.edges != nullptr) != (desc.binning == Binning::kEdges))
     invalid("desc.edges must be set for WF_BINS_EDGES, and only then");
@@ -92,17 +105,20 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
     builder.iterator("Edges", desc.edges, Use::kRead, "args.edges", edges);
     builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
 
-    const bool whole_totals = desc.weights == nullptr || is_whole(desc.weights->type);
+    const Type total = total_type(desc);
+    total_size = total.size;
+    // atomicAdd takes no i64, and the bits of the sum are the same.
+    const std::string added = total.is_integer() ? "u64" : total.device_name();
     const Type held = widest(
         desc.in.type, {desc.in.load_size, desc.weights != nullptr ? desc.weights->load_size : 0});
     builder.kernel(
         count_samples, "wf_count_samples",
         builder.chooser.choose(packed_query("histogram", "histogram", held)), "HistogramLaunch",
         "count_samples",
-        fmt::format("In, Weights, {}, {}", choose_bins(desc), whole_totals ? "u64" : "double"));
+        fmt::format("In, Weights, {}, {}", choose_bins(desc), added));
     builder.kernel(write_bins, "wf_write_bins",
                    builder.chooser.choose(itemwise_query("write_bins", Type::opaque(8, 1))),
-                   "HistogramLaunch", "write_bins", whole_totals ? "Out, i64" : "Out, double");
+                   "HistogramLaunch", "write_bins", "Out, " + total.device_name());
     builder.finish({{"input", desc.in.type.name()}});
   }
 
@@ -126,6 +142,7 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
   SlotList in, weights, edges, out;
   std::optional<TypeKind> bounds;
   bool by_value;
+  uint32_t total_size = 0;
   uint64_t max_count = UINT64_MAX;
 };
 
@@ -142,7 +159,7 @@ class HistogramJob {
     tiles_ = tiles_of(launch_.count, plan.count_samples->policy());
   }
 
-  uint64_t temp_bytes() const { return sizeof(u64) * launch_.bins; }
+  uint64_t temp_bytes() const { return uint64_t{plan_.total_size} * launch_.bins; }
 
   void bind(State& state) {
     if (plan_.bounds == TypeKind::kF64) launch_.floats = float_range(args_);
@@ -166,7 +183,7 @@ class HistogramJob {
   void count(const StreamContext& context, State& state) {
     const PlanKernel& kernel = *plan_.count_samples;
     const uint64_t cells = plan_.by_value ? 256 : launch_.bins;
-    const uint64_t copy_bytes = cells * (plan_.weights.built ? 8 : 4);
+    const uint64_t copy_bytes = cells * (plan_.weights.built ? plan_.total_size : sizeof(u32));
     uint32_t shared_bytes = 0;
     if (copy_bytes <= kBlockSharedBytes) {
       launch_.cells = static_cast<u32>(cells);

@@ -1,7 +1,8 @@
 /* Histogram and bincount, of real samples of a built-in type.
  *
  * Bin i is [edge i, edge i + 1). Samples are compared with edges exactly, whatever their types.
- * Those in no bin, NaNs too, are left out. Every bin of the output is written. */
+ * Those in no bin, NaNs too, are left out. Every bin of the output is written, once all the
+ * inputs have been read, so the output may overlap them. */
 #ifndef WARPFOLD_HISTOGRAM_H
 #define WARPFOLD_HISTOGRAM_H
 
@@ -28,9 +29,9 @@ enum {
 typedef struct wf_histogram_desc {
   uint64_t struct_size;
   const wf_iter* in;
-  const wf_iter* out; /* of a real built-in type */
-  /* Optional: each sample adds its weight, not 1. Integers are summed in i64. Floats are summed in
-   * f64, in an order that varies from run to run. */
+  const wf_iter* out; /* of a built-in type, which is complex if the weights are */
+  /* Optional: each sample adds its weight, not 1. Integers are summed in i64, or u64 in u64. Floats
+   * are summed in f64 and complex numbers in complex128, in an order that varies between runs. */
   const wf_iter* weights;
   /* For WF_BINS_EDGES: one more than there are bins, never decreasing. That is not checked: other
    * edges give unspecified counts. Integer edges need integer samples. */
