@@ -6,8 +6,14 @@
 
 namespace wf {
 
-// A cubin runs on its own major version, from its minor version up.
+// The GPUs inside Tegra chips: Orin, its sibling sm_88, and Thor, which CUDA 12 numbered 101.
+inline bool is_tegra(uint32_t arch) { return arch == 87 || arch == 88 || arch == 101 || arch == 110; }
+
+// A cubin runs on its own major version, from its minor version up. CUDA's programming guide
+// ("Binary Compatibility") promises that only among desktop GPUs.
 inline bool arch_runs(uint32_t arch, uint32_t image_arch) {
+  if (arch == image_arch) return true;
+  if (is_tegra(arch) || is_tegra(image_arch)) return false;
   return arch / 10 == image_arch / 10 && arch >= image_arch;
 }
 
