@@ -108,6 +108,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 set_target_properties(warpfold PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${PROJECT_SOURCE_DIR}/c_api/exports.map")
+add_subdirectory(simulator)
 include(cmake/Install.cmake)
 
 if(WARPFOLD_COMMAND OR WARPFOLD_TESTS)

@@ -1,5 +1,6 @@
 #include "boundary.h"
 #include "cache/store.h"
+#include "driver/driver_file.h"
 #include "jit/toolchain.h"
 #include "plan/tuning.h"
 
@@ -20,6 +21,8 @@ nlohmann::json section(Fill fill) {
 }
 
 void describe_driver(nlohmann::json& facts) {
+  facts["file"] = driver_file(wf_describe_system);
+  facts["simulated"] = simulated();
   const int version = driver_version();
   facts["cuda"] = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
   for (const Device& device : devices())

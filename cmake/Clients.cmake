@@ -12,6 +12,17 @@ add_library(cuda_runtime INTERFACE)
 target_include_directories(cuda_runtime SYSTEM INTERFACE "${WARPFOLD_CUDA_ROOT}/include")
 target_link_libraries(cuda_runtime INTERFACE "${WARPFOLD_CUDART}" Threads::Threads ${CMAKE_DL_LIBS} rt)
 
+# The same for a program that also runs on the simulator.
+set(switch "${PROJECT_SOURCE_DIR}/tests/support/runtime_switch.cpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${switch}")
+file(STRINGS "${switch}" wrapped REGEX "^ROUTE")
+list(TRANSFORM wrapped REPLACE "ROUTE\\(([A-Za-z]+).*" "--wrap=\\1")
+list(JOIN wrapped , wrapped)
+set(WARPFOLD_WRAP "-Wl,${wrapped}")
+add_library(either_runtime OBJECT "${switch}")
+target_link_libraries(either_runtime PUBLIC cuda_runtime)
+target_link_options(either_runtime INTERFACE "${WARPFOLD_WRAP}")
+
 # warpfold_nvcc(<output> <source> <option>...)
 # CMake's own CUDA language does not accept the layout of NVIDIA's wheels.
 function(warpfold_nvcc output source)

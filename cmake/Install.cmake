@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/warpfold")
-install(TARGETS warpfold EXPORT warpfold)
+install(TARGETS warpfold warpfold_simulator EXPORT warpfold)
 install(DIRECTORY c_api/include/warpfold TYPE INCLUDE)
 install(EXPORT warpfold NAMESPACE warpfold:: FILE warpfold-config.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file(warpfold-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,14 +1,15 @@
-/* Finds the bounding box of 64 million rectangles, with an operator given as LTO-IR.
+/* Finds the bounding box of many rectangles, with an operator given as LTO-IR.
  * Usage: demo bounds.ltoir CACHE_FOLDER */
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <warpfold/warpfold.h>
 
 #include "bounds.h"
 
-enum { kCount = 1 << 26, kRuns = 20 };
+enum { kCountOnGpu = 1 << 26, kCountSimulated = 1 << 22, kRuns = 20 };
 
 static void require(int holds, const char* otherwise) {
   if (holds) return;
@@ -52,11 +53,11 @@ static wf_plan* timed_build(const char* label, const wf_reduce_desc* desc) {
 }
 
 /* Fills device memory with random rectangles, and returns the box around them. */
-static Bounds scatter(void* device) {
-  Bounds* items = malloc(kCount * sizeof(Bounds));
+static Bounds scatter(void* device, size_t count) {
+  Bounds* items = malloc(count * sizeof(Bounds));
   require(items != NULL, "out of host memory");
   Bounds all = {0, 0, 0, 0};
-  for (int i = 0; i < kCount; ++i) {
+  for (size_t i = 0; i < count; ++i) {
     const float x = (float)(drand48() - 0.5);
     const float y = (float)(drand48() - 0.5);
     const Bounds item = items[i] = (Bounds){x, y, x + y * y, y + x * x};
@@ -65,19 +66,32 @@ static Bounds scatter(void* device) {
     if (item.right > all.right) all.right = item.right;
     if (item.top > all.top) all.top = item.top;
   }
-  check_cuda(cudaMemcpy(device, items, kCount * sizeof(Bounds), cudaMemcpyHostToDevice));
+  check_cuda(cudaMemcpy(device, items, count * sizeof(Bounds), cudaMemcpyHostToDevice));
   free(items);
   return all;
 }
 
+static void time_reduce(const wf_plan* plan, const wf_reduce_args* args) {
+  const double start = seconds();
+  for (int i = 0; i < kRuns; ++i) check(wf_reduce_compute(plan, args));
+  check_cuda(cudaDeviceSynchronize());
+  const double each = (seconds() - start) / kRuns;
+  printf("%-24s %10.4f ms, %.0f GB/s\n", "reduce of 1 GiB", each * 1e3,
+         args->count * sizeof(Bounds) / each / 1e9);
+}
+
 static void run(const wf_plan* plan) {
+  const char* description = NULL;
+  check(wf_plan_describe(plan, &description));
+  const int simulated = strstr(description, "\"simulated\":true") != NULL;
+  const size_t count = simulated ? kCountSimulated : kCountOnGpu;
   void* items = NULL;
   void* result = NULL;
-  check_cuda(cudaMalloc(&items, kCount * sizeof(Bounds)));
+  check_cuda(cudaMalloc(&items, count * sizeof(Bounds)));
   check_cuda(cudaMallocHost(&result, sizeof(Bounds)));
-  const Bounds expected = scatter(items);
+  const Bounds expected = scatter(items, count);
 
-  wf_reduce_args args = {.struct_size = sizeof args, .in = &items, .out = &result, .count = kCount};
+  wf_reduce_args args = {.struct_size = sizeof args, .in = &items, .out = &result, .count = count};
   check(wf_reduce_temp_size(plan, &args, &args.temp_size));
   check_cuda(cudaMalloc(&args.temp, args.temp_size));
   check(wf_reduce_compute(plan, &args));
@@ -88,12 +102,12 @@ static void run(const wf_plan* plan) {
           "the result differs from the CPU's");
   printf("(%g, %g) to (%g, %g), as on the CPU\n", found.left, found.bottom, found.right, found.top);
 
-  const double start = seconds();
-  for (int i = 0; i < kRuns; ++i) check(wf_reduce_compute(plan, &args));
-  check_cuda(cudaDeviceSynchronize());
-  const double each = (seconds() - start) / kRuns;
-  printf("%-24s %10.4f ms, %.0f GB/s\n", "reduce of 1 GiB", each * 1e3,
-         kCount * sizeof(Bounds) / each / 1e9);
+  if (simulated) {
+    printf("Simulated: the kernel reduced %zu rectangles on the CPU, so it was not timed.\n",
+           count);
+  } else {
+    time_reduce(plan, &args);
+  }
   check_cuda(cudaFree(args.temp));
   check_cuda(cudaFreeHost(result));
   check_cuda(cudaFree(items));
@@ -102,8 +116,7 @@ static void run(const wf_plan* plan) {
 int main(int argc, char** argv) {
   require(argc == 3, "usage: demo bounds.ltoir CACHE_FOLDER");
   wf_build_options options = {.struct_size = sizeof options};
-  const int has_gpu = wf_device_arch(&options.arch) == WF_OK;
-  if (!has_gpu) options.arch = 90;
+  check(wf_device_arch(&options.arch));
 
   /* An empty cache of its own, so that the first build is cold. */
   const wf_cache_config cache = {.struct_size = sizeof cache, .directory = argv[2]};
@@ -130,11 +143,7 @@ int main(int argc, char** argv) {
   wf_type_cleanup(type);
   wf_op_cleanup(op);
 
-  if (has_gpu) {
-    run(plan);
-  } else {
-    puts("No GPU: the kernel was compiled, linked and cached, and nothing was launched.");
-  }
+  run(plan);
   wf_plan_cleanup(plan);
   return 0;
 }

@@ -9,10 +9,10 @@ endforeach()
 add_custom_target(cub_policies DEPENDS ${selections})
 
 add_executable(fresh_process fresh_process.cpp)
-target_link_libraries(fresh_process PRIVATE client)
+target_link_libraries(fresh_process PRIVATE client either_runtime)
 
 add_executable(frozen_client frozen/client-0.1.c)
-target_link_libraries(frozen_client PRIVATE warpfold cuda_runtime stdc++)
+target_link_libraries(frozen_client PRIVATE warpfold either_runtime stdc++)
 foreach(file blob-1.wfplan manifest-1.json operators.txt)
   configure_file(frozen/${file} "${WARPFOLD_BIN}/${file}" COPYONLY)
 endforeach()
@@ -28,7 +28,7 @@ target_compile_options(references PRIVATE -O1)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(warpfold_tests ${test_sources})
-target_link_libraries(warpfold_tests PRIVATE references)
+target_link_libraries(warpfold_tests PRIVATE references either_runtime)
 set_target_properties(warpfold_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}" "${WARPFOLD_XXHASH_DIR}")
 # Tests cost more to compile than to run, except for their references.

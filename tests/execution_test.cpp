@@ -1,5 +1,6 @@
 // Streams, graphs, threads and contexts.
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include <deque>
 #include <future>
@@ -13,11 +14,14 @@ using testing::Each;
 
 template <class Function>
 Function driver_function(const char* name) {
-  void* found = nullptr;
-  check_cuda(cudaGetDriverEntryPointByVersion(name, &found, CUDA_VERSION, cudaEnableDefault));
-  return reinterpret_cast<Function>(found);
+  const char* system = nullptr;
+  check(wf_describe_system(&system));
+  const std::string file = nlohmann::json::parse(system)["driver"]["file"];
+  return reinterpret_cast<Function>(dlsym(dlopen(file.c_str(), RTLD_LAZY), name));
 }
-#define DRIVER(name) driver_function<decltype(&(name))>(#name)
+// cuda.h renames each function to its versioned symbol, so it is expanded before it is quoted.
+#define QUOTE(name) #name
+#define DRIVER(name) driver_function<decltype(&(name))>(QUOTE(name))
 
 std::shared_ptr<CUstream_st> new_stream() {
   cudaStream_t stream = nullptr;
@@ -138,7 +142,7 @@ TEST(Execution, OnePlanInTwoThreads) {
       EXPECT_THAT(job.sums(), Each(value * count));
     }
   };
-  auto other = std::async(std::launch::async, work, 1 << 26);
+  auto other = std::async(std::launch::async, work, affordable(1 << 26));
   work(1 << 10);
   other.get();
 }
@@ -149,11 +153,11 @@ TEST(Execution, ManyStreamsAtOnceAllFinish) {
   std::vector<std::shared_ptr<CUstream_st>> streams(32);
   std::deque<Job> jobs;
   for (auto& stream : streams)
-    jobs.emplace_back(1 << 24).args.stream = (stream = new_stream()).get();
+    jobs.emplace_back(affordable(1 << 24)).args.stream = (stream = new_stream()).get();
   for (int round = rounds(10); round > 0; --round) {
     for (const Job& job : jobs) check(wf_reduce_compute(plan.get(), &job.args));
   }
-  for (const Job& job : jobs) EXPECT_THAT(job.sums(), Each(1 << 24));
+  for (const Job& job : jobs) EXPECT_THAT(job.sums(), Each(affordable(1 << 24)));
 }
 
 TEST(Execution, AThreadWithNoContext) {
@@ -184,11 +188,11 @@ TEST(Execution, TheResultCanGoToPinnedHostMemory) {
 TEST(Execution, CleanupWhileWorkIsInFlight) {
   Plan plan = build(byte_sum());
   NEEDS_GPU();
-  const Job job(1 << 28);
+  const Job job(affordable(1 << 28));
   for (int round = rounds(50); round > 0; --round) check(wf_reduce_compute(plan.get(), &job.args));
   plan.reset();
   check(wf_cache_clear(WF_CACHE_MEMORY));
-  EXPECT_THAT(job.sums(), Each(1 << 28));
+  EXPECT_THAT(job.sums(), Each(affordable(1 << 28)));
 }
 
 TEST(Contexts, OnePlanInASecondContext) {
@@ -220,14 +224,15 @@ TEST(ContextsDeathTest, AFailedLaunchIsReported) {
     const Slots in{&negative};
     const Slots out{result.data()};
     const wf_reduce_args args{sizeof args, in, out, 2};
-    check(wf_reduce_compute(plan.get(), &args));
+    // The simulator reports a trap at once, and a GPU at the next call.
+    wf_reduce_compute(plan.get(), &args);
     cudaDeviceSynchronize();
     const wf_status status = wf_reduce_compute(plan.get(), &args);
     std::cerr << wf_last_error();
     std::_Exit(status);
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(launch_after_a_trap(), testing::ExitedWithCode(WF_ERROR_CUDA), "fail");
+  EXPECT_EXIT(launch_after_a_trap(), testing::ExitedWithCode(WF_ERROR_CUDA), "FAILED");
 }
 
 }  // namespace

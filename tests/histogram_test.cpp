@@ -184,7 +184,7 @@ TEST(Histogram, BincountWithWeights) {
 
 TEST(Histogram, MoreThanFourBillionSamplesInOneBin) {
   const Plan plan = histogram_plan(WF_U8, {.binning = WF_BINS_INDEX});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const Output result(16);
   run(plan, wf_histogram_args{0, Slots{filled(kHugeCount, 1).data()}, Slots{result.data()},
                               kHugeCount, 2});

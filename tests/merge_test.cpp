@@ -54,7 +54,7 @@ TEST(MergeOfIterators, MoreThanFourBillionItems) {
       0, counting(longs).get(), pointer(WF_F64).get(),
       make_iter(wf_iter_discard_create, type(WF_F64).get()).get(), constant(type(WF_U8)).get(),
       counting(type(WF_I32)).get(), pointer(WF_U8).get()});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const int64_t zero = 0;
   const int seven = 7;
   const Allocation result(kHugeCount + 2);

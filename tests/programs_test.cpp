@@ -19,9 +19,10 @@ TEST(Examples, InPython) {
 }
 
 TEST(Programs, ABlobRunsWithNoCompilerAndNoCache) {
+  // The simulator needs the compiler, since a blob holds no PTX.
   expect_prints(fmt::format(R"(warpfold compile "$BIN/plans.json" sum -q --arch 75,{} -o . >log &&
-                               WARPFOLD_CUDA_LIB_DIR=. WARPFOLD_CACHE_DIR=. from_blob <sum.wfplan)",
-                            default_arch()),
+                               {} WARPFOLD_CACHE_DIR=. from_blob <sum.wfplan)",
+                            default_arch(), simulated() ? "" : "WARPFOLD_CUDA_LIB_DIR=."),
                 "sum = 500500\n");
 }
 
@@ -35,7 +36,7 @@ TEST(Programs, TheDoctorFindsNothingWrong) {
 }
 
 TEST(Programs, LaterBuildsUseWhatTheTunerFinds) {
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const ScratchFolder folder;
   const auto warpfold = [&](const std::string& words) {
     return nlohmann::json::parse(
@@ -53,7 +54,7 @@ TEST(Programs, LaterBuildsUseWhatTheTunerFinds) {
 
 // The result of a subtraction depends on how the items are grouped, and so on the policy.
 TEST(Programs, TheTunerRejectsWrongResults) {
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const auto tuned = nlohmann::json::parse(shell({}, R"(printf %s '{"version": 1, "plans": {"p": {
       "algorithm": "reduce", "in": "i32", "out": "i32", "op": {"name": "f", "format": "source", "code":
       "extern \"C\" __device__ void f(const unsigned* a, const unsigned* b, unsigned* c) { *c = *a * 3 - *b; }"
@@ -65,7 +66,7 @@ TEST(Programs, TheTunerRejectsWrongResults) {
 
 // They share one file, and have time only for the default policies.
 TEST(Programs, TheTunerCanRunEveryAlgorithm) {
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const ScratchFolder folder;
   std::vector<std::future<std::string>> runs;
   for (const char* words :

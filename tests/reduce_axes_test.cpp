@@ -236,7 +236,7 @@ TEST(AxesCases, MoreThanFourBillionItems) {
                            .out = pointer(WF_I64),
                            .op = op(WF_ARGMAX),
                            .domain = WF_DOMAIN_AXES});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   constexpr int64_t kLong = (int64_t{1} << 32) + 1001;
   const Allocation data(2 * kLong);
   check_cuda(cudaMemset(data.data(), 1, 2 * kLong));

@@ -74,7 +74,7 @@ TEST(RangeCases, MoreThanFourBillionItems) {
   const Plan sum = build({pointer(WF_U8), pointer(WF_U64), op(WF_PLUS)});
   const Plan argmax = build({pointer(WF_U8), pointer(WF_I64), op(WF_ARGMAX)});
   const Plan ordered = build({counting(type(WF_U64)), pointer(WF_U64), lto_op("add_u64")});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const Allocation data = filled(kHugeCount, 1);
   check_cuda(cudaMemset(data.data() + kHugeCount - 100, 7, 1));
   EXPECT_EQ(reduce_range<uint64_t>(sum, {data.data()}, kHugeCount), kHugeCount + 6);

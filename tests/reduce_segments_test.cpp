@@ -199,7 +199,7 @@ TEST(SegmentCases, MoreThanFourBillionItems) {
                            .op = op(WF_ARGMAX),
                            .domain = WF_DOMAIN_SEGMENTS,
                            .offsets = pointer(WF_I64)});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   constexpr int64_t kLong = (int64_t{1} << 32) + 77;
   const int64_t first = 0;
   const Output result(2 * sizeof(int64_t));

@@ -178,7 +178,7 @@ TEST(Runs, MoreThanFourBillionItems) {
   const Plan encode =
       build_desc(wf_reduce_by_key_desc{0, bytes.get(), bytes.get(), longs.get(), longs.get()});
   const Plan unique = build_desc(wf_unique_desc{0, bytes.get(), bytes.get(), longs.get()});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const Allocation data = filled(kHugeCount, 1);
   check_cuda(cudaMemset(data.data() + kHugeCount - 3, 2, 3));
   const uint64_t capacity = 2;

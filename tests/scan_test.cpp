@@ -278,7 +278,7 @@ TEST(Scan, MoreThanFourBillionItems) {
                        Lines{WF_DOMAIN_AXES, 2, kHugeCount / 2 + 1},
                        Lines{WF_DOMAIN_AXES, 2, kHugeCount / 2 + 1, true},
                        Lines{WF_DOMAIN_SEGMENTS, 2, kHugeCount / 2 + 1}};
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   for (const Lines& lines : all) {
     const Plan plan = lines.plan(type(WF_U8), op(WF_PLUS), nullptr, 0);
     const Allocation data = filled(kHugeCount + 1, 1);

@@ -74,7 +74,7 @@ TEST(Search, AComparatorOfTwoTypes) {
 
 TEST(Search, MoreThanFourBillionItems) {
   const Plan plan = search_plan(counting(type(WF_I64)), pointer(WF_I64), nullptr, 0);
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const int64_t first = 10;
   EXPECT_THAT(search(plan, &first, kHugeCount, std::vector<int64_t>{0, kHugeCount, INT64_MAX}),
               ElementsAre(0, kHugeCount - 10, kHugeCount));

@@ -122,7 +122,7 @@ TEST(Select, MoreThanFourBillionItems) {
   const Iter longs = pointer(WF_I64);
   const Plan select = build_desc(wf_select_desc{0, bytes.get(), bytes.get(), longs.get()});
   const Plan find = build_desc(wf_find_all_desc{0, bytes.get(), longs.get(), longs.get()});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const Allocation data = filled(kHugeCount, 1);
   const Allocation kept = filled(kHugeCount, 0);
   check_cuda(cudaMemset(data.data() + 5, 0, 1));

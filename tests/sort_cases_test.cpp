@@ -139,7 +139,7 @@ TEST(Sort, MoreThanFourBillionPairs) {
                                             .out_values = pointer(shorts).get(),
                                             .method = method}));
   }
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const uint64_t zero = 0;
   const Allocation keys(2 * kHugeCount), values(2 * kHugeCount);
   for (const Plan& plan : plans) {

@@ -86,7 +86,7 @@ TEST(Stress, SixteenThreadsBuildAndComputeMixedPlans) {
 // A leak shows in every stretch of rounds. What other processes do to the GPU shows only in some.
 TEST(Stress, AHundredThousandRoundsLeaveMemoryFlat) {
   constexpr int kStretches = 10;
-  constexpr uint64_t kCount = 1 << 20;
+  const uint64_t count = simulated() ? 100 : 1 << 20;
   const bool launches = has_gpu();
   const uint32_t arch = default_arch();
   const std::optional<Output> sum = launches ? std::optional<Output>(8) : std::nullopt;
@@ -98,7 +98,7 @@ TEST(Stress, AHundredThousandRoundsLeaveMemoryFlat) {
     if (number % 100 == 0) plan = copy_of(plan);
     if (number % 100 == 50) check(wf_cache_clear(WF_CACHE_MEMORY));
     ++first;
-    if (launches) compute(plan, {0, Slots{&first}, Slots{sum->data()}, kCount});
+    if (launches) compute(plan, {0, Slots{&first}, Slots{sum->data()}, count});
   };
   const auto in_use = [&] {
     size_t free = 0;
@@ -123,7 +123,7 @@ TEST(Stress, AHundredThousandRoundsLeaveMemoryFlat) {
   EXPECT_LT(host_growth[kStretches / 2], 3200) << testing::PrintToString(host_growth);
   NEEDS_GPU();
   EXPECT_LE(device_growth[kStretches / 2], 0) << testing::PrintToString(device_growth);
-  EXPECT_EQ(sum->item<int64_t>(), kCount * first + kCount * (kCount - 1) / 2);
+  EXPECT_EQ(sum->item<int64_t>(), count * first + count * (count - 1) / 2);
 }
 
 TEST(Stress, OutOfDeviceMemoryIsAnErrorThatTheNextCallSurvives) {

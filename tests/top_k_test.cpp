@@ -79,7 +79,7 @@ TEST(TopK, AgreesWithStableSortAlongAnAxis) {
 TEST(TopK, MoreThanFourBillionItems) {
   const Plan plan =
       build_desc(wf_top_k_desc{0, pointer(WF_U8).get(), nullptr, pointer(WF_I64).get()});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   const Allocation data = filled(kHugeCount, 1);
   check_cuda(cudaMemset(data.data() + kHugeCount - 2, 2, 2));
   const Output indices(32);

@@ -111,7 +111,7 @@ TEST(Transform, MoreThanFourBillionBytesAndItems) {
   const Plan words =
       transform_plan(counting(type(WF_U32)), pointer(WF_U32), lto_op("triple_plus_one"));
   const Plan bytes = transform_plan(counting(type(WF_I64)), pointer(WF_U8), nullptr);
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   constexpr uint32_t kWords = (1 << 30) + 123'456;
   const Allocation data = filled(4 * uint64_t{kWords}, 0);
   const int64_t first = 0;

@@ -1,5 +1,6 @@
 """The greatest common divisor of some numbers, through ctypes. Usage: gcd.py [LIBRARY]"""
 
+import json
 import sys
 from ctypes import (
     CDLL,
@@ -63,7 +64,9 @@ def check(status: int) -> None:
 
 
 def run(plan: c_void_p) -> None:
-    cuda = CDLL("libcuda.so.1")
+    system = c_char_p()
+    check(wf.wf_describe_system(byref(system)))
+    cuda = CDLL(json.loads(system.value or "")["driver"]["file"])  # NVIDIA's, or the simulator
     context, numbers = c_void_p(), c_void_p()
     if (
         cuda.cuDevicePrimaryCtxRetain(byref(context), 0)

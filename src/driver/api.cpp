@@ -2,6 +2,11 @@
 
 namespace wf {
 
+const std::string& driver_name() {
+  static const auto* const name = new std::string(driver_file(throw_driver_error));
+  return *name;
+}
+
 const DriverApi& driver() {
   static const auto* const api = new DriverApi;
   return *api;

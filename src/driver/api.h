@@ -3,14 +3,17 @@
 
 #include <cuda.h>
 
+#include "driver/driver_file.h"
 #include "model/shared_library.h"
 
 namespace wf {
 
-inline constexpr const char* kDriverName = "libcuda.so.1";
+const std::string& driver_name();
 
 struct DriverApi {
-  SharedLibrary library{kDriverName, Status::kNoDevice, "no GPU: the CUDA driver cannot be loaded"};
+  SharedLibrary library{driver_name(), Status::kNoDevice,
+                        simulated() ? "WARPFOLD_SIMULATE is set, but the simulator cannot be loaded"
+                                    : "no GPU: the CUDA driver cannot be loaded"};
 
   WF_IMPORT(library, cuInit);
   WF_IMPORT(library, cuDriverGetVersion);

@@ -97,7 +97,7 @@ uint32_t default_arch() {
 }
 
 const Device* current_device() {
-  void* loaded = dlopen(kDriverName, RTLD_LAZY | RTLD_NOLOAD);
+  void* loaded = dlopen(driver_name().c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (loaded == nullptr) return nullptr;
   dlclose(loaded);
   return device_of_current_context();

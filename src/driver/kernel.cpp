@@ -17,9 +17,10 @@ CUkernel Kernel::handle() const {
   const RelaxedCapture relaxed;
   if (library_ == nullptr) {
     CUlibrary library = nullptr;
-    check(driver().cuLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr,
+    const std::string& image = simulated() ? ptx_ : cubin_;
+    check(driver().cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr,
                                      0),
-          "loading a kernel");
+          "loading " + name_);
     library_ = library;
   }
   CUkernel kernel = nullptr;

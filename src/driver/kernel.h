@@ -17,16 +17,19 @@ struct LaunchShape {
   uint32_t shared_bytes;
 };
 
-// A cubin with one kernel. The driver sees it on first use, and it then runs in any context.
+// A cubin with one kernel. The driver sees it on first use, and it then runs in any context. The
+// simulator is given the PTX that the cubin came from.
 class Kernel {
  public:
-  Kernel(std::string name, std::string cubin) : name_(std::move(name)), cubin_(std::move(cubin)) {}
+  Kernel(std::string name, std::string cubin, std::string ptx)
+      : name_(std::move(name)), cubin_(std::move(cubin)), ptx_(std::move(ptx)) {}
   ~Kernel();
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
 
   const std::string& name() const { return name_; }
   const std::string& cubin() const { return cubin_; }
+  const std::string& ptx() const { return ptx_; }
 
   // Into the current context.
   void load() const;
@@ -37,6 +40,7 @@ class Kernel {
 
   std::string name_;
   std::string cubin_;
+  std::string ptx_;
   mutable std::mutex mutex_;
   mutable CUlib_st* library_ = nullptr;
   mutable std::atomic<CUkern_st*> handle_ = nullptr;

@@ -22,6 +22,8 @@ struct NvJitLink {
   WF_IMPORT(library, nvJitLinkComplete);
   WF_IMPORT(library, nvJitLinkGetLinkedCubinSize);
   WF_IMPORT(library, nvJitLinkGetLinkedCubin);
+  WF_IMPORT(library, nvJitLinkGetLinkedPtxSize);
+  WF_IMPORT(library, nvJitLinkGetLinkedPtx);
   WF_IMPORT(library, nvJitLinkGetErrorLogSize);
   WF_IMPORT(library, nvJitLinkGetErrorLog);
   WF_IMPORT(library, nvJitLinkGetInfoLogSize);
@@ -75,6 +77,60 @@ bool is_truncated_fatbin(std::string_view code) {
           code.size() - header.header_size < header.payload_size);
 }
 
+// One finished run of nvJitLink.
+class Link {
+ public:
+  Link(std::span<const LinkInput> inputs, const std::vector<std::string>& options,
+       const Target& target, const std::string& kernel)
+      : arch_(target.arch), kernel_(kernel) {
+    const TraceRange range("nvJitLink");
+    std::vector<const char*> arguments(options.size());
+    for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
+
+    nvJitLinkHandle handle = nullptr;
+    const nvJitLinkResult created =
+        api().nvJitLinkCreate(&handle, static_cast<uint32_t>(arguments.size()), arguments.data());
+    handle_.reset(handle);
+    check(created, kernel);
+    for (const LinkInput& input : inputs) {
+      if (is_truncated_fatbin(input.code)) check(NVJITLINK_ERROR_INVALID_INPUT, input.name);
+      // PTX is given with its NUL.
+      check(api().nvJitLinkAddData(handle, input.is_ptx ? NVJITLINK_INPUT_PTX : NVJITLINK_INPUT_ANY,
+                                   input.code.data(), input.code.size() + (input.is_ptx ? 1 : 0),
+                                   std::string(input.name).c_str()),
+            input.name);
+    }
+    check(api().nvJitLinkComplete(handle), kernel);
+  }
+
+  template <class GetSize, class Get>
+  std::string result(GetSize get_size, Get get) const {
+    std::string code = fetch(handle_.get(), get_size, get);
+    if (code.empty()) check(NVJITLINK_ERROR_INTERNAL, kernel_);
+    return code;
+  }
+
+  std::string log() const {
+    return fetch(handle_.get(), api().nvJitLinkGetInfoLogSize, api().nvJitLinkGetInfoLog);
+  }
+
+ private:
+  void check(nvJitLinkResult result, std::string_view what) const {
+    if (result == NVJITLINK_SUCCESS) return;
+    const std::string version = linker_version();
+    fail(Status::kLink,
+         "{} does not link for sm_{} (nvJitLink error {}):\n{}\nEach name must be defined once. "
+         "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.",
+         what, arch_, static_cast<int>(result),
+         fetch(handle_.get(), api().nvJitLinkGetErrorLogSize, api().nvJitLinkGetErrorLog).c_str(),
+         arch_, version.substr(0, version.find('.')), version);
+  }
+
+  uint32_t arch_;
+  const std::string& kernel_;
+  std::unique_ptr<nvJitLink, Destroy> handle_;
+};
+
 }  // namespace
 
 std::vector<std::string> link_options(const Target& target, std::string_view kernel) {
@@ -97,41 +153,29 @@ std::string linker_version() {
 }
 
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel) {
-  const TraceRange range("nvJitLink");
-  const std::vector<std::string> options = link_options(target, kernel);
-  std::vector<const char*> arguments(options.size());
-  for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
+  const Link linked(inputs, link_options(target, kernel), target, kernel);
+  const std::string log = linked.log();
+  return {kernel, linked.result(api().nvJitLinkGetLinkedCubinSize, api().nvJitLinkGetLinkedCubin),
+          resources_in(log, kernel)};
+}
 
-  nvJitLinkHandle handle = nullptr;
-  const nvJitLinkResult created =
-      api().nvJitLinkCreate(&handle, static_cast<uint32_t>(arguments.size()), arguments.data());
-  const std::unique_ptr<nvJitLink, Destroy> owner(handle);
-  const auto check = [&](nvJitLinkResult result, std::string_view what) {
-    if (result == NVJITLINK_SUCCESS) return;
-    const std::string version = linker_version();
-    fail(Status::kLink,
-         "{} does not link for sm_{} (nvJitLink error {}):\n{}\nEach name must be defined once. "
-         "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.",
-         what, target.arch, static_cast<int>(result),
-         fetch(handle, api().nvJitLinkGetErrorLogSize, api().nvJitLinkGetErrorLog).c_str(),
-         target.arch, version.substr(0, version.find('.')), version);
-  };
-  check(created, kernel);
+std::string link_to_ptx(std::span<const LinkInput> inputs, const Target& target,
+                        const std::string& kernel) {
+  // With -ptx, nvJitLink takes only LTO-IR.
+  std::vector<LinkInput> lto_ir;
+  std::string others;
   for (const LinkInput& input : inputs) {
-    if (is_truncated_fatbin(input.code)) check(NVJITLINK_ERROR_INVALID_INPUT, input.name);
-    // PTX is given with its NUL.
-    check(api().nvJitLinkAddData(handle, input.is_ptx ? NVJITLINK_INPUT_PTX : NVJITLINK_INPUT_ANY,
-                                 input.code.data(), input.code.size() + (input.is_ptx ? 1 : 0),
-                                 std::string(input.name).c_str()),
-          input.name);
+    if (input.is_ptx) {
+      others.append("\n").append(input.code.substr(0, input.code.find('\0')));
+    } else {
+      lto_ir.push_back(input);
+    }
   }
-  check(api().nvJitLinkComplete(handle), kernel);
-
-  std::string cubin =
-      fetch(handle, api().nvJitLinkGetLinkedCubinSize, api().nvJitLinkGetLinkedCubin);
-  if (cubin.empty()) check(NVJITLINK_ERROR_INTERNAL, kernel);
-  const std::string log = fetch(handle, api().nvJitLinkGetInfoLogSize, api().nvJitLinkGetInfoLog);
-  return {kernel, std::move(cubin), resources_in(log, kernel)};
+  std::vector<std::string> options = link_options(target, kernel);
+  options.emplace_back("-ptx");
+  const std::string ptx = Link(lto_ir, options, target, kernel)
+                              .result(api().nvJitLinkGetLinkedPtxSize, api().nvJitLinkGetLinkedPtx);
+  return ptx.substr(0, ptx.find('\0')) + others;
 }
 
 }  // namespace wf

@@ -24,6 +24,7 @@ struct Image {
   std::string kernel;
   std::string cubin;
   Resources resources;
+  std::string ptx;  // only for the simulator
 };
 
 std::vector<std::string> link_options(const Target& target, std::string_view kernel);
@@ -32,5 +33,9 @@ std::string linker_version();
 
 // A cubin with that kernel alone.
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel);
+
+// The PTX from which `link` makes its cubin: the linked LTO-IR, then each input that was PTX.
+std::string link_to_ptx(std::span<const LinkInput> inputs, const Target& target,
+                        const std::string& kernel);
 
 }  // namespace wf

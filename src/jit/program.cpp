@@ -82,14 +82,18 @@ std::vector<Fragment> fragments_of(const Program& program) {
 }
 
 // Each kernel is linked on its own, side by side: nvJitLink scales over threads.
-std::vector<Image> link_kernels(const Program& program, std::span<const LinkInput> inputs) {
+std::vector<Image> link_kernels(const Program& program, std::span<const LinkInput> inputs,
+                                bool with_ptx) {
   ++links;
   std::vector<std::future<Image>> pending;
   for (const std::string& kernel : program.kernels) {
     const auto how =
         pending.empty() ? std::launch::deferred : std::launch::async | std::launch::deferred;
-    pending.push_back(
-        std::async(how, [&] { return link(inputs, program.skeleton.target, kernel); }));
+    pending.push_back(std::async(how, [&] {
+      Image image = link(inputs, program.skeleton.target, kernel);
+      if (with_ptx) image.ptx = link_to_ptx(inputs, program.skeleton.target, kernel);
+      return image;
+    }));
   }
   std::vector<Image> images(pending.size());
   for (size_t i = 0; i < pending.size(); ++i) images[i] = pending[i].get();
@@ -108,7 +112,7 @@ std::string encode(const std::vector<Image>& images) {
   for (const Image& image : images) {
     const Resources& used = image.resources;
     list.push_back({image.kernel, json::binary({image.cubin.begin(), image.cubin.end()}),
-                    used.registers, used.shared_bytes, used.stack_bytes});
+                    used.registers, used.shared_bytes, used.stack_bytes, image.ptx});
   }
   std::string bytes;
   json::to_cbor(list, bytes);
@@ -119,8 +123,10 @@ std::vector<Image> decode(const std::string& bytes) {
   std::vector<Image> images;
   for (const json& entry : json::from_cbor(bytes)) {
     const json::binary_t& cubin = entry.at(1).get_binary();
-    images.push_back(
-        {entry.at(0), {cubin.begin(), cubin.end()}, {entry.at(2), entry.at(3), entry.at(4)}});
+    images.push_back({entry.at(0),
+                      {cubin.begin(), cubin.end()},
+                      {entry.at(2), entry.at(3), entry.at(4)},
+                      entry.at(5)});
   }
   return images;
 }
@@ -141,11 +147,11 @@ Digest Program::digest() const {
   return hasher.digest();
 }
 
-Built build_program(const Program& program) {
+Built build_program(const Program& program, bool with_ptx) {
   // The key is made of the fragments' keys, not of their code, so that a hit reads one entry.
   const std::vector<Fragment> fragments = fragments_of(program);
   Hasher hasher;
-  hasher.add("images as CBOR, 1").add(toolchain().digest);
+  hasher.add("images as CBOR, 2").add(with_ptx).add(toolchain().digest);
   for (const Fragment& fragment : fragments) hasher.add(fragment.key());
   add_link_options(program, hasher);
 
@@ -166,7 +172,7 @@ Built build_program(const Program& program) {
       }
       inputs[i] = {fragment.name, *code[i], fragment.module.format == CodeFormat::kPtx};
     }
-    return encode(link_kernels(program, inputs));
+    return encode(link_kernels(program, inputs, with_ptx));
   });
   if (fetched.tier == Store::Tier::kMemory) served_by = ServedBy::kMemory;
   if (fetched.tier == Store::Tier::kDisk) served_by = ServedBy::kDisk;

@@ -33,7 +33,7 @@ struct Built {
   ServedBy served_by;
 };
 
-Built build_program(const Program& program);
+Built build_program(const Program& program, bool with_ptx);
 
 uint64_t link_count();
 

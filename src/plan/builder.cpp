@@ -1,5 +1,7 @@
 #include "plan/builder.h"
 
+#include "driver/driver_file.h"
+
 namespace wf {
 namespace {
 
@@ -52,9 +54,11 @@ void PlanBuilder::finish(nlohmann::json summary) {
   if (stored_ == nullptr) chooser.check_all_used();
   const Program program = composer.finish();
   plan_.program_ = program.digest();
-  Built built = stored_ != nullptr && serves(*stored_, program, plan_.program_)
+  // The simulator runs PTX, which no blob holds.
+  const bool with_ptx = simulated() && devices().front().runs(plan_.arch());
+  Built built = stored_ != nullptr && !with_ptx && serves(*stored_, program, plan_.program_)
                     ? Built{stored_->images, ServedBy::kBlob}
-                    : build_program(program);
+                    : build_program(program, with_ptx);
   for (size_t i = 0; i < kernels_.size(); ++i) {
     *kernels_[i] =
         &plan_.kernels_.emplace_back(std::move(built.images.at(i)), std::move(policies_[i]));

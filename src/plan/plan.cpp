@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "cache/store.h"
+#include "driver/driver_file.h"
 #include "model/arithmetic.h"
 
 namespace wf {
@@ -50,7 +51,7 @@ Plan::Cache::Produced Plan::prepare(const std::function<std::shared_ptr<Plan>()>
   if (device != nullptr && device->runs(plan->arch())) plan->load();
   uint64_t bytes = 0;
   for (const PlanKernel& entry : plan->kernels_)
-    bytes += entry.kernel.cubin().size() + kLoadedKernelBytes;
+    bytes += entry.kernel.cubin().size() + entry.kernel.ptx().size() + kLoadedKernelBytes;
   for (const auto& [digest, code] : plan->recipe_.code) bytes += code->size();
   plan->first_.milliseconds =
       std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
@@ -78,6 +79,7 @@ json PlanHandle::describe() const {
                       {"desc", plan->recipe_.desc},
                       {"arch", plan->target_.arch},
                       {"fast_math", plan->target_.fast_math},
+                      {"simulated", simulated()},
                       {"build",
                        {{"served_by", kServedBy.at(static_cast<size_t>(served_by))},
                         {"milliseconds", milliseconds ? json(*milliseconds) : json()}}}});
@@ -88,6 +90,8 @@ json PlanHandle::describe() const {
                                       {"stack_bytes", entry.resources.stack_bytes},
                                       {"cubin_bytes", entry.kernel.cubin().size()},
                                       {"policy", entry.chosen.description}});
+    // The simulator's reports give lines of this.
+    if (!entry.kernel.ptx().empty()) description["kernels"].back()["ptx"] = entry.kernel.ptx();
   }
   return description;
 }

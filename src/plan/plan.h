@@ -41,7 +41,7 @@ struct PlanKernel {
   ChosenPolicy chosen;
 
   PlanKernel(Image image, ChosenPolicy policy)
-      : kernel(std::move(image.kernel), std::move(image.cubin)),
+      : kernel(std::move(image.kernel), std::move(image.cubin), std::move(image.ptx)),
         resources(image.resources),
         chosen(std::move(policy)) {}
 

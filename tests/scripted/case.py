@@ -29,7 +29,8 @@ class Case(unittest.TestCase):
             "XDG_CONFIG_HOME": str(self.folder / "config"),
             "CUDA_VISIBLE_DEVICES": "",
         }
-        self.env.pop("WARPFOLD_TUNING", None)
+        for name in ("WARPFOLD_TUNING", "WARPFOLD_SIMULATE"):
+            self.env.pop(name, None)
 
     def write(self, name: str, content: object) -> str:
         file = self.folder / name

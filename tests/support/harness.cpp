@@ -14,10 +14,27 @@ int64_t any_magnitude(Random& random, int64_t high) {
   return std::min(high, static_cast<int64_t>(std::pow(high + 1, exponent)));
 }
 
-int rounds(int usual) {
-  const char* percent = secure_getenv("WARPFOLD_TEST_PERCENT");
-  return percent == nullptr ? usual : std::max(usual * std::stoi(percent) / 100, 1);
+bool simulated() {
+  const char* card = secure_getenv("WARPFOLD_SIMULATE");
+  return card != nullptr && *card != '\0';
 }
+
+int rounds(int usual) {
+  const char* given = secure_getenv("WARPFOLD_TEST_PERCENT");
+  const int percent = given != nullptr ? std::stoi(given) : simulated() ? 20 : 100;
+  return std::max(usual * percent / 100, 1);
+}
+
+int64_t affordable(int64_t count) {
+  return simulated() ? std::min<int64_t>(count, 1 << 20) : count;
+}
+
+Setting::Setting(const char* name, const std::string& value) : name_(name) {
+  if (const char* before = secure_getenv(name)) before_ = before;
+  setenv(name, value.c_str(), 1);
+}
+
+Setting::~Setting() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
 
 void replay(const std::function<void(cudaStream_t)>& enqueue,
             const std::function<void()>& between) {
@@ -46,8 +63,9 @@ std::vector<int64_t> sizes_for(const Plan& plan, Random& random, int64_t most) {
   for (const int64_t edge : {32 * items, tile, 2 * tile, 3 * tile}) {
     for (const int64_t beside : {-1, 0, 1, 17}) counts.push_back(edge + beside);
   }
-  for (int i = rounds(30); i > 0; --i) counts.push_back(any_magnitude(random, most / 16));
-  counts.push_back(most / 100 * rounds(100) + 3);
+  for (int i = rounds(30); i > 0; --i)
+    counts.push_back(any_magnitude(random, affordable(most / 16)));
+  counts.push_back(affordable(most / 100 * rounds(100)) + 3);
   return counts;
 }
 
@@ -78,7 +96,12 @@ ScratchFolder::~ScratchFolder() {
 
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
-  if (secure_getenv("WARPFOLD_TEST_GPU") != nullptr && !client::has_gpu()) {
+  if (secure_getenv("WARPFOLD_TEST_GPU") != nullptr && client::simulated()) {
+    std::cerr << "a real GPU is required, but WARPFOLD_SIMULATE is set\n";
+    return 1;
+  }
+  if ((secure_getenv("WARPFOLD_TEST_GPU") != nullptr || client::simulated()) &&
+      !client::has_gpu()) {
     std::cerr << "a GPU is required: " << wf_last_error() << "\n";
     return 1;
   }

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <random>
 
 #include "support/client.h"
@@ -12,6 +13,11 @@
 // What comes before this in a test runs everywhere, so plans are built first.
 #define NEEDS_GPU() \
   if (!client::has_gpu()) GTEST_SKIP() << "no GPU: the kernels were built, but not launched"
+
+// For what the simulator cannot do: sizes past 2^32, and anything timed.
+#define NEEDS_REAL_GPU() \
+  NEEDS_GPU();           \
+  if (client::simulated()) GTEST_SKIP() << "this needs a real GPU, and not the simulator"
 
 // The statement must throw a Failure with this status, whose message holds `text`.
 #define EXPECT_REFUSED(statement, code, text)                     \
@@ -29,8 +35,26 @@ int64_t uniform(Random& random, int64_t low, int64_t high);
 // From 1 to `high`, with every magnitude as likely as any other.
 int64_t any_magnitude(Random& random, int64_t high);
 
-// The rounds of a property test: `usual`, scaled by $WARPFOLD_TEST_PERCENT.
+bool simulated();
+
+// The rounds of a property test: `usual`, scaled by $WARPFOLD_TEST_PERCENT. By default that is 100,
+// or 20 on the simulator.
 int rounds(int usual);
+// A count of items that is large on a GPU, cut down to what the simulator runs in a moment.
+int64_t affordable(int64_t count);
+
+// Sets an environment variable for its lifetime.
+class Setting {
+ public:
+  Setting(const char* name, const std::string& value);
+  ~Setting();
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
 
 // Computes with dirty, misaligned temp storage of exactly the size asked for, and waits.
 template <class Args = wf_reduce_args>

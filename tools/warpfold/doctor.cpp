@@ -17,6 +17,7 @@ const Json& sound(const Json& section) {
 std::string check_driver(const Json& driver) {
   const std::string cuda = (driver.contains("cuda") ? driver : sound(driver))["cuda"];
   if (std::stoi(cuda) < kLeastCuda) invalid("it serves only CUDA {}", cuda);
+  if (driver["simulated"]) return "simulated, as WARPFOLD_SIMULATE asks: kernels run on the CPU";
   return "for CUDA " + cuda;
 }
 
@@ -96,7 +97,8 @@ bool doctor(const Console& console) {
   bool can_launch = run(
       "driver", [&] { return check_driver(system["driver"]); },
       "Install NVIDIA's driver, release 580 or later; start a container with --gpus all. Without "
-      "one, plans can still be compiled for a given architecture.");
+      "one, plans can still be compiled for a given architecture, and WARPFOLD_SIMULATE=sm_90 runs "
+      "them on the CPU.");
   can_launch = can_launch && run(
                                  "gpu", [&] { return check_gpus(system["driver"]); },
                                  "sm_75 or later is needed. See that nvidia-smi lists one, and "

@@ -1,10 +1,12 @@
 #include "gpu.h"
 
 #include <cuda.h>
+#include <warpfold/warpfold.h>
 
 #include <chrono>
 #include <thread>
 
+#include "driver/driver_file.h"
 #include "model/shared_library.h"
 
 namespace wf {
@@ -13,7 +15,7 @@ namespace {
 constexpr std::chrono::seconds kPatience(60);
 
 struct Gpu {
-  SharedLibrary library{"libcuda.so.1", Status::kNoDevice, "no GPU"};
+  SharedLibrary library{driver_file(wf_last_error), Status::kNoDevice, "no GPU"};
 
   WF_IMPORT(library, cuInit);
   WF_IMPORT(library, cuGetErrorString);
