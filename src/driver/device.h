@@ -7,7 +7,9 @@
 namespace wf {
 
 // The GPUs inside Tegra chips: Orin, its sibling sm_88, and Thor, which CUDA 12 numbered 101.
-inline bool is_tegra(uint32_t arch) { return arch == 87 || arch == 88 || arch == 101 || arch == 110; }
+inline bool is_tegra(uint32_t arch) {
+  return arch == 87 || arch == 88 || arch == 101 || arch == 110;
+}
 
 // A cubin runs on its own major version, from its minor version up. CUDA's programming guide
 // ("Binary Compatibility") promises that only among desktop GPUs.
@@ -27,6 +29,7 @@ struct Device {
   uint32_t registers;
   uint32_t shared_bytes;
   uint32_t reserved_shared_bytes;  // for each block
+  bool has_memory_pools;
 
   bool runs(uint32_t image_arch) const { return arch_runs(arch, image_arch); }
 };

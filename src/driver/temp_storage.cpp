@@ -4,15 +4,11 @@
 #include <mutex>
 
 #include "driver/api.h"
-#include "model/arithmetic.h"
+#include "driver/plain_buffer.h"
 #include "model/environment.h"
 
 namespace wf {
 namespace {
-
-// The device's default pool gives its memory back at every synchronisation, so the next call would
-// pay for an allocation. Ours keeps this much.
-constexpr cuuint64_t kPoolReserve = cuuint64_t{64} << 20;
 
 CUmemoryPool pool_of(const Device& device) {
   static std::mutex mutex;
@@ -27,7 +23,7 @@ CUmemoryPool pool_of(const Device& device) {
     CUmemoryPool created = nullptr;
     check(driver().cuMemPoolCreate(&created, &properties), "creating a pool for temp storage");
     pool = created;
-    cuuint64_t reserve = kPoolReserve;
+    cuuint64_t reserve = kTempReserve;
     check(driver().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &reserve),
           "setting up the pool for temp storage");
   }
@@ -66,8 +62,11 @@ TempStorage::TempStorage(const StreamContext& context, void* given, uint64_t byt
     : pooled_{context.stream()} {
   if (bytes == 0) return;
   auto* const stream = static_cast<CUstream>(context.stream());
-  CUdeviceptr address = round_up(reinterpret_cast<CUdeviceptr>(given), kTempAlignment);
-  if (given == nullptr) {
+  auto address = reinterpret_cast<CUdeviceptr>(aligned_temp(given));
+  if (given == nullptr && !context.device().has_memory_pools) {
+    plain_ = borrow_plain_buffer(context, bytes);
+    address = reinterpret_cast<CUdeviceptr>(plain_.get());
+  } else if (given == nullptr) {
     const RelaxedCapture relaxed;
     check(driver().cuMemAllocFromPoolAsync(&address, bytes, pool_of(context.device()), stream),
           "allocating temp storage");

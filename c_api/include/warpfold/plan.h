@@ -9,7 +9,8 @@
  *                 or else in the primary context of the first GPU that suits the plan.
  *
  * Temp storage is device memory of any alignment and any content, used by one compute at a time.
- * If `temp` is null it comes from a stream-ordered pool.
+ * If `temp` is null it comes from a stream-ordered pool. On a GPU that has none it is a plain
+ * buffer that later calls reuse, and a call that needs another size may wait for the GPU.
  *
  * The same release, plan, tuning, data, shape, strides and GPU model give the same bits. */
 #ifndef WARPFOLD_PLAN_H
