@@ -6,7 +6,8 @@
 //   kStored                              whether Raw<V> is just the items, one after the other
 //   densify(step)                        sets the streams that it loads from to steps of one item
 //   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
-//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n > 0 items of a pack
+//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack. If n is 0
+//                                        it may load one, but runs none of the caller's code.
 //   prefetch(state, at)                  asks L2 for the line of an item, where that has one
 //   item<V>(state, raw, j)               item j of a fetched pack
 //   store<V, Wide>(state, at, step, pack, mask)   writes the items that have a bit in the mask
@@ -89,8 +90,7 @@ struct Itemwise : Packed<T> {
     Pack<T, V> pack{};
 #pragma unroll
     for (int j = 0; j < V; ++j) {
-      if (j == 0 || j < count)
-        set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+      if (j < count) set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
     }
     return pack;
   }
@@ -213,11 +213,9 @@ struct Constant : Itemwise<Constant<T, Offset>, T> {
   static WF_INLINE T get(State s, i64) { return part_at<T>(field<T, Offset>(s), 0); }
 };
 
-template <class T, int Offset>
-struct DeviceConstant : Itemwise<DeviceConstant<T, Offset>, T> {
-  static WF_INLINE T get(State s, i64) {
-    return load<T, Cache::kReadOnly>(field<char*, Offset>(s));
-  }
+template <class T, int Offset, Cache C>
+struct DeviceConstant : Itemwise<DeviceConstant<T, Offset, C>, T> {
+  static WF_INLINE T get(State s, i64) { return load<T, C>(field<char*, Offset>(s)); }
 };
 
 template <class T>

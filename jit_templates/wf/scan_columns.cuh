@@ -46,6 +46,9 @@ class ColumnScan {
     Maybe<Acc> carry;
     if (!Summing) carry = S::seed(s_);
     if (!Summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
+    // Threads past the last column repeat it, for the sake of the barriers. With one lane there are
+    // none, so in place they could read its outputs.
+    if (!Summing && launch_.lanes == 1 && !active) return;
 
     // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts
     // with.

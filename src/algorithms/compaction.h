@@ -52,10 +52,8 @@ class CompactionJob {
   Extent items() const { return {launch_.count}; }
   Extent room() const { return {std::min(launch_.capacity, launch_.count)}; }
 
-  // After the other lists.
   void bind_count(void* const* given, State& state) const {
     state.bind(plan_.out_count, given, {plan_.counts});
-    state.check_overlap(false);
   }
 
   Launch launch_;

@@ -111,11 +111,10 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
     const std::string added = total.is_integer() ? "u64" : total.device_name();
     const Type held = widest(
         desc.in.type, {desc.in.load_size, desc.weights != nullptr ? desc.weights->load_size : 0});
-    builder.kernel(
-        count_samples, "wf_count_samples",
-        builder.chooser.choose(packed_query("histogram", "histogram", held)), "HistogramLaunch",
-        "count_samples",
-        fmt::format("In, Weights, {}, {}", choose_bins(desc), added));
+    builder.kernel(count_samples, "wf_count_samples",
+                   builder.chooser.choose(packed_query("histogram", "histogram", held)),
+                   "HistogramLaunch", "count_samples",
+                   fmt::format("In, Weights, {}, {}", choose_bins(desc), added));
     builder.kernel(write_bins, "wf_write_bins",
                    builder.chooser.choose(itemwise_query("write_bins", Type::opaque(8, 1))),
                    "HistogramLaunch", "write_bins", "Out, " + total.device_name());
@@ -165,10 +164,12 @@ class HistogramJob {
     if (plan_.bounds == TypeKind::kF64) launch_.floats = float_range(args_);
     if (plan_.bounds == TypeKind::kI64) launch_.integers = integer_range<int64_t>(args_);
     if (plan_.bounds == TypeKind::kU64) launch_.integers = integer_range<uint64_t>(args_);
-    state.bind(plan_.in, args_.in, {launch_.count});
-    state.bind(plan_.weights, args_.weights, {launch_.count});
-    state.bind(plan_.edges, args_.edges, {int64_t{launch_.bins} + 1});
-    state.bind(plan_.out, args_.out, {launch_.bins, true});
+    // One launch reads the inputs, and the next writes the output.
+    const Sharing input{.read_first = true};
+    state.bind(plan_.in, args_.in, {launch_.count}, input);
+    state.bind(plan_.weights, args_.weights, {launch_.count}, input);
+    state.bind(plan_.edges, args_.edges, {int64_t{launch_.bins} + 1}, input);
+    state.bind(plan_.out, args_.out, {launch_.bins, true}, {.written_last = true});
   }
 
   void launch(const StreamContext& context, char* temp, State& state) {

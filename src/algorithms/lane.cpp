@@ -91,6 +91,17 @@ Lane::Lane(const LanePlan& plan, const Arguments& arguments, const Lines& lines,
   buffer_bytes_ = round_up(static_cast<uint64_t>(lines.items()) * plan.item_size, kTempAlignment);
 }
 
+void Lane::bind(const Extent& items, const char* spare_name, uint8_t number, State& state) const {
+  // An output that is staged is written by a last launch, after the whole sort.
+  state.bind(plan_.in, arguments_.in, items, {.in_place = number, .read_first = true});
+  state.bind(plan_.out, arguments_.out, items,
+             {.in_place = number, .written_last = !writes_directly_});
+  if (arguments_.spare != nullptr) {
+    state.lend(arguments_.spare, items.items, plan_.item_size, plan_.alignment, spare_name,
+               {.in_place = number});
+  }
+}
+
 SortLane Lane::place(char*& temp) {
   const auto take = [&] { return std::exchange(temp, temp + buffer_bytes_); };
   if (first_in_temp_) lane_.buffers[0] = take();

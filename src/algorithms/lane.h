@@ -76,6 +76,9 @@ class Lane {
 
   uint64_t temp_bytes() const { return (first_in_temp_ + second_in_temp_) * buffer_bytes_; }
 
+  // Its output and its spare buffer may be its own input, which `number` tells from other lanes'.
+  void bind(const Extent& items, const char* spare_name, uint8_t number, State& state) const;
+
   // Takes its buffers from `temp`, which it advances. The input is left null.
   SortLane place(char*& temp);
   // The same, and brings the input to where the sort may read it.

@@ -85,7 +85,6 @@ class MergeJob {
   void bind(State& state) const {
     plan_.keys.bind({args_.first_keys, args_.second_keys, args_.out_keys}, launch_, state);
     plan_.values.bind({args_.first_values, args_.second_values, args_.out_values}, launch_, state);
-    state.check_overlap(false);
     plan_.order.bind(args_, state);
   }
 

@@ -31,8 +31,8 @@ void check_positions(const ReducePlan& plan, int64_t positions) {
 
 void bind_outputs(const ReducePlan& plan, const ReduceArgs& args, const Extent& extent,
                   State& state) {
-  state.bind(plan.out, args.out, extent);
-  state.bind(plan.init, args.init, extent);
+  state.bind(plan.out, args.out, extent, {.in_place = 1, .written_last = true});
+  state.bind(plan.init, args.init, extent, {.in_place = 1});
   state.bind_operator(plan.op_state, args.op_state);
 }
 
@@ -56,7 +56,8 @@ class RangeJob {
   json explain() const { return {{"kernel", plan_.range->kernel.name()}, {"count", count_}}; }
 
   void bind(State& state) const {
-    state.bind(plan_.in, args_.in, {count_});
+    // The one output depends on every item, so it is written after all have been read.
+    state.bind(plan_.in, args_.in, {count_}, {.read_first = true});
     bind_outputs(plan_, args_, {1, true}, state);
   }
 

@@ -100,13 +100,16 @@ void ScanPlan::add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& 
 
 void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
                 int64_t segments, State& state) {
-  state.bind(plan.in, args.in, items);
-  state.bind(plan.out, args.out, items);
-  state.check_overlap(true);
-  state.bind(plan.init, args.init, {std::min<int64_t>(items.items, 1)});
+  state.bind(plan.in, args.in, items, {.in_place = 1});
+  state.bind(plan.out, args.out, items, {.in_place = 1, .written_last = true});
+  // The last tile of a range waits for all the others, which have read the initial value by then.
+  state.bind(plan.init, args.init, {std::min<int64_t>(items.items, 1)},
+             {.read_before_last_item = plan.domain == Domain::kRange});
+  // With separate ends, only the launch that marks the segments reads the offsets.
+  const Sharing marked{.read_first = plan.ends.built};
   state.bind(plan.offsets, args.offsets,
-             {plan.ends.built || segments == 0 ? segments : segments + 1});
-  state.bind(plan.ends, args.ends, {segments});
+             {plan.ends.built || segments == 0 ? segments : segments + 1}, marked);
+  state.bind(plan.ends, args.ends, {segments}, marked);
   state.bind_operator(plan.op_state, args.op_state);
 }
 

@@ -72,12 +72,9 @@ class SearchJob {
   static uint64_t temp_bytes() { return 0; }
 
   void bind(State& state) const {
-    state.bind(plan_.needles, args_.needles, {launch_.needles});
-    state.bind(plan_.out, args_.out, {launch_.needles});
-    state.check_overlap(true);
-    state.forget_inputs();
+    state.bind(plan_.needles, args_.needles, {launch_.needles}, {.in_place = 1});
+    state.bind(plan_.out, args_.out, {launch_.needles}, {.in_place = 1});
     state.bind(plan_.sorted, args_.sorted, {launch_.count});
-    state.check_overlap(false);
     state.bind_operator(plan_.less_state, args_.less_state);
   }
 

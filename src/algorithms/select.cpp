@@ -57,9 +57,10 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
     void bind(State& bound) const {
       bound.bind(plan.in, args.in, items());
       bound.bind(plan.flags, args.flags, items());
-      bound.bind(plan.out, args.out, room());
-      bound.bind(plan.second_out, args.second_out, room());
-      bound.bind(plan.rest, args.rest, room());
+      const Sharing share{.takes_a_share = true};
+      bound.bind(plan.out, args.out, room(), share);
+      bound.bind(plan.second_out, args.second_out, room(), share);
+      bound.bind(plan.rest, args.rest, room(), share);
       bind_count(args.out_count, bound);
       bound.bind_operator(plan.state, args.predicate_state);
       bound.bind_operator(plan.second_state, args.second_predicate_state);

@@ -122,13 +122,11 @@ class SortJob {
   void bind(State& state) const {
     if (args_.spare_values != nullptr && !plan_.values.out.built)
       invalid("args.spare_values is set, but the plan was built without values");
-    bind_lane(plan_.keys, {args_.keys, args_.out_keys, args_.spare_keys}, "args.spare_keys", state);
-    bind_lane(plan_.values, {args_.values, args_.out_values, args_.spare_values},
-              "args.spare_values", state);
+    keys_.bind(items_, "args.spare_keys", 1, state);
+    values_.bind(items_, "args.spare_values", 2, state);
     state.bind(plan_.offsets, args_.offsets,
                {plan_.ends.built || segments_ == 0 ? segments_ : segments_ + 1});
     state.bind(plan_.ends, args_.ends, {segments_});
-    state.check_overlap(true);
     plan_.order.bind(args_, state);
   }
 
@@ -153,15 +151,6 @@ class SortJob {
  private:
   bool is_empty() const {
     return items_.items == 0 || (plan_.domain == Domain::kSegments && segments_ == 0);
-  }
-
-  void bind_lane(const LanePlan& lane, const Lane::Arguments& given, const char* spare,
-                 State& state) const {
-    state.bind(lane.in, given.in, items_);
-    state.bind(lane.out, given.out, items_);
-    if (given.spare != nullptr)
-      state.lend(given.spare, items_.items, lane.item_size, lane.alignment, spare);
-    state.end_group();
   }
 
   const SortPlan& plan_;

@@ -102,7 +102,6 @@ class TopKJob {
     state.bind(plan_.keys.in, args_.keys, in_);
     state.bind(plan_.keys.out, args_.out_keys, out_);
     state.bind(plan_.indices.out, args_.out_indices, out_);
-    state.check_overlap(false);
     plan_.order.bind(args_, state);
   }
 

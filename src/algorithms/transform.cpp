@@ -97,10 +97,9 @@ class CopyJob {
 
   void bind(State& state) const {
     const Extent items{launch_.count, false, shape_ ? &*shape_ : nullptr};
-    state.bind(copy_.in, args_.in, items);
-    state.bind(copy_.second, args_.second, items);
-    state.bind(copy_.out, args_.out, items);
-    state.check_overlap(true);
+    state.bind(copy_.in, args_.in, items, {.in_place = 1});
+    state.bind(copy_.second, args_.second, items, {.in_place = 1});
+    state.bind(copy_.out, args_.out, items, {.in_place = 1});
     state.bind_operator(copy_.op_state, args_.op_state);
   }
 

@@ -68,29 +68,35 @@ std::string Composer::test(const Operator& op, std::string_view name, std::strin
   return fmt::format("CustomTest<{}>", call(op, arguments, list));
 }
 
+std::string Composer::cache_name(const Iterator& it) const {
+  if (in_place_ && it.modifier == CacheModifier::kReadOnly) return "Cache::kPlain";
+  return fmt::format("Cache{{{}}}", static_cast<int>(it.modifier));
+}
+
 // A pointer or a view.
-std::string Composer::addressed(const Iterator& it, Use use, bool direct, SlotList& list) {
+std::string Composer::addressed(const Iterator& it, Use use, const Path& path, SlotList& list) {
   const bool view = it.kind == IteratorKind::kView;
-  const bool streamed = view && walks(use) && direct && streams_ < kMaxStreams;
+  const bool streamed = view && walks(use) && !path.indirect && streams_ < kMaxStreams;
   counts_items_ |= walks(use) && !streamed;
   const uint32_t offset = add_slot(list,
                                    streamed ? Slot::Kind::kStreamView
                                    : view   ? Slot::Kind::kFlatView
                                             : Slot::Kind::kAddress,
                                    it.type);
-  list.slots.back().direct = direct;
-  list.slots.back().written = writes(use);
+  Slot& slot = list.slots.back();
+  slot.direct = !path.indirect;
+  slot.written = writes(use);
+  slot.reach = path.permuted ? Slot::Reach::kUnknown : Slot::Reach::kEach;
+  slot.reversals = path.reversals;
 
-  const bool plain = in_place_ && it.modifier == CacheModifier::kReadOnly;
   const std::string arguments =
-      fmt::format("{}, {}, Cache{}", it.type.device_name(), offset,
-                  plain ? "::kPlain" : fmt::format("{{{}}}", static_cast<int>(it.modifier)));
+      fmt::format("{}, {}, {}", it.type.device_name(), offset, cache_name(it));
   if (streamed) return fmt::format("StreamView<{}, {}>", arguments, streams_++);
   return fmt::format("{}<{}>", view ? "FlatView" : "Pointer", arguments);
 }
 
 // Slots are added depth first, so each child is composed in a statement of its own.
-std::string Composer::node(const Iterator& it, Use use, bool direct, SlotList& list) {
+std::string Composer::node(const Iterator& it, Use use, const Path& path, SlotList& list) {
   using Kind = IteratorKind;
   const std::string type = it.type.device_name();
   const auto value = [&] { return add_slot(list, Slot::Kind::kValue, it.state.value()); };
@@ -100,44 +106,48 @@ std::string Composer::node(const Iterator& it, Use use, bool direct, SlotList& l
   switch (it.kind) {
     case Kind::kPointer:
     case Kind::kView:
-      return addressed(it, use, direct, list);
+      return addressed(it, use, path, list);
     case Kind::kCounting:
       return fmt::format("Counting<{}, {}>", type, value());
     case Kind::kConstant:
       return fmt::format("Constant<{}, {}>", type, value());
-    case Kind::kDeviceConstant:
-      return fmt::format("DeviceConstant<{}, {}>", type,
-                         add_slot(list, Slot::Kind::kAddress, it.type));
+    case Kind::kDeviceConstant: {
+      const uint32_t offset = add_slot(list, Slot::Kind::kAddress, it.type);
+      list.slots.back().reach = Slot::Reach::kFirst;
+      return fmt::format("DeviceConstant<{}, {}, {}>", type, offset, cache_name(it));
+    }
     case Kind::kDiscard:
       return fmt::format("Discard<{}>", type);
     case Kind::kShuffle:
       return fmt::format("Shuffle<{}, {}>", type, value());
     case Kind::kTransform: {
       const std::string op = map(it.op.value(), it.children[0]->type, it.type, list);
-      return fmt::format("Transform<{}, {}, {}>", type, node(*it.children[0], use, direct, list),
-                         op);
+      return fmt::format("Transform<{}, {}, {}>", type, node(*it.children[0], use, path, list), op);
     }
     case Kind::kTransformOutput: {
       const std::string op = map(it.op.value(), it.type, it.children[0]->type, list);
       return fmt::format("TransformOutput<{}, {}, {}>", type,
-                         node(*it.children[0], use, direct, list), op);
+                         node(*it.children[0], use, path, list), op);
     }
     case Kind::kZip: {
       std::string name = "Zip<" + type;
       for (size_t i = 0; i < it.children.size(); ++i) {
-        name += fmt::format(", Member<{}, {}>", node(*it.children[i], use, direct, list),
+        name += fmt::format(", Member<{}, {}>", node(*it.children[i], use, path, list),
                             it.type.members[i].offset);
       }
       return name + ">";
     }
     case Kind::kPermutation: {
-      const std::string values = node(*it.children[0], use, false, list);
-      return fmt::format("Permutation<{}, {}>", values,
-                         node(*it.children[1], Use::kRead, false, list));
+      const std::string values = node(*it.children[0], use, {true, true}, list);
+      return fmt::format(
+          "Permutation<{}, {}>", values,
+          node(*it.children[1], Use::kRead, {true, path.permuted, path.reversals}, list));
     }
     case Kind::kReverse: {
       const uint32_t offset = value();
-      return fmt::format("Reverse<{}, {}>", node(*it.children[0], use, false, list), offset);
+      Path reversed{true, path.permuted, path.reversals};
+      reversed.reversals.push_back(offset);
+      return fmt::format("Reverse<{}, {}>", node(*it.children[0], use, reversed, list), offset);
     }
     case Kind::kCustom: {
       const uint32_t offset = value();

@@ -22,12 +22,13 @@ class Composer {
   // `header` is in jit_templates/wf.
   Composer(std::string_view header, Target target) : header_(header), target_(target) {}
 
-  // Iterators composed from now on may read memory that the kernel goes on to write.
-  void allow_in_place() { in_place_ = true; }
+  // Whether the iterators composed from now on may read memory that the kernel goes on to write.
+  // If so, they do not load through the read-only cache.
+  void allow_in_place(bool allowed = true) { in_place_ = allowed; }
 
   // Each returns a name in device code, and adds its slots to `list`.
   std::string iterator(const Iterator& root, Use use, SlotList& list) {
-    return node(root, use, true, list);
+    return node(root, use, {}, list);
   }
   std::string map(const Operator& op, const Type& from, const Type& to, SlotList& list);
   // A predicate or a comparison, which `name` names in errors.
@@ -49,8 +50,16 @@ class Composer {
   Program finish() const;
 
  private:
-  std::string node(const Iterator& it, Use use, bool direct, SlotList& list);
-  std::string addressed(const Iterator& it, Use use, bool direct, SlotList& list);
+  // What lies between the algorithm's index and that of an iterator, as in Slot.
+  struct Path {
+    bool indirect;
+    bool permuted;
+    std::vector<uint32_t> reversals;
+  };
+
+  std::string node(const Iterator& it, Use use, const Path& path, SlotList& list);
+  std::string addressed(const Iterator& it, Use use, const Path& path, SlotList& list);
+  std::string cache_name(const Iterator& it) const;
   uint32_t reserve(uint32_t size, uint32_t alignment);
   uint32_t add_slot(SlotList& list, Slot::Kind kind, const Type& type);
 

@@ -1,36 +1,57 @@
-// Finds outputs that overlap other arguments.
+// Finds outputs that overlap other arguments, in a way that the algorithm cannot serve.
 #pragma once
 
-#include "model/digest.h"
+#include <fmt/format.h>
+
 #include "model/view.h"
 
 namespace wf {
 
-// The memory of a pointer or a view. Two that interleave may share no item, and telling is a hard
-// problem. So an overlap is known only where both have no gaps, or start at the same item.
+// The overlaps that an algorithm can serve for one of its arguments. By default there are none.
+struct Sharing {
+  // If an output and an input have the same number, and it is not 0, item i of the one may overlap
+  // item i of the other.
+  uint8_t in_place = 0;
+  // An output that is `written_last` may overlap an input that is `read_first` in any way.
+  bool read_first = false;
+  bool written_last = false;
+  // The input may overlap the last item of an output.
+  bool read_before_last_item = false;
+  // Such outputs divide the items among them, so two can fill one buffer from its two ends.
+  bool takes_a_share = false;
+};
+
+// The items of a pointer or a view that an algorithm touches, by their row-major index.
+struct Touched {
+  int64_t first;
+  int64_t count;
+  bool backward = false;  // the algorithm's item 0 is the last of them
+};
+
 struct Footprint {
   SlotName name;
-  uintptr_t first_item;
-  uintptr_t begin, end;
-  bool gapless;
+  const void* slot;  // the pointer, or the wf_view
+  bool is_view;
   bool written;
-  uint64_t order;  // a hash of where each item lies; that of a pointer is its item size
-  uint32_t group;  // it may be in place only with others of its group
+  Sharing sharing;
+  uint32_t item_size;
+  Touched touched;
+  // No byte lies outside these. Most calls are settled by them alone.
+  uintptr_t begin = 0, end = 0;
 };
 
 class Footprints {
  public:
-  void add(const void* pointer, int64_t items, uint32_t item_size, bool written, SlotName name);
-  void add(const View& view, int64_t items, uint32_t item_size, bool written, SlotName name);
+  // They set the bounds. `view` is that of the footprint's slot.
+  void add(Footprint print);
+  void add(Footprint print, const View& view);
 
-  void check(bool in_place) const;
-  void forget_inputs();
-  void end_group() { ++group_; }
+  // Fails if an output overlaps another footprint, or if any overlaps the temp storage.
+  void check(const void* temp, uint64_t temp_bytes) const;
 
  private:
   // It allocates only for more.
   fmt::basic_memory_buffer<Footprint, 32> all_;
-  uint32_t group_ = 0;
 };
 
 }  // namespace wf

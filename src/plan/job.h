@@ -2,7 +2,7 @@
 // arguments, which it checks, and has three members:
 //
 //   temp_bytes()
-//   bind(state)                   checks the slots, and copies them
+//   bind(state)                   checks the slots, copies them, and says which may overlap
 //   launch(context, temp, state)
 #pragma once
 
@@ -17,6 +17,7 @@ void run_job(const Plan& plan, const Args& args, Job&& job) {
   job.bind(state);
   const uint64_t temp_bytes = job.temp_bytes();
   check_temp_size(args.temp, args.temp_size, temp_bytes);
+  state.check_overlap(aligned_temp(args.temp), args.temp != nullptr ? temp_bytes : 0);
 
   const StreamContext context(args.stream, plan.arch());
   const TempStorage temp(context, args.temp, temp_bytes);

@@ -71,7 +71,20 @@ void check_shape(const View& view, const Extent& extent, SlotName name) {
   }
 }
 
-void State::bind(const SlotList& list, void* const* given, const Extent& extent) {
+// A reverse's own slot comes before those under it, so its n is in the state by now.
+Touched State::touched(const Slot& slot, int64_t items) const {
+  if (slot.reach == Slot::Reach::kUnknown) return {0, 0};
+  if (slot.reach == Slot::Reach::kFirst) return {0, std::min<int64_t>(items, 1)};
+  Touched range{0, items};
+  for (const uint32_t offset : slot.reversals) {
+    uint64_t n = 0;
+    std::memcpy(&n, bytes_.data() + offset, sizeof n);
+    range = {static_cast<int64_t>(n - range.first - items), items, !range.backward};
+  }
+  return range;
+}
+
+void State::bind(const SlotList& list, void* const* given, const Extent& extent, Sharing sharing) {
   if (!list.built && given != nullptr)
     invalid("{} is set, but the plan was built without it", list.name);
   if (list.slots.empty()) return;
@@ -83,15 +96,24 @@ void State::bind(const SlotList& list, void* const* given, const Extent& extent)
     if (slot.kind == Slot::Kind::kValue) {
       if (given[i] == nullptr) invalid("{}[{}]: the value's host address is null", list.name, i);
       std::memcpy(place, given[i], slot.size);
-    } else if (slot.kind == Slot::Kind::kAddress) {
+      continue;
+    }
+    const Footprint print{name,
+                          given[i],
+                          slot.is_view(),
+                          slot.written,
+                          sharing,
+                          slot.size,
+                          touched(slot, extent.items)};
+    if (slot.kind == Slot::Kind::kAddress) {
       check_address(given[i], slot, extent, name);
-      if (slot.direct) footprints_.add(given[i], extent.items, slot.size, slot.written, name);
+      footprints_.add(print);
       std::memcpy(place, &given[i], sizeof(void*));
     } else {
       const View view = list.view(given, i);
       check_address(view.data, slot, extent, name);
       if (slot.direct) check_shape(view, extent, name);
-      if (slot.direct) footprints_.add(view, extent.items, slot.size, slot.written, name);
+      footprints_.add(print, view);
       if (slot.written) view.check_no_overlap(slot.size, name);
       if (slot.kind == Slot::Kind::kFlatView) {
         flatten(view, slot.size, name, *new (place) FlatLayout);
@@ -103,9 +125,9 @@ void State::bind(const SlotList& list, void* const* given, const Extent& extent)
 }
 
 void State::lend(const void* buffer, int64_t items, uint32_t item_size, uint32_t alignment,
-                 const char* name) {
+                 const char* name, Sharing sharing) {
   check_address(buffer, {Slot::Kind::kAddress, 0, item_size, alignment}, {items}, {name, 0});
-  footprints_.add(buffer, items, item_size, true, {name, 0});
+  footprints_.add({{name, 0}, buffer, false, true, sharing, item_size, {0, items}});
 }
 
 void State::bind_operator(const SlotList& list, const void* given) {

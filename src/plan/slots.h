@@ -25,8 +25,15 @@ struct Slot {
   uint32_t size;    // of the value, or of an item
   uint32_t alignment;
   // Of a pointer or a view.
-  bool direct = false;  // its item i is the algorithm's item i, so its extent is known
+  bool direct = false;  // it has the algorithm's shape
   bool written = false;
+  // Which of its items the algorithm touches.
+  enum class Reach {
+    kUnknown,  // indices on the device choose them
+    kEach,     // one for each of its own
+    kFirst,    // a device constant
+  } reach = Reach::kUnknown;
+  std::vector<uint32_t> reversals;  // where the state has the n of each reverse above it, in order
 
   bool is_view() const { return kind == Kind::kFlatView || kind == Kind::kStreamView; }
 };
@@ -58,21 +65,22 @@ void check_shape(const View& view, const Extent& extent, SlotName name);
 
 class State {
  public:
-  void bind(const SlotList& list, void* const* given, const Extent& extent);
+  void bind(const SlotList& list, void* const* given, const Extent& extent, Sharing sharing = {});
   void bind_operator(const SlotList& list, const void* given);
   // Checks a buffer that the algorithm may overwrite.
   void lend(const void* buffer, int64_t items, uint32_t item_size, uint32_t alignment,
-            const char* name);
+            const char* name, Sharing sharing);
 
-  // Fails if an output bound so far is known to overlap another list: see Footprint. With
-  // `in_place`, it may have the very items of an input of its group.
-  void check_overlap(bool in_place) const { footprints_.check(in_place); }
-  void forget_inputs() { footprints_.forget_inputs(); }
-  void end_group() { footprints_.end_group(); }
+  // Once all lists are bound.
+  void check_overlap(const void* temp, uint64_t temp_bytes) const {
+    footprints_.check(temp, temp_bytes);
+  }
 
   void* data() { return bytes_.data(); }
 
  private:
+  Touched touched(const Slot& slot, int64_t items) const;
+
   Footprints footprints_;
   alignas(kMaxAlignment) std::array<char, kMaxPlanState> bytes_;
 };

@@ -5,7 +5,11 @@
  * A slot for a value is the value's host address, and the value is copied during the call.
  *
  * Iterators nest, up to 256 in one tree. Memory that is read must not be written while the
- * algorithm runs, by it or by anything else, unless the algorithm says so. */
+ * algorithm runs, by it or by anything else, unless the algorithm says so. A compute refuses such
+ * an overlap with WF_ERROR_INVALID_ARGUMENT and a message like "args.out[0] overlaps args.in[1]".
+ * It cannot see the memory of a permutation's values, of a custom iterator, or of an operator.
+ *
+ * Maps and custom iterators run only on items that exist, but may run more than once on one. */
 #ifndef WARPFOLD_ITERATORS_H
 #define WARPFOLD_ITERATORS_H
 

@@ -2,7 +2,8 @@
  *
  * The operator must be associative. Items are folded in order (over axes, in row-major order),
  * unless the operator is a built-in or is flagged commutative. Its operands are only ever items,
- * the initial value, and folds of them. The output must not overlap the input.
+ * the initial value, and folds of them. Over axes or segments, the output must not overlap the
+ * input.
  *
  * The initial value comes first, once for each output, and need not be neutral. With no items, the
  * result is the initial value, else the identity of plus, times, count, or a logical or bitwise

@@ -3,7 +3,7 @@
  *
  * The operator must be associative, and items are folded in order. Output i is the fold of the
  * initial value and the items up to i; if the scan is exclusive, of those before i. The output may
- * be the input itself. */
+ * be the input itself. Over the whole range, the initial value may lie in the last output. */
 #ifndef WARPFOLD_SCAN_H
 #define WARPFOLD_SCAN_H
 
