@@ -6,7 +6,8 @@
 //   Payload                              what is gathered of an item
 //   kWays, kRest                         1 or 2 outputs; whether a further one takes the rest
 //   Rule(launch, state, stretch)         loads the stretch
-//   marks(k)                             a bit for each item of a pack, the low half for output 0
+//   marks(k, real)                       a bit for each item of a pack, the low half for output 0
+//   kTestsOnce                           whether it must test only the items with a bit in `real`
 //   payload(k, j)                        of item j of a pack
 //   write<Way>(first, count, gathered)   called by the warp; Way is kWays for the rest
 #pragma once
@@ -89,9 +90,14 @@ WF_INLINE void compact(const Launch& launch, State s) {
   const Stretch<P> stretch(blockIdx.x, launch.count);
   Rule rule(launch, s, stretch);
   u32 marks[K], ranks[K];
+  if (Rule::kTestsOnce && !stretch.full()) {
 #pragma unroll
-  for (int k = 0; k < K; ++k) marks[k] = rule.marks(k);
-  if (!stretch.full()) {
+    for (int k = 0; k < K; ++k) marks[k] = rule.marks(k, stretch.mask(k));
+  } else {
+#pragma unroll
+    for (int k = 0; k < K; ++k) marks[k] = rule.marks(k, stretch.kWholePack);
+  }
+  if (!Rule::kTestsOnce && !stretch.full()) {
 #pragma unroll
     for (int k = 0; k < K; ++k) marks[k] &= stretch.mask(k) * 0x10001;
   }

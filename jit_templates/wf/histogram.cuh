@@ -38,12 +38,12 @@ WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
     const Stretch<P> stretch(tile, launch.count);
     if (stretch.count <= 0) break;
     // No block waits for another here, so prefetching would only add traffic.
-    Rows<In, P, false> samples(s, stretch);
-    Rows<Weights, P, false> weights(s, stretch);
+    Rows<In, P, Padding::kCopies, false> samples(s, stretch);
+    Rows<Weights, P, Padding::kCopies, false> weights(s, stretch);
     const auto add = [&](const Sample& sample, const auto& weight) {
       if constexpr (kByValue) {
         add_atomically(own + (u32{static_cast<u8>(sample)} << launch.copies_log2),
-                  convert<Cell>(weight));
+                       convert<Cell>(weight));
       } else if (const u32 bin = Bins::find(launch, s, sample); bin != kNoBin) {
         if (launch.cells > 0) {
           add_atomically(own + (bin << launch.copies_log2), convert<Cell>(weight));

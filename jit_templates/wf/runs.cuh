@@ -53,6 +53,7 @@ class Unique {
   using Payload = KeyAndValue<typename Keys::Value, Values>;
   static constexpr int kWays = 1;
   static constexpr bool kRest = false;
+  static constexpr bool kTestsOnce = false;
 
   WF_INLINE Unique(const CompactLaunch&, State s, const Stretch<P>& stretch)
       : s_(s), keys_(s, stretch), values_(s, stretch) {
@@ -60,7 +61,7 @@ class Unique {
     values_.unpack(s, stretch);
   }
 
-  WF_INLINE u32 marks(int k) { return keys_.heads(k); }
+  WF_INLINE u32 marks(int k, u32) { return keys_.heads(k); }
   WF_INLINE Payload payload(int k, int j) const {
     Payload both{keys_.item(k, j)};
     if constexpr (kValues) both.value = values_.item(k, j);

@@ -10,8 +10,8 @@ template <class In, class Flags, class Test, class SecondTest, class Out, class 
           class Rest, class P>
 class Selection {
   State s_;
-  Rows<In, P> items_;
-  Rows<Flags, P> flags_;
+  Rows<In, P, Padding::kUnused> items_;
+  Rows<Flags, P, Padding::kUnused> flags_;
 
   template <class Which>
   WF_INLINE bool passes(int k, int j) const {
@@ -28,6 +28,7 @@ class Selection {
   using Payload = typename In::Value;
   static constexpr int kWays = kSame<SecondOut, void> ? 1 : 2;
   static constexpr bool kRest = !kSame<Rest, void>;
+  static constexpr bool kTestsOnce = !kSame<Test, NotZero> || !kSame<SecondTest, void>;
 
   WF_INLINE Selection(const CompactLaunch&, State s, const Stretch<P>& stretch)
       : s_(s), items_(s, stretch), flags_(s, stretch) {
@@ -35,11 +36,13 @@ class Selection {
     flags_.unpack(s, stretch);
   }
 
-  WF_INLINE u32 marks(int k) const {
+  WF_INLINE u32 marks(int k, u32 real) const {
     u32 bits = 0;
 #pragma unroll
-    for (int j = 0; j < P::kVector; ++j)
-      bits |= (passes<Test>(k, j) ? 1 : passes<SecondTest>(k, j) ? 0x10000 : 0) << j;
+    for (int j = 0; j < P::kVector; ++j) {
+      if (real >> j & 1)
+        bits |= (passes<Test>(k, j) ? 1 : passes<SecondTest>(k, j) ? 0x10000 : 0) << j;
+    }
     return bits;
   }
   WF_INLINE Payload payload(int k, int j) const { return items_.item(k, j); }
@@ -59,22 +62,25 @@ class Finds {
   const FindLaunch& launch_;
   State s_;
   i64 first_;
-  Rows<In, P> items_;
+  Rows<In, P, Padding::kUnused> items_;
 
  public:
   using Payload = u16;
   static constexpr int kWays = 1;
   static constexpr bool kRest = false;
+  static constexpr bool kTestsOnce = !kSame<Test, NotZero>;
 
   WF_INLINE Finds(const FindLaunch& launch, State s, const Stretch<P>& stretch)
       : launch_(launch), s_(s), first_(stretch.first), items_(s, stretch) {
     items_.unpack(s, stretch);
   }
 
-  WF_INLINE u32 marks(int k) const {
+  WF_INLINE u32 marks(int k, u32 real) const {
     u32 bits = 0;
 #pragma unroll
-    for (int j = 0; j < P::kVector; ++j) bits |= u32{Test::test(s_, items_.item(k, j))} << j;
+    for (int j = 0; j < P::kVector; ++j) {
+      if (real >> j & 1) bits |= u32{Test::test(s_, items_.item(k, j))} << j;
+    }
     return bits;
   }
   WF_INLINE Payload payload(int k, int j) const { return Stretch<P>::place(k) + j; }

@@ -34,9 +34,14 @@ struct Stretch {
   WF_INLINE u32 mask(int k) const { return (1 << items(k)) - 1; }
 };
 
-// A thread's items of a stretch. There is at least one item in all. Where the stretch has none,
-// they are copies of one that exists, so that operators see nothing else.
-template <class It, class P, bool Prefetches = true>
+// What a thread holds where its stretch has no items.
+enum class Padding {
+  kCopies,  // of an item that exists, so that an operator that runs on them sees nothing else
+  kUnused,  // anything: the kernel looks at none of it, and maps run once for each item
+};
+
+// A thread's items of a stretch. There is at least one item in all.
+template <class It, class P, Padding Pad = Padding::kCopies, bool Prefetches = true>
 class Rows {
   static constexpr int V = P::kVector;
   using Value = typename It::Value;
@@ -72,7 +77,8 @@ class Rows {
 #pragma unroll
       for (int k = 0; k < P::kPacks; ++k) {
         const int place = min(stretch.place(k), stretch.count - 1);
-        raw_[k] = It::template fetch<V, false>(s, at.advanced(step, place), step, stretch.items(k));
+        const int count = Pad == Padding::kCopies ? max(stretch.items(k), 1) : stretch.items(k);
+        raw_[k] = It::template fetch<V, false>(s, at.advanced(step, place), step, count);
       }
     }
     if constexpr (Prefetches) prefetch_later(s, stretch, at, step);
@@ -83,11 +89,12 @@ class Rows {
     if constexpr (It::kStored) {
 #pragma unroll
       for (int k = 0; k < P::kPacks; ++k) packs_[k] = raw_[k];
-      if (stretch.full()) return;
+      if (Pad == Padding::kUnused || stretch.full()) return;
     }
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
-      const Value head = It::template item<V>(s, raw_[k], 0);
+      const bool has_head = Pad == Padding::kCopies || stretch.items(k) > 0;
+      const Value head = has_head ? It::template item<V>(s, raw_[k], 0) : Value{};
 #pragma unroll
       for (int j = 0; j < V; ++j) {
         const bool own = j > 0 && j < stretch.items(k);
@@ -112,8 +119,8 @@ class Rows {
 };
 
 // For an input that a plan does not have.
-template <class P, bool Prefetches>
-class Rows<void, P, Prefetches> {
+template <class P, Padding Pad, bool Prefetches>
+class Rows<void, P, Pad, Prefetches> {
  public:
   WF_INLINE Rows(State, const Stretch<P>&) {}
   WF_INLINE void unpack(State, const Stretch<P>&) {}

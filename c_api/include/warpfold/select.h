@@ -1,10 +1,12 @@
 /* Select, partition and find-all. All keep the order of the items.
  *
- * A predicate is a device function of one operand that writes a bool. It may run more than once on
- * an item. With none, an item of a built-in type passes if it is not zero.
+ * A predicate is a device function of one operand that writes a bool. It runs once for each item,
+ * in no stated order, and so do the maps of the input. With none, an item of a built-in type passes
+ * if it is not zero.
  *
  * `out_count` is an output of an integer type, and gets the number of items that passed, whether or
- * not there was room for them. No output may overlap an input. */
+ * not there was room for them. No output may overlap an input, or the room of another, except
+ * that two may fill one buffer from its two ends. */
 #ifndef WARPFOLD_SELECT_H
 #define WARPFOLD_SELECT_H
 
