@@ -119,6 +119,21 @@ class Restoring {
   Restoring& operator=(const Restoring&) = delete;
 };
 
+// For its lifetime, this thread's builds compile nothing and give no plan. They check their desc,
+// and list the names of its policies.
+class Rehearsal {
+ public:
+  explicit Rehearsal(std::vector<std::string>& policies);
+  ~Rehearsal();
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+};
+
+// A CanonicalDesc.
+nlohmann::json canonical_desc(const Node& desc);
+// Says of each entry that no build can use why that is.
+std::vector<std::string> tuning_problems(const std::vector<TuningEntry>& entries);
+
 // Keeps the text for this thread.
 const char* return_json(const nlohmann::json& value);
 

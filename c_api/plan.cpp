@@ -8,11 +8,15 @@ static_assert(same(Domain::kRange, WF_DOMAIN_RANGE) && same(Domain::kSegments, W
 namespace {
 
 thread_local const Compiled* restoring = nullptr;
+thread_local std::vector<std::string>* rehearsed_policies = nullptr;
 
 }  // namespace
 
 Restoring::Restoring(const Compiled& compiled) { restoring = &compiled; }
 Restoring::~Restoring() { restoring = nullptr; }
+
+Rehearsal::Rehearsal(std::vector<std::string>& policies) { rehearsed_policies = &policies; }
+Rehearsal::~Rehearsal() { rehearsed_policies = nullptr; }
 
 void check_arch(uint32_t arch) {
   if (arch < kMinArch || arch > kMaxArch) {
@@ -32,8 +36,13 @@ BuildOptions options_of(const wf_build_options* options, const void* desc, Recor
   }
   const uint32_t arch = given.arch != 0 ? given.arch : default_arch();
   check_arch(arch);
-  return {
-      {arch, (given.flags & WF_BUILD_FAST_MATH) != 0}, {policy, length}, desc, record, restoring};
+  return {{arch, (given.flags & WF_BUILD_FAST_MATH) != 0},
+          {policy, length},
+          desc,
+          record,
+          restoring,
+          canonical_desc,
+          rehearsed_policies};
 }
 
 }  // namespace wf
@@ -53,7 +62,7 @@ wf_status wf_plan_describe(const wf_plan* plan, const char** json) {
 }
 
 wf_status wf_tuning_load(const char* file) {
-  return guard([&] { Tuning::instance().load(file); });
+  return guard([&] { Tuning::instance().load(file, canonical_desc); });
 }
 
 void wf_plan_cleanup(wf_plan* plan) {

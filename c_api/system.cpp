@@ -38,7 +38,9 @@ void describe_compiler(nlohmann::json& facts) {
 
 void describe_tuning(nlohmann::json& facts) {
   facts["file"] = Tuning::instance().file().native();
-  facts["entries"] = Tuning::instance().size();
+  const std::vector<TuningEntry> entries = Tuning::instance().entries(canonical_desc);
+  facts["entries"] = entries.size();
+  facts["problems"] = tuning_problems(entries);
 }
 
 }  // namespace

@@ -30,16 +30,31 @@ bool is_set(const Node& object, const char* key) {
   return found && found->boolean();
 }
 
+// A tree is refused on the way down, before all its branches have been made.
+void count_node(const Node& node, uint32_t& count, const char* what) {
+  if (++count <= kMaxTreeNodes) return;
+  node.refuse(fmt::format("{} are above the limit of {}", what, kMaxTreeNodes),
+              Status::kLimitExceeded);
+}
+
 }  // namespace
 
 const wf_type* DescReader::type(const Node& node) {
+  uint32_t count = 0;
+  return nested_type(node, count);
+}
+
+const wf_type* DescReader::nested_type(const Node& node, uint32_t& count) {
+  count_node(node, count, "the types in a struct");
   if (node.value().is_string()) return wf_type_builtin(WF_BOOL + node.choice(kTypeNames));
   if (!node.value().is_structured()) node.refuse("expected a name, an array or an object");
   wf_type* made = nullptr;
   if (node.value().is_array()) {
     std::vector<const wf_type*> members;
-    for (const Node& member : node.items()) members.push_back(type(member));
+    const size_t owned_before = owned_.size();
+    for (const Node& member : node.items()) members.push_back(nested_type(member, count));
     check_at(node, wf_type_struct_create(members.data(), members.size(), &made));
+    owned_.resize(owned_before);  // The struct has copied its members.
   } else {
     node.allow_only({"size", "alignment"});
     check_at(node, wf_type_opaque_create(node["size"].integer(1, INT64_MAX),
@@ -50,10 +65,10 @@ const wf_type* DescReader::type(const Node& node) {
 }
 
 wf_module DescReader::module(const Node& node) {
-  const auto& given = node.value();
-  if (given.count("code") + given.count("file") + given.count("digest") != 1)
+  const std::optional<Node> text = node.find("code");
+  if (text.has_value() + node.find("file").has_value() + node.find("digest").has_value() != 1)
     node.refuse(R"(exactly one of "code" and "file" is needed)");
-  const std::string& code = keep(given.contains("code") ? node["code"].text() : find_code_(node));
+  const std::string& code = keep(text ? text->text() : find_code_(node));
   return {sizeof(wf_module), code.c_str(), code.size(),
           WF_CODE_LTOIR + node["format"].choice(kFormatNames)};
 }
@@ -83,7 +98,7 @@ const wf_op* DescReader::op(const Node& node) {
 
 wf_status DescReader::create_iterator(const Node& node, wf_iter** iter) {
   // A type stands for a pointer to it.
-  if (!node.value().is_object() || node.value().contains("size"))
+  if (!node.value().is_object() || node.find("size"))
     return wf_iter_pointer_create(type(node), iter);
   const auto leaf = [&](auto create) {
     node.allow_only({"kind", "type"});
@@ -119,9 +134,7 @@ wf_status DescReader::create_iterator(const Node& node, wf_iter** iter) {
     case IteratorKind::kZip: {
       node.allow_only({"kind", "parts"});
       std::vector<const wf_iter*> parts;
-      for (const Node& part : node["parts"].items()) {
-        if (parts.size() <= kMaxTreeNodes) parts.push_back(iterator(part));
-      }
+      for (const Node& part : node["parts"].items()) parts.push_back(iterator(part));
       return wf_iter_zip_create(parts.data(), parts.size(), iter);
     }
     case IteratorKind::kPermutation:
@@ -142,6 +155,7 @@ wf_status DescReader::create_iterator(const Node& node, wf_iter** iter) {
 }
 
 const wf_iter* DescReader::iterator(const Node& node) {
+  count_node(node, iterators_, "the iterators in a tree");
   wf_iter* made = nullptr;
   check_at(node, create_iterator(node, &made));
   owned_.push_back(std::shared_ptr<wf_iter>(made, wf_iter_cleanup));
@@ -155,6 +169,7 @@ void DescReader::read_field(const DescField& field, const Node& node, char* desc
   };
   switch (field.kind) {
     case DescField::Kind::kIterator:
+      iterators_ = 0;
       return set_field(desc, field.offset, iterator(node));
     case DescField::Kind::kOperator:
       return set_field(desc, field.offset, op(node));
@@ -180,7 +195,7 @@ const Algorithm& DescReader::algorithm(const Node& desc) {
   return algorithms()[desc["algorithm"].choice(names)];
 }
 
-OwnedPlan DescReader::build(const Node& desc, uint32_t arch) {
+const void* DescReader::read(const Node& desc, uint32_t arch) {
   const Algorithm& chosen = algorithm(desc);
   std::vector keys{"algorithm", "fast_math", "policy"};
   for (const DescField& field : chosen.fields) keys.push_back(field.name);
@@ -195,10 +210,14 @@ OwnedPlan DescReader::build(const Node& desc, uint32_t arch) {
   if (is_set(desc, "fast_math")) options.flags = WF_BUILD_FAST_MATH;
   if (const auto policy = desc.find("policy"))
     options.policy = keep(policy->value().dump()).c_str();
-  set_field(fields.data(), chosen.options_offset, &options);
+  set_field(fields.data(), chosen.options_offset, &keep(options));
+  return keep(std::move(fields)).data();
+}
 
+OwnedPlan DescReader::build(const Node& desc, uint32_t arch) {
+  const void* const fields = read(desc, arch);
   wf_plan* plan = nullptr;
-  check_at(desc, chosen.build(fields.data(), &plan));
+  check_at(desc, algorithm(desc).build(fields, &plan));
   return {plan, wf_plan_cleanup};
 }
 

@@ -18,12 +18,16 @@ class DescReader {
 
   explicit DescReader(FindCode find_code = {}) : find_code_(std::move(find_code)) {}
 
+  // The wf_*_desc with its options, which lasts as long as the reader.
+  const void* read(const Node& desc, uint32_t arch);
   OwnedPlan build(const Node& desc, uint32_t arch);
   const wf_type* type(const Node& node);
 
   static const Algorithm& algorithm(const Node& desc);
 
  private:
+  // It counts the types that it makes in `count`.
+  const wf_type* nested_type(const Node& node, uint32_t& count);
   const wf_op* op(const Node& node);
   const wf_iter* iterator(const Node& node);
   wf_status create_iterator(const Node& node, wf_iter** iter);
@@ -36,6 +40,7 @@ class DescReader {
   }
 
   FindCode find_code_;
+  uint32_t iterators_ = 0;  // in the field that is being read
   std::vector<std::shared_ptr<void>> owned_;
 };
 

@@ -10,7 +10,9 @@ namespace {
 using nlohmann::json;
 
 // Of a cause, which may quote the input.
-constexpr size_t kMaxCause = 400;
+constexpr size_t kMaxCause = 200;
+// Of a file's name, and of a place in a document.
+constexpr size_t kMaxPath = 200;
 
 // A pass before the parse. It finds what the parser would let through, and gives every fault a
 // line.
@@ -50,7 +52,7 @@ class Inspector final : public json::json_sax_t {
   }
   bool key(std::string& key) override {
     if (open_.back().insert(key).second) return true;
-    stop(stream_.tellg(), fmt::format("the key {:?} appears twice", key));
+    stop(stream_.tellg(), fmt::format("the key {:?} appears twice", excerpt(key)));
   }
   bool parse_error(size_t read, const std::string&, const json::exception& error) override {
     // What comes first is the exception's number and, for most, the place.
@@ -63,7 +65,7 @@ class Inspector final : public json::json_sax_t {
                          Status status = Status::kInvalidArgument) const {
     const std::string_view before = text_.substr(0, std::max<size_t>(read, 1) - 1);
     fail(status, "{}:{}:{}: {}", name_, std::count(before.begin(), before.end(), '\n') + 1,
-         before.size() - before.rfind('\n'), cause.substr(0, kMaxCause));
+         before.size() - before.rfind('\n'), excerpt(cause, kMaxCause));
   }
 
   std::string_view text_;
@@ -76,7 +78,32 @@ void check_length(uint64_t size, uint64_t limit, std::string_view name) {
   if (size > limit) fail(Status::kLimitExceeded, "{} is above the limit of {} bytes", name, limit);
 }
 
+bool same_letters(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && lower_case(a) == lower_case(b);
+}
+
+// Returns whether `wanted` lies within `value`. If so, `steps` gets the way there, last step first.
+bool find_path(const json& value, const json* wanted, std::vector<std::string>& steps) {
+  if (&value == wanted) return true;
+  if (!value.is_structured()) return false;
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    if (!find_path(*item, wanted, steps)) continue;
+    steps.push_back(value.is_object() ? "." + excerpt(item.key())
+                                      : fmt::format("[{}]", item - value.begin()));
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
 
 std::string read_whole(const std::filesystem::path& file, uint64_t limit) {
   std::error_code not_regular;
@@ -87,7 +114,8 @@ std::string read_whole(const std::filesystem::path& file, uint64_t limit) {
   for (std::array<char, 16384> chunk; in.read(chunk.data(), chunk.size()).gcount() > 0;) {
     check_length(bytes.append(chunk.data(), in.gcount()).size(), limit, file.native());
   }
-  if (!in.eof()) invalid("{}: {}", file.native(), std::generic_category().message(errno));
+  if (!in.eof())
+    invalid("{}: {}", excerpt(file.native(), kMaxPath), std::generic_category().message(errno));
   return bytes;
 }
 
@@ -99,30 +127,40 @@ json parse_document(const std::string& text, std::string_view name) {
 
 std::optional<Node> Node::find(const std::string& key) const {
   expect(value_->is_object(), "an object");
-  const auto found = value_->find(key);
-  if (found == value_->end()) return std::nullopt;
-  return child(*found, "." + key);
+  if (const auto exact = value_->find(key); exact != value_->end()) return child(*exact);
+  std::optional<Node> found;
+  for (const auto& member : value_->items()) {
+    if (!same_letters(member.key(), key)) continue;
+    if (found) refuse(fmt::format("the key {:?} appears twice", excerpt(key)));
+    found = child(member.value());
+  }
+  return found;
 }
 
 Node Node::operator[](const std::string& key) const {
   std::optional<Node> found = find(key);
-  if (!found) refuse(fmt::format("the key {:?} is missing", key));
+  if (!found) refuse(fmt::format("the key {:?} is missing", excerpt(key)));
   return std::move(*found);
 }
 
 std::vector<std::pair<std::string, Node>> Node::members() const {
   expect(value_->is_object(), "an object");
   std::vector<std::pair<std::string, Node>> all;
-  for (const auto& member : value_->items()) all.emplace_back(member.key(), (*this)[member.key()]);
+  for (const auto& member : value_->items()) all.emplace_back(member.key(), child(member.value()));
   return all;
 }
 
 void Node::allow_only(const std::vector<const char*>& keys) const {
   expect(value_->is_object(), "an object");
+  std::set<std::string> seen;
   for (const auto& member : value_->items()) {
-    if (std::find(keys.begin(), keys.end(), member.key()) != keys.end()) continue;
-    refuse(fmt::format("the key {:?} is not one of {}", member.key(), fmt::join(keys, ", ")),
-           Status::kUnsupported);
+    const std::string key = lower_case(member.key());
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+      refuse(fmt::format("the key {:?} is not one of {}", excerpt(member.key()),
+                         fmt::join(keys, ", ")),
+             Status::kUnsupported);
+    }
+    if (!seen.insert(key).second) refuse(fmt::format("the key {:?} appears twice", key));
   }
 }
 
@@ -136,7 +174,7 @@ int64_t Node::version(int64_t newest) const {
 std::vector<Node> Node::items() const {
   expect(value_->is_array(), "an array");
   std::vector<Node> all;
-  for (const json& item : *value_) all.push_back(child(item, fmt::format("[{}]", all.size())));
+  for (const json& item : *value_) all.push_back(child(item));
   return all;
 }
 
@@ -162,19 +200,27 @@ int64_t Node::integer(int64_t least, int64_t most) const {
 }
 
 int32_t Node::choice(Names names) const {
-  const auto found = std::find(names.begin(), names.end(), text());
+  const auto found = std::find(names.begin(), names.end(), lower_case(text()));
   if (found != names.end()) return static_cast<int32_t>(found - names.begin());
-  refuse(fmt::format("{:?} is not one of {}", text().substr(0, kMaxCause), fmt::join(names, ", ")),
+  refuse(fmt::format("{:?} is not one of {}", excerpt(text()), fmt::join(names, ", ")),
          Status::kUnsupported);
 }
 
-void Node::refuse(std::string_view cause, Status status) const {
-  fail(status, "{}: {}{}{}", name_, path_, path_.empty() ? "" : ": ", cause);
+std::string Node::place() const {
+  std::vector<std::string> steps;
+  find_path(*document_->root, value_, steps);
+  if (steps.empty()) return document_->name;
+  const std::string path = fmt::format("{}", fmt::join(steps.rbegin(), steps.rend(), ""));
+  return fmt::format("{}: {}", document_->name, excerpt(path, kMaxPath));
 }
 
-Node Node::child(const json& value, std::string_view step) const {
-  Node next(value, name_);
-  next.path_.append(path_).append(step.substr(0, kMaxCause));
+void Node::refuse(std::string_view cause, Status status) const {
+  fail(status, "{}: {}", place(), cause);
+}
+
+Node Node::child(const json& value) const {
+  Node next = *this;
+  next.value_ = &value;
   return next;
 }
 

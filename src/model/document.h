@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
@@ -21,10 +22,16 @@ std::string read_whole(const std::filesystem::path& file, uint64_t limit);
 // Errors give `name`, the line, the column and the cause.
 nlohmann::json parse_document(const std::string& text, std::string_view name);
 
-// A value of a document that knows its place. Whatever is not as asked for is refused.
+// Of ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
+
+// A value of a document that knows its place. Whatever is not as asked for is refused. Keys and
+// names match in any letter case.
 class Node {
  public:
-  Node(const nlohmann::json& root, std::string name) : value_(&root), name_(std::move(name)) {}
+  Node(const nlohmann::json& root, std::string name)
+      : value_(&root),
+        document_(std::make_shared<const Document>(Document{&root, std::move(name)})) {}
 
   const nlohmann::json& value() const { return *value_; }
 
@@ -43,15 +50,22 @@ class Node {
   // The index of the string among `names`.
   int32_t choice(Names names) const;
 
+  // Such as "plans.json: .plans.sum.parts[0]". It searches the document, so that a node need not
+  // carry its path.
+  std::string place() const;
   [[noreturn]] void refuse(std::string_view cause, Status status = Status::kInvalidArgument) const;
 
  private:
-  Node child(const nlohmann::json& value, std::string_view step) const;
+  struct Document {
+    const nlohmann::json* root;
+    std::string name;
+  };
+
+  Node child(const nlohmann::json& value) const;
   void expect(bool holds, std::string_view kind) const;
 
   const nlohmann::json* value_;
-  std::string name_;
-  std::string path_;  // such as .plans.sum.parts[0]
+  std::shared_ptr<const Document> document_;
 };
 
 }  // namespace wf

@@ -45,6 +45,12 @@ template <class... Args>
   fail(Status::kInvalidArgument, text, std::forward<Args>(args)...);
 }
 
+// For a message that quotes the caller's input, which can be of any length.
+inline std::string excerpt(std::string_view text, size_t most = 64) {
+  if (text.size() <= most) return std::string(text);
+  return fmt::format("{}...{}", text.substr(0, most / 2), text.substr(text.size() - most / 2));
+}
+
 template <class T>
 T* required(T* pointer, std::string_view name) {
   if (pointer == nullptr) invalid("{} is null", name);

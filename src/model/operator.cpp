@@ -8,8 +8,16 @@
 namespace wf {
 namespace {
 
-// Some editors start a file of UTF-8 with it, and neither NVRTC nor ptxas skips it.
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+// The compilers take neither the byte-order mark that some editors write, nor a lone carriage
+// return for the end of a line. Other text keeps its bytes, and so its digest in tuning files.
+std::string clean_text(std::string_view given) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  std::string text(given.substr(given.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
+}
 
 struct BuiltinOp {
   const char* name;
@@ -46,10 +54,11 @@ void check_name(std::string_view name) {
   }
   if (name.empty() || name.find_first_not_of(kAllowed) != std::string_view::npos ||
       name.front() <= '9') {
-    invalid("the operator's name {:?} is not a C identifier", name);
+    invalid("the operator's name {:?} is not a C identifier", excerpt(name));
   }
   if (name.starts_with(kRolePrefix)) {
-    invalid("the operator's name {:?} starts with \"{}\", which is reserved", name, kRolePrefix);
+    invalid("the operator's name {:?} starts with \"{}\", which is reserved", excerpt(name),
+            kRolePrefix);
   }
 }
 
@@ -68,13 +77,10 @@ Module Module::copy_of(CodeFormat format, const void* code, uint64_t size, std::
     fail(Status::kLimitExceeded, "{}.code is above the limit of {} bytes", what, kMaxModuleSize);
   }
   while (text && size > 0 && bytes[size - 1] == '\0') --size;
-  if (text && std::string_view(bytes, size).starts_with(kByteOrderMark)) {
-    bytes += kByteOrderMark.size();
-    size -= kByteOrderMark.size();
-  }
   if (size == 0) invalid("{}.code is empty", what);
   if (text && strnlen(bytes, size) != size) invalid("{}.code is not text: it has a NUL", what);
-  auto copy = std::make_shared<const std::string>(bytes, size);
+  auto copy = std::make_shared<const std::string>(text ? clean_text({bytes, size})
+                                                       : std::string(bytes, size));
   return {format, copy, Hasher().add(format).add(digest_of(*copy)).digest()};
 }
 

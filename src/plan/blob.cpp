@@ -54,7 +54,7 @@ Compiled read_target(const Node& node, std::string_view attachments) {
   const auto number = [](const Node& given, int64_t least, int64_t most) {
     return static_cast<uint32_t>(given.integer(least, most));
   };
-  check_policies(node["tuned"]);
+  checked_policies(node["tuned"]);
   Compiled target{
       number(node["arch"], kMinArch, kMaxArch), {node["tuned"].value()}, node["program"].text()};
   for (const auto& [query, answer] : node["cub"].members()) {

@@ -21,13 +21,16 @@ PlanBuilder::PlanBuilder(Plan& plan, std::string_view header, const BuildOptions
     : composer(header, options.target),
       chooser(options.target.arch, options.policy, plan.policy_inputs_),
       plan_(plan),
-      stored_(options.stored) {
+      stored_(options.stored),
+      rehearsal_(options.rehearsal) {
+  if (rehearsal_ != nullptr) chooser.use_stand_ins();
   plan.recipe_ = options.record(options.desc);
   nlohmann::json& desc = plan.recipe_.desc;
   if (options.target.fast_math) desc["fast_math"] = true;
   PolicyInputs& inputs = plan.policy_inputs_;
   if (stored_ != nullptr) inputs = stored_->policies;
-  if (inputs.tuned.is_null()) inputs.tuned = Tuning::instance().find(desc, options.target.arch);
+  if (inputs.tuned.is_null())
+    inputs.tuned = Tuning::instance().find(desc, options.target.arch, options.canonical);
   if (!chooser.overrides().empty()) desc["policy"] = chooser.overrides();
 }
 
@@ -52,6 +55,8 @@ void PlanBuilder::kernel(const PlanKernel*& kernel, const std::string& name,
 void PlanBuilder::finish(nlohmann::json summary) {
   // The release that wrote a blob may have had other policies.
   if (stored_ == nullptr) chooser.check_all_used();
+  if (rehearsal_ != nullptr)
+    return rehearsal_->assign(chooser.asked().begin(), chooser.asked().end());
   const Program program = composer.finish();
   plan_.program_ = program.digest();
   // The simulator runs PTX, which no blob holds.

@@ -29,6 +29,7 @@ class PlanBuilder {
  private:
   Plan& plan_;
   const Compiled* stored_;
+  std::vector<std::string>* rehearsal_;
   std::vector<const PlanKernel**> kernels_;
   std::vector<ChosenPolicy> policies_;
 };

@@ -46,7 +46,7 @@ struct RunsJobs final : Base {
   }
 };
 
-// The cached plan of a desc. `parts` are all of it but its options.
+// The cached plan of a desc. `parts` are all of it but its options. A rehearsal gives no plan.
 template <class Base, class Args, class Desc, class... Parts>
 PlanHandle* acquire_plan(std::string_view algorithm, const Desc& desc, const Parts&... parts) {
   Hasher hasher;
@@ -63,8 +63,10 @@ PlanHandle* acquire_plan(std::string_view algorithm, const Desc& desc, const Par
     }
   };
   (add(desc.options), ..., add(parts));
-  return Plan::acquire(hasher.digest(),
-                       [&] { return std::make_shared<RunsJobs<Base, Args>>(desc); });
+  const auto make = [&] { return std::make_shared<RunsJobs<Base, Args>>(desc); };
+  if (desc.options.rehearsal == nullptr) return Plan::acquire(hasher.digest(), make);
+  make();
+  return nullptr;
 }
 
 }  // namespace wf

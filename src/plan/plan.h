@@ -18,9 +18,12 @@ using RecordDesc = Recipe (*)(const void* desc);
 struct BuildOptions {
   Target target;
   std::string_view policy;
-  const void* desc;        // the caller's struct
-  RecordDesc record;       // A plan that is found in memory does not pay for it.
-  const Compiled* stored;  // if the desc is a blob's
+  const void* desc;         // the caller's struct
+  RecordDesc record;        // A plan that is found in memory does not pay for it.
+  const Compiled* stored;   // if the desc is a blob's
+  CanonicalDesc canonical;  // for the entries of a tuning file
+  // If set, the build only checks the desc, and puts the names of its policies here.
+  std::vector<std::string>* rehearsal;
 
   void hash(Hasher& hasher) const {
     hasher.add(target.arch).add(target.fast_math).add(policy);

@@ -42,10 +42,11 @@ json to_json(const Policy& policy) {
 void override_fields(const Node& changes, Policy& policy) {
   for (const auto& member : changes.members()) {
     const auto* field = std::find_if(kFields.begin(), kFields.end(), [&](const Field& known) {
-      return member.first == known.name;
+      return lower_case(member.first) == known.name;
     });
     if (field == kFields.end())
-      changes.refuse(fmt::format("the field {:?} is unknown", member.first), Status::kUnsupported);
+      changes.refuse(fmt::format("the field {:?} is unknown", excerpt(member.first)),
+                     Status::kUnsupported);
     const json& given = member.second.value();
     const uint64_t value = given.is_number_unsigned() ? given.get<uint64_t>() : 0;
     if (value == 0 || value > field->most || value % field->multiple != 0) {
@@ -103,9 +104,15 @@ std::string Policy::device_name() const {
   return fmt::format("Policy<{}, {}, {}>", threads, items, vector);
 }
 
-void check_policies(const Node& policies) {
-  Policy scratch{};
-  for (const auto& [name, changes] : policies.members()) override_fields(changes, scratch);
+json checked_policies(const Node& policies) {
+  json lowered = json::object();
+  for (const auto& [name, changes] : policies.members()) {
+    Policy scratch{};
+    override_fields(changes, scratch);
+    json& fields = lowered[lower_case(name)] = json::object();
+    for (const auto& [field, value] : changes.members()) fields[lower_case(field)] = value.value();
+  }
+  return lowered;
 }
 
 PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides, PolicyInputs& inputs)
@@ -116,16 +123,20 @@ PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides, PolicyIn
   try {
     overrides_ = json::parse(overrides);
   } catch (const json::exception& error) {
-    invalid("options.policy is not JSON: {}", error.what());
+    invalid("options.policy is not JSON: {}", excerpt(error.what(), 200));
   }
   if (!overrides_.is_object()) invalid("options.policy must be a JSON object");
-  check_policies({overrides_, "options.policy"});
+  overrides_ = checked_policies({overrides_, "options.policy"});
 }
 
 const char* PolicyChooser::find_cub_policy(const std::string& query, CubPolicy& policy) {
   if (const auto found = table_.find(query); found != table_.end()) {
     policy = *found;
     return "embedded";
+  }
+  if (stand_ins_) {
+    policy = {256, 1, 1};
+    return "a stand-in";
   }
   if (!inputs_.cub.contains(query)) {
     const CompileRequest request = policy_request({&query, 1}, arch_);
@@ -177,7 +188,7 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
 void PolicyChooser::check_all_used() const {
   for (const auto& entry : overrides_.items()) {
     if (std::find(asked_.begin(), asked_.end(), entry.key()) == asked_.end())
-      invalid("options.policy: this plan has no policy named {:?}", entry.key());
+      invalid("options.policy: this plan has no policy named {:?}", excerpt(entry.key()));
   }
 }
 

@@ -56,8 +56,9 @@ PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits = {})
 PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
                        Fits fits);
 
-// Of an object like wf_build_options.policy, whatever the names of its policies.
-void check_policies(const Node& policies);
+// Checks an object like wf_build_options.policy, whatever the names of its policies. Returns it
+// with its keys in lower case.
+nlohmann::json checked_policies(const Node& policies);
 
 class PolicyChooser {
  public:
@@ -66,7 +67,11 @@ class PolicyChooser {
 
   const nlohmann::json& overrides() const { return overrides_; }
 
+  // For a build that wants only the names of the policies: NVRTC is not asked for CUB's.
+  void use_stand_ins() { stand_ins_ = true; }
+
   ChosenPolicy choose(const PolicyQuery& query);
+  const std::vector<std::string_view>& asked() const { return asked_; }
   // Fails if an override names a kernel that was not asked for.
   void check_all_used() const;
 
@@ -79,6 +84,7 @@ class PolicyChooser {
   nlohmann::json overrides_ = nlohmann::json::object();
   PolicyInputs& inputs_;
   std::vector<std::string_view> asked_;
+  bool stand_ins_ = false;
 };
 
 }  // namespace wf

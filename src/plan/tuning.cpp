@@ -19,26 +19,37 @@ fs::path default_tuning_file() {
   return folder.empty() ? folder : folder / "tuning.json";
 }
 
-json read_tunings(const fs::path& file) {
-  if (file.empty()) return json::array();
+// A desc that cannot be read does not fail the file, which a later release may have written.
+TuningEntry read_entry(const Node& node, CanonicalDesc canonical) {
+  node.allow_only({"desc", "arch", "policy", "measured"});
+  node["desc"]["algorithm"].text();
+  TuningEntry entry{{},
+                    static_cast<uint32_t>(node["arch"].integer(kMinArch, kMaxArch)),
+                    checked_policies(node["policy"])};
+  try {
+    entry.desc = canonical({node["desc"].value(), "its desc"});
+  } catch (const Error& error) {
+    entry.problem = error.what();
+  }
+  return entry;
+}
+
+std::vector<TuningEntry> read_tunings(const fs::path& file, CanonicalDesc canonical) {
+  if (file.empty()) return {};
   const json parsed = parse_document(read_whole(file, kMaxDocumentBytes), file.native());
   const Node root(parsed, file);
   root.version(kTuningVersion);
   root.allow_only({"version", "tunings"});
-  for (const Node& entry : root["tunings"].items()) {
-    entry.allow_only({"desc", "arch", "policy", "measured"});
-    entry["desc"]["algorithm"].text();
-    entry["arch"].integer(kMinArch, kMaxArch);
-    check_policies(entry["policy"]);
-  }
-  return parsed["tunings"];
+  std::vector<TuningEntry> entries;
+  for (const Node& entry : root["tunings"].items()) entries.push_back(read_entry(entry, canonical));
+  return entries;
 }
 
 // It need not be there, since `warpfold tune` makes it.
-json read_default_tunings() {
+std::vector<TuningEntry> read_default_tunings(CanonicalDesc canonical) {
   const fs::path file = default_tuning_file();
   std::error_code unreachable;
-  return read_tunings(fs::exists(file, unreachable) ? file : fs::path());
+  return read_tunings(fs::exists(file, unreachable) ? file : fs::path(), canonical);
 }
 
 }  // namespace
@@ -49,31 +60,31 @@ Tuning& Tuning::instance() {
   return *tuning;
 }
 
-void Tuning::load(const char* file) {
-  json read = file != nullptr ? read_tunings(file) : read_default_tunings();
+void Tuning::load(const char* file, CanonicalDesc canonical) {
+  auto read = file != nullptr ? read_tunings(file, canonical) : read_default_tunings(canonical);
   const std::lock_guard lock(mutex_);
   named_ = file != nullptr ? std::optional<fs::path>(file) : std::nullopt;
   entries_ = std::move(read);
   ++generation_;
 }
 
-const json& Tuning::entries() {
-  if (!entries_) entries_ = read_default_tunings();
+const std::vector<TuningEntry>& Tuning::loaded(CanonicalDesc canonical) {
+  if (!entries_) entries_ = read_default_tunings(canonical);
   return *entries_;
 }
 
-json Tuning::find(const json& desc, uint32_t arch) {
+json Tuning::find(const json& desc, uint32_t arch, CanonicalDesc canonical) {
   const std::lock_guard lock(mutex_);
   json policies = json::object();
-  for (const json& entry : entries()) {
-    if (entry["arch"] == arch && entry["desc"] == desc) policies = entry["policy"];
+  for (const TuningEntry& entry : loaded(canonical)) {
+    if (entry.arch == arch && entry.desc == desc) policies = entry.policies;
   }
   return policies;
 }
 
-size_t Tuning::size() {
+std::vector<TuningEntry> Tuning::entries(CanonicalDesc canonical) {
   const std::lock_guard lock(mutex_);
-  return entries().size();
+  return loaded(canonical);
 }
 
 fs::path Tuning::file() const {

@@ -14,6 +14,21 @@ std::string serialize(const OwnedPlan& plan, const std::vector<uint32_t>& archs)
   return {static_cast<const char*>(data), size};
 }
 
+// A build never fails for the sake of the cache, so this asks what a later process would get.
+void check_cached(const Manifest& manifest, const PlanChoice& choice, const std::string& cache) {
+  require(wf_cache_clear(WF_CACHE_MEMORY));
+  for (const auto& [name, desc] : manifest.plans(choice.name)) {
+    for (const uint32_t arch : manifest.archs(choice.archs)) {
+      const Json served_by = describe(manifest.build(desc, arch))["build"]["served_by"];
+      // Memory serves a plan that is the same as an earlier one.
+      if (served_by == "disk" || served_by == "memory") continue;
+      invalid(
+          "cannot write {} for sm_{} into the cache {}: a part of it is read-only, or it is full",
+          name, arch, cache);
+    }
+  }
+}
+
 }  // namespace
 
 void compile(const Console& console, const PlanChoice& choice, const std::string& out) {
@@ -46,6 +61,7 @@ void compile(const Console& console, const PlanChoice& choice, const std::string
     text += fmt::format("{}: {} bytes\n", file, bytes.size());
   }
   if (out.empty()) {
+    check_cached(manifest, choice, cache);
     result["cache"] = cache;
     text = fmt::format("{}: holds the plans for sm_{}\n", cache, fmt::join(archs, ", sm_"));
   }

@@ -51,6 +51,7 @@ std::string check_compiler(const Json& compiler) {
 std::string check_tuning(const Json& tuning) {
   const std::string file = sound(tuning)["file"];
   if (file.empty()) return "none is read";
+  if (!tuning["problems"].empty()) invalid("{}", unused_tunings(tuning));
   return fmt::format("{} entries in {}", tuning["entries"].dump(), file);
 }
 
@@ -108,7 +109,9 @@ bool doctor(const Console& console) {
       "afresh.");
   run(
       "tuning", [&] { return check_tuning(system["tuning"]); },
-      "Mend or delete the file, or set WARPFOLD_TUNING to nothing. Until then, builds fail.");
+      system["tuning"].contains("error")
+          ? "Mend or delete the file, or set WARPFOLD_TUNING to nothing. Until then, builds fail."
+          : "Mend or delete those entries. Builds ignore them, and use the others.");
 
   // The trials must not fail for the tuning, nor pass for the cache.
   const wf_cache_config uncached{.struct_size = sizeof uncached, .disabled = WF_CACHE_DISK};

@@ -30,7 +30,10 @@ OwnedPlan open_plan(const PlanChoice& choice) {
 }  // namespace
 
 void explain(const Console& console, const PlanChoice& choice) {
-  const Json plan = describe(open_plan(choice));
+  Json plan = describe(open_plan(choice));
+  const Json tuning = describe_system()["tuning"];
+  plan["tuning_problems"] = tuning.value("problems", Json::array());
+  if (!plan["tuning_problems"].empty()) fmt::print(stderr, "warning: {}\n", unused_tunings(tuning));
   const auto word = [](const Json& value) {
     return value.is_string() ? value.get<std::string>() : value.dump();
   };

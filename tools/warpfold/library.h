@@ -22,6 +22,13 @@ inline Json describe_system() {
   return Json::parse(text);
 }
 
+// Of the tuning section of describe_system(), if it has problems.
+inline std::string unused_tunings(const Json& tuning) {
+  const std::vector<std::string> problems = tuning["problems"];
+  return fmt::format("{} has entries that can never apply:\n  {}",
+                     tuning["file"].get<std::string>(), fmt::join(problems, "\n  "));
+}
+
 inline uint32_t gpu_arch() {
   uint32_t arch = 0;
   require(wf_device_arch(&arch));

@@ -5,6 +5,7 @@ namespace {
 
 constexpr int64_t kManifestVersion = 1;
 constexpr size_t kMaxPlanName = 128;
+constexpr size_t kMaxListedNames = 600;  // bytes, in a message
 
 // It becomes the name of a file.
 bool is_plan_name(const std::string& name) {
@@ -31,7 +32,7 @@ Manifest::Manifest(const std::string& file, const std::string& text)
     root_["plans"].refuse(fmt::format(
         "the name {:?} must be 1 to {} letters, digits, '_', '-' or '.', and start with neither "
         "of the last two",
-        name.substr(0, 2 * kMaxPlanName), kMaxPlanName));
+        excerpt(name), kMaxPlanName));
   }
 }
 
@@ -47,7 +48,7 @@ Node Manifest::plan(const std::string& name) const {
   if (found.size() == 1) return found[0].second;
   std::string names;
   for (const auto& entry : found) names += " " + entry.first;
-  root_.refuse("name one of its plans:" + names);
+  root_.refuse("name one of its plans:" + excerpt(names, kMaxListedNames));
 }
 
 std::vector<uint32_t> Manifest::archs(const std::vector<uint32_t>& given) const {

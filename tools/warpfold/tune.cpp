@@ -61,7 +61,7 @@ class Tuner {
   // Returns whether it ended before its time was up.
   bool search(const Search& search) {
     std::vector<std::string> names = search.policies;
-    for (const std::string& name : names) Node(current_, "the plan's policies")[name];
+    for (std::string& name : names) Node(current_, "the plan's policies")[name = lower_case(name)];
     for (const auto& entry : current_.items()) {
       if (search.policies.empty()) names.push_back(entry.key());
     }
@@ -176,10 +176,13 @@ Json read_tuning_file(const std::filesystem::path& file) {
 void add_tuning(const std::filesystem::path& file, const Json& entry) {
   // Tuners on other GPUs may share the file. The lock goes with the process.
   flock(open(file.parent_path().c_str(), O_RDONLY | O_CLOEXEC), LOCK_EX);
-  Json all = read_tuning_file(file);
-  std::erase_if(all["tunings"].get_ref<Json::array_t&>(), [&](const Json& old) {
-    return old["arch"] == entry["arch"] && old["desc"] == entry["desc"];
-  });
+  const Json parsed = read_tuning_file(file);
+  const Node root(parsed, file);
+  Json all{{"version", root["version"].value()}};
+  for (const Node& old : root["tunings"].items()) {
+    if (old["arch"].value() != entry["arch"] || old["desc"].value() != entry["desc"])
+      all["tunings"].push_back(old.value());
+  }
   all["tunings"].push_back(entry);
   const std::string text = all.dump(2) + "\n";
   parse_document(text, file.native());  // It must stay within the limits.

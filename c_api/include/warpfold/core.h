@@ -54,8 +54,9 @@ const char* wf_last_error(void);
 wf_status wf_device_arch(uint32_t* arch);
 
 /* JSON: the driver and its GPUs, the compiler, the cache folder and the tuning file. A part that is
- * missing or broken has the key "error". It loads and starts what it finds. Later releases may add
- * keys. The string lasts until this thread's next call that returns JSON. */
+ * missing or broken has the key "error", and the tuning's "problems" are its entries that can never
+ * apply. It loads and starts what it finds. Later releases may add keys. The string lasts until
+ * this thread's next call that returns JSON. */
 wf_status wf_describe_system(const char** json);
 
 #ifdef __cplusplus
