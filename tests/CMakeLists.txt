@@ -45,7 +45,7 @@ gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER ${alone} PROPERTIES ${properties} RUN_SERIAL ON)
 
-foreach(module command compatibility manual sharing)
+foreach(module command compatibility files manual sharing)
   add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")
   set_tests_properties(Scripted.${module} PROPERTIES
