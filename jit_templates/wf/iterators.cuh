@@ -6,8 +6,8 @@
 //   kStored                              whether Raw<V> is just the items, one after the other
 //   densify(step)                        sets the streams that it loads from to steps of one item
 //   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
-//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack. If n is 0
-//                                        it may load one, but runs none of the caller's code.
+//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack: at least
+//                                        one, but kNoItems runs none of the caller's code
 //   prefetch(state, at)                  asks L2 for the line of an item, where that has one
 //   item<V>(state, raw, j)               item j of a fetched pack
 //   store<V, Wide>(state, at, step, pack, mask)   writes the items that have a bit in the mask
@@ -18,6 +18,8 @@
 #include "wf/loads.cuh"
 
 namespace wf {
+
+inline constexpr int kNoItems = -1;
 
 // A place in each stream (parameters.h).
 template <int Streams>
@@ -90,7 +92,8 @@ struct Itemwise : Packed<T> {
     Pack<T, V> pack{};
 #pragma unroll
     for (int j = 0; j < V; ++j) {
-      if (j < count) set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+      if (j == 0 ? count != kNoItems : j < count)
+        set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
     }
     return pack;
   }

@@ -27,13 +27,16 @@ class ColumnScan {
   u32 lane_ = threadIdx.x;
   u32 own_ = take_digit(lane_, launch_.width);  // this thread's column of the block's
   u32 turn_ = 0;
+  bool has_idle_;  // with one lane, whether some threads of the block have no column
 
  public:
   WF_INLINE ColumnScan(const ColumnsLaunch<Streams>& launch, State s) : launch_(launch), s_(s) {}
 
   WF_INLINE void run() {
     u32 chunk = blockIdx.x;
-    const i64 wanted = i64{take_digit(chunk, launch_.column_tiles)} * launch_.width.value + own_;
+    const i64 leftmost = i64{take_digit(chunk, launch_.column_tiles)} * launch_.width.value;
+    const i64 wanted = leftmost + own_;
+    has_idle_ = launch_.width.value < T || leftmost + T > launch_.columns;
     const bool active = wanted < launch_.columns && lane_ < launch_.lanes;
     const i64 column = min(wanted, launch_.columns - 1);
     u64 index = column;
@@ -46,9 +49,6 @@ class ColumnScan {
     Maybe<Acc> carry;
     if (!Summing) carry = S::seed(s_);
     if (!Summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
-    // Threads past the last column repeat it, for the sake of the barriers. With one lane there are
-    // none, so in place they could read its outputs.
-    if (!Summing && launch_.lanes == 1 && !active) return;
 
     // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts
     // with.
@@ -155,6 +155,9 @@ class ColumnScan {
       if (lane_ > 0)
         join<F>(s_, run, Maybe<Acc>(lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value]));
       join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
+    } else if (has_idle_) {
+      // Idle threads repeat another's column, and in place must not find its outputs there.
+      __syncthreads();
     }
     for_rows(used, [&](int j) { items[j] = S::step(s_, run, items[j]); });
     if (launch_.lanes == 1) carry = run;

@@ -77,7 +77,8 @@ class Rows {
 #pragma unroll
       for (int k = 0; k < P::kPacks; ++k) {
         const int place = min(stretch.place(k), stretch.count - 1);
-        const int count = Pad == Padding::kCopies ? max(stretch.items(k), 1) : stretch.items(k);
+        const int count =
+            Pad == Padding::kUnused && stretch.items(k) == 0 ? kNoItems : stretch.items(k);
         raw_[k] = It::template fetch<V, false>(s, at.advanced(step, place), step, count);
       }
     }
