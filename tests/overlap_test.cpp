@@ -235,7 +235,8 @@ TEST(InPlace, AFoldReadsWhatItMayOverwriteWithPlainLoads) {
   for (const Plan& plan : {total, rows, scan})
     EXPECT_THAT(source_of(plan), testing::ContainsRegex("using Init = [^;]*Cache::kPlain"));
   for (const Plan& plan : {total, scan})
-    EXPECT_THAT(source_of(plan), testing::ContainsRegex("using In = [^;]*Cache::kPlain"));
+    EXPECT_THAT(source_of(plan),
+                testing::ContainsRegex("using In = [^;]*Cache::k(Plain|WrittenLast)"));
   NEEDS_GPU();
   constexpr int kCount = 50'000;
   const Allocation ones(Ints(kCount, 1)), sums(Ints{10, 20});

@@ -6,8 +6,32 @@
 
 namespace wf {
 
-// In the order of wf_cache_modifier. The last is for memory that the kernel may go on to write.
-enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile, kPlain };
+// In the order of wf_cache_modifier. The last two are for memory that the kernel may go on to
+// write: at any time, or only with a result that depends on all its loads.
+enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile, kPlain, kWrittenLast };
+
+// A plain load that NVVM cannot look into, as it cannot into __ldg. A reduce so keeps the machine
+// code that it has with that, where a load in C++ costs it registers.
+template <int Bytes>
+WF_INLINE auto load_opaquely(const void* address) {
+  typename Word<Bytes>::Type word;
+  if constexpr (Bytes == 16) {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                 : "l"(address));
+  } else if constexpr (Bytes == 8) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(word.x), "=r"(word.y) : "l"(address));
+  } else if constexpr (Bytes == 4) {
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(word) : "l"(address));
+  } else if constexpr (Bytes == 2) {
+    asm volatile("ld.global.u16 %0, [%1];" : "=h"(word) : "l"(address));
+  } else {
+    u32 byte;
+    asm volatile("ld.global.u8 %0, [%1];" : "=r"(byte) : "l"(address));
+    word = byte;
+  }
+  return word;
+}
 
 template <int Bytes, Cache C>
 WF_INLINE auto load_word(const char* address) {
@@ -22,6 +46,8 @@ WF_INLINE auto load_word(const char* address) {
     return __ldcs(word);
   } else if constexpr (C == Cache::kVolatile) {
     return __ldcv(word);
+  } else if constexpr (C == Cache::kWrittenLast) {
+    return load_opaquely<Bytes>(word);
   } else {
     return *word;
   }

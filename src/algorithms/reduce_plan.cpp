@@ -56,13 +56,14 @@ class ReduceBuilder {
 
  private:
   void add_reduction() {
-    builder_.composer.allow_in_place(desc_.domain == Domain::kRange);
+    using InPlace = Composer::InPlace;
+    if (desc_.domain == Domain::kRange) builder_.composer.allow_in_place(InPlace::kAfterAllLoads);
     builder_.iterator("In", &desc_.in, desc_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
                       "args.in", plan_.in);
     builder_.composer.allow_in_place();
     builder_.iterator("Out", &desc_.out, Use::kWrite, "args.out", plan_.out);
     builder_.iterator("Init", desc_.init, Use::kRead, "args.init", plan_.init);
-    builder_.composer.allow_in_place(false);
+    builder_.composer.allow_in_place(InPlace::kNever);
     builder_.iterator("Offsets", desc_.offsets, Use::kRead, "args.offsets", plan_.offsets);
     builder_.iterator("Ends", desc_.ends, Use::kRead, "args.ends", plan_.ends);
     builder_.composer.alias("R", fmt::format("Reduction<In, Out, Init, {}>", fold_.device_name));

@@ -69,7 +69,8 @@ std::string Composer::test(const Operator& op, std::string_view name, std::strin
 }
 
 std::string Composer::cache_name(const Iterator& it) const {
-  if (in_place_ && it.modifier == CacheModifier::kReadOnly) return "Cache::kPlain";
+  if (in_place_ != InPlace::kNever && it.modifier == CacheModifier::kReadOnly)
+    return in_place_ == InPlace::kAnyTime ? "Cache::kPlain" : "Cache::kWrittenLast";
   return fmt::format("Cache{{{}}}", static_cast<int>(it.modifier));
 }
 

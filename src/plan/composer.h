@@ -22,9 +22,11 @@ class Composer {
   // `header` is in jit_templates/wf.
   Composer(std::string_view header, Target target) : header_(header), target_(target) {}
 
-  // Whether the iterators composed from now on may read memory that the kernel goes on to write.
-  // If so, they do not load through the read-only cache.
-  void allow_in_place(bool allowed = true) { in_place_ = allowed; }
+  // When the kernel may write memory that an iterator reads. Only memory that it never writes is
+  // loaded through the read-only cache.
+  enum class InPlace { kNever, kAnyTime, kAfterAllLoads };
+  // For the iterators that are composed from now on.
+  void allow_in_place(InPlace when = InPlace::kAnyTime) { in_place_ = when; }
 
   // Each returns a name in device code, and adds its slots to `list`.
   std::string iterator(const Iterator& root, Use use, SlotList& list) {
@@ -68,7 +70,7 @@ class Composer {
   std::vector<Role> roles_;
   std::vector<std::string> kernels_;
   std::string body_;
-  bool in_place_ = false;
+  InPlace in_place_ = InPlace::kNever;
   uint32_t streams_ = 1;
   bool counts_items_ = false;  // some part of them reads stream 0
   uint32_t state_size_ = 0;
