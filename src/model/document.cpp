@@ -1,5 +1,6 @@
 #include "model/document.h"
 
+#include <cmath>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -190,13 +191,24 @@ bool Node::boolean() const {
   return *value_;
 }
 
+std::optional<int64_t> Node::whole_number() const {
+  if (!value_->is_number()) return std::nullopt;
+  if (value_->is_number_float()) {
+    // From 2^53 on, the parser may have rounded it.
+    const double number = *value_;
+    if (number != std::trunc(number) || std::abs(number) >= 0x1p53) return std::nullopt;
+  } else if (value_->is_number_unsigned() && value_->get<uint64_t>() > INT64_MAX) {
+    return std::nullopt;
+  }
+  return value_->get<int64_t>();
+}
+
 int64_t Node::integer(int64_t least, int64_t most) const {
   expect(value_->is_number(), "an integer");
-  const bool fits = value_->is_number_unsigned() ? value_->get<uint64_t>() <= INT64_MAX
-                                                 : value_->is_number_integer();
-  if (!fits || value_->get<int64_t>() < least || value_->get<int64_t>() > most)
+  const std::optional<int64_t> number = whole_number();
+  if (!number || *number < least || *number > most)
     refuse(fmt::format("{} is not an integer from {} to {}", value_->dump(), least, most));
-  return *value_;
+  return *number;
 }
 
 int32_t Node::choice(Names names) const {

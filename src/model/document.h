@@ -46,6 +46,8 @@ class Node {
   std::vector<Node> items() const;
   const std::string& text() const;
   bool boolean() const;
+  // Nothing unless it is a whole number, which some programs write as 90.0.
+  std::optional<int64_t> whole_number() const;
   int64_t integer(int64_t least, int64_t most) const;
   // The index of the string among `names`.
   int32_t choice(Names names) const;

@@ -47,9 +47,8 @@ void override_fields(const Node& changes, Policy& policy) {
     if (field == kFields.end())
       changes.refuse(fmt::format("the field {:?} is unknown", excerpt(member.first)),
                      Status::kUnsupported);
-    const json& given = member.second.value();
-    const uint64_t value = given.is_number_unsigned() ? given.get<uint64_t>() : 0;
-    if (value == 0 || value > field->most || value % field->multiple != 0) {
+    const int64_t value = member.second.whole_number().value_or(0);
+    if (value <= 0 || value > field->most || value % field->multiple != 0) {
       changes.refuse(fmt::format("{0} must be a multiple of {1} from {1} to {2}", field->name,
                                  field->multiple, field->most));
     }

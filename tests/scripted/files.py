@@ -15,12 +15,14 @@ LATER_CUDA = os.environ.get("WARPFOLD_TEST_LATER_CUDA")
 
 
 def shouted(value: Any) -> Any:
-    """The same JSON in capitals, but for what is C++."""
+    """The same JSON in capitals, but for what is C++, and with a point in each number."""
     if isinstance(value, dict):
         exact = ("name", "code", "file")
         return {key.upper(): x if key in exact else shouted(x) for key, x in value.items()}
     if isinstance(value, list):
         return [shouted(item) for item in value]
+    if type(value) is int:
+        return float(value)
     return value.upper() if isinstance(value, str) else value
 
 
