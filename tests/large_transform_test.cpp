@@ -10,7 +10,7 @@ TEST(LargeTransform, ReadsAndWritesPastFourBillionBytes) {
       build_desc(wf_transform_desc{0, counting(type(WF_U32)).get(), pointer(WF_U32).get()});
   const Plan map =
       build_desc(wf_transform_desc{0, words.get(), words.get(), lto_op("triple_plus_one").get()});
-  NEEDS_GPU();
+  NEEDS_REAL_GPU();
   constexpr int64_t kCount = (1 << 30) + 123'456;
   const Allocation in(4 * kCount), out = filled(4 * kCount, 0);
   const uint32_t first = 0;
