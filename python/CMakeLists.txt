@@ -1,8 +1,10 @@
-# The entry of scikit-build-core: the extension module, with the C library beside it.
+# The entry of scikit-build-core: the extension module, with the C library and the simulator
+# beside it.
 cmake_minimum_required(VERSION 3.24)
 project(warpfold_python LANGUAGES C CXX ASM)
 
-set(WARPFOLD_LIBRARY "" CACHE FILEPATH "A built libwarpfold.so to package, instead of building one")
+set(WARPFOLD_LIBRARY "" CACHE FILEPATH
+  "A built libwarpfold.so to package with the simulator beside it, instead of building both")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
@@ -14,6 +16,10 @@ if(WARPFOLD_LIBRARY)
   add_library(warpfold SHARED IMPORTED)
   set_target_properties(warpfold PROPERTIES
     IMPORTED_LOCATION "${library}" INTERFACE_INCLUDE_DIRECTORIES "${root}/c_api/include")
+  cmake_path(REPLACE_FILENAME library libwarpfold_simulator.so.0 OUTPUT_VARIABLE simulator)
+  file(REAL_PATH "${simulator}" simulator)
+  add_library(warpfold_simulator SHARED IMPORTED)
+  set_target_properties(warpfold_simulator PROPERTIES IMPORTED_LOCATION "${simulator}")
 else()
   # NVIDIA's wheels are among the build's requirements, so no toolkit is needed.
   execute_process(
@@ -39,9 +45,12 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 target_link_libraries(_core PRIVATE warpfold ${CMAKE_DL_LIBS})
+add_dependencies(_core warpfold_simulator)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD ON)
 
 install(TARGETS _core DESTINATION warpfold)
 install(PROGRAMS "$<TARGET_FILE:warpfold>" DESTINATION warpfold RENAME libwarpfold.so.0)
+install(PROGRAMS "$<TARGET_FILE:warpfold_simulator>" DESTINATION warpfold
+  RENAME libwarpfold_simulator.so.0)
 file(GLOB nanobind_license "${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE")
 install(FILES ${nanobind_license} DESTINATION "${SKBUILD_METADATA_DIR}/licenses" RENAME LICENSE.nanobind)

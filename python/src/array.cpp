@@ -115,6 +115,18 @@ Array from_parts(nb::object owner, nb::handle library, nb::handle dtype, uintptr
   return array;
 }
 
+// For the simulator, whose device addresses are host addresses.
+Array from_host(nb::object owner, nb::handle library, nb::handle dtype, uintptr_t data,
+                const Dims& shape, const Dims& strides, bool readonly) {
+  if (!simulating()) throw nb::type_error("only the simulator takes host memory");
+  auto* const address = reinterpret_cast<char*>(data);
+  Array array = laid_out({std::move(owner), library, &type_of(dtype), address, 0}, shape, strides);
+  array.readonly = readonly;
+  const auto [begin, end] = array.span();
+  if (begin != end) array.lease = register_memory(begin, end - begin);
+  return array;
+}
+
 nb::object tuple_of(const int64_t* numbers, size_t count) {
   auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
   for (size_t i = 0; i < count; ++i)
@@ -169,6 +181,17 @@ void Array::measure() {
   dense |= size == 0;
 }
 
+Span Array::span() const {
+  const auto item_size = static_cast<int64_t>(type->size);
+  if (dense) return {data, data + size * item_size};
+  Span span{data, data + item_size};
+  for (size_t d = 0; d < rank(); ++d) {
+    const int64_t reach = (dims[d] - 1) * dims[rank() + d];
+    (reach < 0 ? span.begin : span.end) += reach;
+  }
+  return span;
+}
+
 Stream Array::stream() const {
   if (own_stream) return *own_stream;
   Stream current = nullptr;
@@ -200,6 +223,7 @@ void bind_arrays(nb::module_& module) {
           .def_static("from_capsule", from_capsule)
           .def_static("from_parts", from_parts, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
                       nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+          .def_static("from_host", from_host)
           .def_ro("owner", &Array::owner)
           .def_ro("library", &Array::library)
           .def_ro("device", &Array::device)
@@ -230,6 +254,7 @@ void bind_arrays(nb::module_& module) {
                })
           .def("read", read_bytes)
           .def("write", write_bytes, nb::arg().none());
+  module.def("simulating", simulating);
   module.def("array", import_array, nb::arg().none());
 }
 

@@ -1,6 +1,7 @@
 // The caller's arrays, as they are at one call.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,14 @@ struct Library {
   bool blocks = false;
 };
 
+// The bytes from an array's lowest item to the end of its highest.
+struct Span {
+  char* begin;
+  char* end;
+
+  bool meets(Span other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
+};
+
 struct Array {
   nb::object owner;
   nb::handle library;
@@ -29,7 +38,7 @@ struct Array {
   std::optional<Stream> own_stream;
   bool readonly = false;
   bool walked = false;          // a view even if it is dense
-  std::shared_ptr<void> lease;  // of a DLPack tensor
+  std::shared_ptr<void> lease;  // of a DLPack tensor, or of memory that the simulator knows
 
   int64_t size = 1;
   bool dense = true;
@@ -41,6 +50,7 @@ struct Array {
   size_t rank() const { return dims.size() / 2; }
   bool is_view() const { return walked || !dense; }
   const Library& short_cuts() const { return *nb::inst_ptr<Library>(library); }
+  Span span() const;
   Stream stream() const;
   void* slot();
 };

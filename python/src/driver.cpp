@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "bindings.h"
@@ -9,8 +11,19 @@
 namespace wfpy {
 namespace {
 
+// It lies beside the C library, which opens the same file.
+void* open_simulator() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&wf_version), &library);
+  const auto path =
+      std::filesystem::canonical(library.dli_fname).replace_filename("libwarpfold_simulator.so.0");
+  void* const simulator = dlopen(path.c_str(), RTLD_LAZY);
+  if (simulator == nullptr) nb::raise("the simulator cannot be loaded: %s", dlerror());
+  return simulator;
+}
+
 void* driver_symbol(const char* name) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+  static void* const library = simulating() ? open_simulator() : dlopen("libcuda.so.1", RTLD_LAZY);
   void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
   if (symbol == nullptr) nb::raise("no GPU: the CUDA driver is missing, or lacks %s", name);
   return symbol;
@@ -62,6 +75,12 @@ void* primary_context(int device) {
 
 }  // namespace
 
+bool simulating() {
+  static const char* const arch = std::getenv("WARPFOLD_SIMULATE");
+  static const bool chosen = arch != nullptr && *arch != '\0';
+  return chosen;
+}
+
 OnDevice::OnDevice(int device) {
   if (device < 0) return;
   void* context = nullptr;
@@ -83,6 +102,12 @@ int device_of(const void* address) {
   int device = -1;
   const int result = WFPY_DRIVER(cuPointerGetAttribute).attempt(&device, kDeviceOrdinal, address);
   return result == 0 ? device : -1;
+}
+
+std::shared_ptr<void> register_memory(void* first, size_t bytes) {
+  const OnDevice current(0);
+  WFPY_DRIVER(cuMemHostRegister_v2)(first, bytes, 0U);
+  return {first, [](void* done) { WFPY_DRIVER(cuMemHostUnregister).attempt(done); }};
 }
 
 bool is_capturing(Stream stream) {

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 namespace wfpy {
 
 using Stream = void*;
+
+// Whether $WARPFOLD_SIMULATE puts the simulator in the driver's place. It is read once.
+bool simulating();
 
 // Makes a GPU current while it lives. A negative number leaves things as they are.
 class OnDevice {
@@ -21,6 +25,9 @@ class OnDevice {
 
 // The GPU that holds the address, or -1 if none does.
 int device_of(const void* address);
+
+// Lets the simulator's kernels use a range of host memory, for as long as the result lives.
+std::shared_ptr<void> register_memory(void* first, size_t bytes);
 
 bool is_capturing(Stream stream);
 void make_wait(Stream waiting, Stream awaited);

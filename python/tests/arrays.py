@@ -1,13 +1,17 @@
-"""The same array on the host and in a GPU library."""
+"""The same array on the host and in a GPU library, which on the simulator is NumPy."""
 
 import contextlib
 import importlib
 import math
+import os
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+
+SIMULATED = bool(os.environ.get("WARPFOLD_SIMULATE"))
+PERCENT = int(os.environ["WARPFOLD_TEST_PERCENT"])
 
 INTEGERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 REALS = ["?", *INTEGERS, "f2", "f4", "f8"]
@@ -55,9 +59,35 @@ class Torch(CuPy):
         return self.xp.cuda.stream(self.xp.cuda.Stream())
 
 
+class NumPy(CuPy):
+    name = "numpy"
+
+    def put(self, host):
+        return np.array(host, order="C")
+
+    def get(self, x):
+        assert isinstance(x, np.ndarray)
+        return x.copy()
+
+    def side_stream(self):
+        return contextlib.nullcontext()
+
+
 CUPY, TORCH = CuPy(), Torch()
-put, get = CUPY.put, CUPY.get
-each_library = pytest.mark.parametrize("library", [CUPY, TORCH], ids=lambda library: library.name)
+LIBRARIES = [NumPy()] if SIMULATED else [CUPY, TORCH]
+put, get = LIBRARIES[0].put, LIBRARIES[0].get
+each_library = pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.name)
+
+
+def sampled(rows, columns):
+    """About PERCENT of a table's pairs, along diagonals, with each row and column at least once."""
+    step = max(min(100 // PERCENT, len(rows), len(columns)), 1)
+    return [
+        (row, column)
+        for i, row in enumerate(rows)
+        for j, column in enumerate(columns)
+        if (i - j) % step == 0
+    ]
 
 
 def same(found, wanted, rtol=0):

@@ -5,13 +5,18 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-PERCENT = int(os.environ.get("WARPFOLD_TEST_PERCENT", "100"))
+# Kernels run on the simulator, unless a GPU is asked for. There, each costs a compile and runs
+# slowly, so tables and property tests are sampled.
+if os.environ.get("WARPFOLD_TEST_GPU") != "1":
+    os.environ["WARPFOLD_SIMULATE"] = os.environ.get("WARPFOLD_SIMULATE") or "sm_90"
+SIMULATED = bool(os.environ.get("WARPFOLD_SIMULATE"))
+PERCENT = int(os.environ.setdefault("WARPFOLD_TEST_PERCENT", "20" if SIMULATED else "100"))
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=max(20 * PERCENT // 100, 2),
+    max_examples=max(20 * PERCENT // 100, 8),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -29,7 +34,7 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and os.environ.get("WARPFOLD_TEST_GPU") != "1":
+    if item.get_closest_marker("gpu") and SIMULATED:
         pytest.skip("needs a GPU, CuPy and PyTorch: run scripts/test --gpu")
 
 

@@ -64,14 +64,16 @@ def test_what_a_function_reads_is_part_of_its_meaning(op, monkeypatch):
 
 
 def test_a_captured_host_array_counts_by_its_content():
-    table = np.arange(4)
+    # On the simulator, only a read-only array is a host array.
+    content = np.arange(4)
+    table = np.broadcast_to(content, 4)
 
     def op(i):
         return table[i & 3]
 
     first = build(op)
     assert build(op) is first
-    table[2] = 9
+    content[2] = 9
     assert build(op) is not first
 
 

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from arrays import get, numbers, put, same
+from arrays import SIMULATED, get, numbers, put, same
 
 import warpfold as wf
 from warpfold import compute
 from warpfold.compute import OpKind, SortOrder
-
-pytestmark = pytest.mark.gpu
 
 N = 20000
 HOST = numbers(N)
@@ -166,7 +164,7 @@ def test_sorts(call, name, how, key):
 
 
 def test_double_buffers(call):
-    host = numbers(10**6, low=-(2**31), high=2**31)
+    host = numbers(10**5 if SIMULATED else 10**6, low=-(2**31), high=2**31)
     keys = compute.DoubleBuffer(put(host), poisoned(host.size))
     call(
         "radix_sort",
@@ -314,16 +312,24 @@ def test_raw_operator_with_state(call):
         same(out, HOST * k)
 
 
-def test_a_build_from_dtypes_serves_any_array(cp):
+def test_a_build_from_dtypes_serves_any_array():
     types = {"op": OpKind.PLUS, "h_init": ZERO}
     built, out = compute.make_reduce_into(d_in=np.int32, d_out="i4", **types), poisoned(1)
-    x, stream = put(HOST), cp.cuda.Stream()
+    x = put(HOST)
     for view, host in ((x, HOST), (x[5:], HOST[5:]), (x[::3], HOST[::3])):
-        in_two_phases(built, d_in=view, d_out=out, num_items=host.size, stream=stream, **types)
-        stream.synchronize()
+        in_two_phases(built, d_in=view, d_out=out, num_items=host.size, **types)
         same(out, ZERO + host.sum(dtype="i4"))
     again = compute.make_reduce_into(d_in=x, d_out=out, **types)
     assert compute.make_reduce_into(d_in=x[:7], d_out=poisoned(1), **types) is again
+
+
+@pytest.mark.gpu
+def test_a_chosen_stream(cp):
+    out, stream = poisoned(1), cp.cuda.Stream()
+    operands = {"d_in": put(HOST), "d_out": out, "op": OpKind.PLUS, "h_init": ZERO}
+    in_two_phases(compute.make_reduce_into(**operands), num_items=N, stream=stream, **operands)
+    stream.synchronize()
+    same(out, ZERO + HOST.sum(dtype="i4"))
 
 
 def test_a_blob_of_version_1_runs():
@@ -342,7 +348,7 @@ def test_bad_calls():
         ({"num_items": N + 1}, ValueError, f"has {N} items"),
         ({"num_items": -1}, ValueError, "negative"),
         ({"d_in": put(HOST * 0.5)}, TypeError, "built for the types"),
-        ({"d_in": HOST}, TypeError, "host memory"),
+        ({"d_in": HOST.tolist()}, TypeError, "host memory"),
         ({"temp_storage": poisoned(1, "u1")}, ValueError, "bytes"),
         ({"stream": "s"}, TypeError, "not a stream"),
     ):

@@ -1,4 +1,4 @@
-"""Dask arrays, on three worker processes that share one GPU."""
+"""Dask arrays, on three worker processes that share one GPU, or each have a simulator."""
 
 import dask.array as da
 import numpy as np
@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 import warpfold as wf
 import warpfold.dask as wfd
 
-pytestmark = [pytest.mark.gpu, pytest.mark.xdist_group("dask")]
+pytestmark = pytest.mark.xdist_group("dask")
 
 HOST = numbers((23, 17, 12), low=-1, high=2) * numbers((23, 17, 12), seed=1)
 CHUNKS = (5, 0, 11, 7), (9, 8), (4, 4, 4)
@@ -89,6 +89,7 @@ def test_chunks_that_turn_out_empty():
     same(wfd.scan(np.add, x).compute(scheduler="sync"), kept.cumsum(dtype="i4"))
 
 
+@pytest.mark.gpu
 def test_host_chunks_are_refused():
     with pytest.raises(TypeError, match="host memory"):
         wfd.reduce(np.add, da.ones(9))

@@ -1,34 +1,40 @@
 """The examples, and the code in the manual, check their own results."""
 
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from arrays import SIMULATED
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "docs/python.md"]
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if "```python" in page.read_text()
+]
 
 
-def code_of(page):
-    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text())
-    assert blocks
-    return compile("\n".join(blocks), page.name, "exec")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ["channel_moments", "linear_recurrence", "ragged_events"])
+@pytest.mark.parametrize(
+    "name",
+    ["channel_moments", "ragged_events", pytest.param("linear_recurrence", marks=pytest.mark.gpu)],
+)
 def test_example(name, capsys):
     runpy.run_path(f"{ROOT}/examples/python/{name}.py", run_name="__main__")
     assert "agree" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manual_compiles(page):
-    assert "warpfold" in code_of(page).co_names
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manual_runs(page):
-    exec(code_of(page), {"__name__": "manual"})
+def test_the_manual_runs(page, tmp_path):
+    code = "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text()))
+    assert "assert" in code
+    environment = dict(os.environ)
+    if page.name == "simulator.md":
+        environment.setdefault("WARPFOLD_SIMULATE", "sm_90")
+    elif SIMULATED:
+        code = code.replace("import cupy as cp", "import numpy as cp")
+    (program := tmp_path / "manual.py").write_text(code)
+    subprocess.run([sys.executable, program], env=environment, check=True)

@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 
 import warpfold as wf
 
-pytestmark = pytest.mark.gpu
-
 SOURCE = 'extern "C" __device__ void add(const int* a, const int* b, int* c) { *c = *a + *b; }'
 Moments = wf.gpu_struct({"total": np.float32, "count": np.int32}, "Moments")
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from arrays import numbers, put, same
+from arrays import LIBRARIES, numbers, put, same
 
 import warpfold as wf
 
@@ -33,7 +33,7 @@ def delay(cp):
     cp.RawKernel(f'extern "C" __global__ void spin() {{ {spin} }}', "spin")((1,), (1,), ())
 
 
-@pytest.mark.parametrize("host", [np.arange(3), [1, 2]])
+@pytest.mark.parametrize("host", [np.float32(1), [1, 2]])
 def test_host_arrays_are_named_as_such(host):
     with pytest.raises(TypeError, match="is in host memory"):
         wf.sum(host)
@@ -62,9 +62,8 @@ def test_numba_arrays():
     same(wf.cumsum(cuda.to_device(numbers(99))).copy_to_host(), numbers(99).cumsum())
 
 
-@gpu
-def test_broadcast_arrays(cp):
-    same(wf.sum(cp.broadcast_to(put(numbers(5)), (1000, 5)), 0), numbers(5, "i8") * 1000)
+def test_broadcast_arrays():
+    same(wf.sum(LIBRARIES[0].xp.broadcast_to(put(numbers(5)), (1000, 5)), 0), numbers(5, "i8") * 1000)
 
 
 @gpu
@@ -144,7 +143,6 @@ def test_tensors_that_would_lose_something_are_refused(torch):
             wf.sum(tensor)
 
 
-@gpu
 def test_threads():
     x = put(numbers(10**5))
     with ThreadPoolExecutor(8) as pool:

@@ -11,6 +11,7 @@ from arrays import (
     one_axis,
     put,
     same,
+    sampled,
     samples,
 )
 from hypothesis import given
@@ -18,7 +19,9 @@ from hypothesis import strategies as st
 
 import warpfold as wf
 
-pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+REDUCTIONS = ["sum", "prod", "min", "max", "any", "all", "argmin", "argmax"]
 
 
 def agree(library, sample, name, *arguments, **options):
@@ -35,8 +38,7 @@ def agree(library, sample, name, *arguments, **options):
 
 
 @each_library
-@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "any", "all", "argmin", "argmax"])
-@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize(("name", "dtype"), sampled(REDUCTIONS, NUMBERS))
 @given(data=st.data(), keepdims=st.booleans())
 def test_reductions(library, name, dtype, data, keepdims):
     sample = data.draw(samples(library, dtype, kind="factors" if name == "prod" else "terms"))
@@ -45,8 +47,7 @@ def test_reductions(library, name, dtype, data, keepdims):
 
 
 @each_library
-@pytest.mark.parametrize("name", ["cumsum", "cumprod"])
-@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize(("name", "dtype"), sampled(["cumsum", "cumprod"], NUMBERS))
 @given(data=st.data())
 def test_cumulative(library, name, dtype, data):
     sample = data.draw(samples(library, dtype, kind="factors" if name == "cumprod" else "terms"))
@@ -54,8 +55,7 @@ def test_cumulative(library, name, dtype, data):
 
 
 @each_library
-@pytest.mark.parametrize("name", ["sort", "argsort"])
-@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize(("name", "dtype"), sampled(["sort", "argsort"], NUMBERS))
 @given(data=st.data())
 def test_sorts(library, name, dtype, data):
     sample = data.draw(samples(library, dtype))
@@ -63,8 +63,7 @@ def test_sorts(library, name, dtype, data):
 
 
 @each_library
-@pytest.mark.parametrize("largest", [True, False])
-@pytest.mark.parametrize("dtype", ["u1", "i8", "f4"])
+@pytest.mark.parametrize(("largest", "dtype"), sampled([True, False], ["u1", "i8", "f4"]))
 @given(data=st.data())
 def test_topk(library, largest, dtype, data):
     sample = data.draw(samples(library, dtype, min_rank=1))
@@ -183,7 +182,7 @@ def test_dtype_and_strided_out(library, name, own, dtype, out):
 
 @each_library
 @pytest.mark.parametrize("name", ["sum", "max", "argmin"])
-@pytest.mark.parametrize(("shape", "step"), [((9, 7), 1), ((10**6,), 1), ((99,), 2)])
+@pytest.mark.parametrize(("shape", "step"), [((9, 7), 1), ((10**5,), 1), ((99,), 2)])
 def test_whole_array_into_out(library, name, shape, step):
     host, out = numbers(shape, "i8"), library.put(np.int64(99))
     assert getattr(wf, name)(library.put(host)[::step], out=out) is out

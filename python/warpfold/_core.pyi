@@ -74,6 +74,19 @@ class Array:
         readonly: bool,
         /,
     ) -> Array: ...
+    @staticmethod
+    def from_host(
+        owner: object,
+        library: Library,
+        dtype: np.dtype[Any],
+        data: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        readonly: bool,
+        /,
+    ) -> Array:
+        """Host memory, which the simulator's kernels may use while the result lives."""
+
     def restride(
         self, shape: Sequence[int], strides: Sequence[int], shift: int, walked: bool, /
     ) -> Array:
@@ -107,6 +120,7 @@ def connect(
     /,
 ) -> None: ...
 def version() -> int: ...
+def simulating() -> bool: ...
 def array(x: object, /) -> Array: ...
 def run(algorithm: str, fields: dict[str, Any], stream: int | None = None, /) -> None:
     """Builds and enqueues. A field that is None keeps its default."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
-from ._libraries import Shape, is_device_array
+from ._libraries import Shape, is_device_array, is_simulated_array
 from ._nodes import AXES, Items, device_constant
 from ._operands import Axes, GpuArray, Operands, leaves, outputs, owners, reduced, segments
 from ._operators import MAX, MIN, OperatorLike, builtin_of
@@ -18,7 +18,9 @@ _EXCLUSIVE = 1
 
 
 def on_device(init: Any) -> bool:
-    return any(map(is_device_array, leaves(init)))
+    return init is not None and any(
+        is_device_array(leaf) or is_simulated_array(leaf) for leaf in leaves(init)
+    )
 
 
 def reduce(

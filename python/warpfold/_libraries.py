@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array
-from ._types import BUILTINS, DType, as_dtype
+from ._types import BUILTINS, U8, DType, as_dtype
 
 Shape = tuple[int, ...]
 
@@ -24,10 +24,12 @@ def dense_strides(shape: Shape, itemsize: int) -> Shape:
 def _not_on_gpu(x: object, on_host: bool) -> TypeError:
     kind = f"{type(x).__module__}.{type(x).__qualname__}".removeprefix("builtins.")
     if on_host:
-        return TypeError(
-            f"this {kind} is in host memory, but a GPU array is needed: "
-            "copy it first, as with cupy.asarray(x) or tensor.cuda()"
-        )
+        advice = "copy it first, as with cupy.asarray(x) or tensor.cuda()"
+        if _core.simulating():
+            advice = "on the simulator that is a NumPy array, so pass numpy.asarray(x)"
+        elif isinstance(x, np.ndarray):
+            advice += "; or start Python with WARPFOLD_SIMULATE=sm_90, to run on the simulator"
+        return TypeError(f"this {kind} is in host memory, but a GPU array is needed: {advice}")
     return TypeError(
         f"a {kind} is not a CUDA array: it needs __dlpack__ or __cuda_array_interface__"
     )
@@ -149,6 +151,40 @@ class _Torch(Library):
         return memory.data_ptr(), memory
 
 
+class _NumPy(Library):
+    """NumPy's arrays are the simulator's device arrays."""
+
+    # New arrays are filled with it, so that an item that no kernel writes stands out.
+    _POISON = 0xA5
+
+    def load(self, x: Any) -> Array:
+        if not _core.simulating():
+            raise _not_on_gpu(x, True)
+        if isinstance(x, np.ma.MaskedArray):
+            raise TypeError("masked arrays are not supported")
+        readonly = not x.flags.writeable
+        return Array.from_host(x, self, x.dtype, x.ctypes.data, x.shape, x.strides, readonly)
+
+    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        made = np.empty(shape, dtype)
+        made.reshape(-1).view(U8).fill(self._POISON)
+        return made
+
+    def scratch(self, size: int, device: int) -> tuple[int, object]:
+        memory = self.load(np.empty(size, U8))
+        return memory.data, memory
+
+
+class _Unreachable(Library):
+    """A library of real GPU arrays, whose memory and streams the simulator does not know."""
+
+    def load(self, x: Any) -> Array:
+        raise TypeError(
+            f"WARPFOLD_SIMULATE is set, and the simulator takes NumPy's arrays, not those of "
+            f"{type(x).__module__.split('.')[0]}"
+        )
+
+
 class _Libraries(dict[type, Library]):
     """By the class of an array."""
 
@@ -160,11 +196,12 @@ class _Libraries(dict[type, Library]):
         kind = _DLPack if hasattr(array_class, "__dlpack__") else Library
         for base, special in _SPECIAL.items():
             if base in bases:
-                kind = special
+                kind = _Unreachable if special is not _NumPy and _core.simulating() else special
         return self.setdefault(array_class, self._made.setdefault(kind, kind()))
 
 
 _SPECIAL: dict[tuple[str, str], type[Library]] = {
+    ("numpy", "ndarray"): _NumPy,
     ("cupy", "ndarray"): _CuPy,
     ("torch", "Tensor"): _Torch,
     ("numba", "DeviceNDArrayBase"): _Numba,
@@ -172,7 +209,13 @@ _SPECIAL: dict[tuple[str, str], type[Library]] = {
 LIBRARIES = _Libraries()
 
 
+def is_simulated_array(x: object) -> bool:
+    """Whether `x` is a NumPy array that can serve as a device array."""
+    return isinstance(x, np.ndarray) and _core.simulating()
+
+
 def is_device_array(x: object) -> bool:
+    """False for a NumPy array, even on the simulator, since that can also be a host value."""
     if isinstance(x, np.ndarray | np.generic | int | float | complex | tuple | list | type):
         return False
     if hasattr(x, "__dlpack_device__"):

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._libraries import is_device_array
+from ._libraries import is_device_array, is_simulated_array
 from ._structs import Struct
 from ._types import DType, as_dtype
 
@@ -170,6 +170,8 @@ class Meaning:
             note(value)
         elif isinstance(value, enum.Enum):
             note((repr(value), [repr(member) for member in type(value)]))
+        elif is_simulated_array(value) and value.flags.writeable:
+            return self._capture(value)
         elif isinstance(value, np.generic | np.ndarray | Struct):
             self._volatile |= isinstance(value, np.ndarray | np.void)
             host = np.array(value)

@@ -17,7 +17,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _general
 from ._core import Array
-from ._libraries import Shape, empty
+from ._libraries import Shape, empty, is_device_array
 from ._nodes import copy
 from ._operands import Axes, Operands, allocate, each, leaves, owners
 from ._operators import OperatorLike, is_commutative
@@ -146,7 +146,7 @@ def _prepare(
     arrays = list(leaves(x))
     if not arrays or not all(isinstance(array, da.Array) for array in arrays):
         raise TypeError("a Dask array is needed, or a tuple of them")
-    if _general.on_device(init):
+    if any(is_device_array(leaf) for leaf in leaves(init)):
         raise TypeError("init is a host value")
     arrays = [_without_empty_chunks(array) for array in arrays]
     if len(arrays) > 1:
