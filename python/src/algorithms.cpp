@@ -35,26 +35,26 @@ Algorithm describe(const char* name, std::vector<Field> fields) {
   }()
 #define FIELD(name, ...) \
   Field { PyUnicode_InternFromString(#name), __VA_ARGS__ }
-#define ITERATOR(name) FIELD(name, Field::kIterator, offsetof(Desc, name), offsetof(Args, name))
+#define INPUT(name) FIELD(name, Field::kInput, offsetof(Desc, name), offsetof(Args, name))
+#define OUTPUT(name) FIELD(name, Field::kOutput, offsetof(Desc, name), offsetof(Args, name))
 #define OPERATOR(name) \
   FIELD(name, Field::kOperator, offsetof(Desc, name), offsetof(Args, name##_state))
 #define TYPE(name) FIELD(name, Field::kType, offsetof(Desc, name), 0)
 #define OPTION(name) FIELD(name, Field::kOption, offsetof(Desc, name), 0)
 #define NUMBER(name) FIELD(name, Field::kNumber, 0, offsetof(Args, name), sizeof(Args::name))
+#define SPARE(name) FIELD(name, Field::kSpare, 0, offsetof(Args, name))
 #define VALUE(name) FIELD(name, Field::kValue, 0, offsetof(Args, name))
 #define SHAPE FIELD(shape, Field::kShape, 0, offsetof(Args, shape), offsetof(Args, rank))
 #define AXES FIELD(axes, Field::kAxes, 0, offsetof(Args, axes), offsetof(Args, axis_count))
 
 #define DOMAINS \
-  NUMBER(count), OPTION(domain), SHAPE, ITERATOR(offsets), ITERATOR(ends), NUMBER(segment_count)
-#define FOLD ITERATOR(in), ITERATOR(out), OPERATOR(op), TYPE(accumulator), ITERATOR(init), DOMAINS
-#define ORDER                                                                             \
-  ITERATOR(keys), ITERATOR(out_keys), OPERATOR(less), OPERATOR(extract), TYPE(extracted), \
-      OPTION(flags)
-#define COMPACTION NUMBER(count), ITERATOR(out_count), VALUE(capacity)
-#define RUNS                                                                                   \
-  ITERATOR(keys), ITERATOR(out_keys), ITERATOR(values), ITERATOR(out_values), OPERATOR(equal), \
-      COMPACTION
+  NUMBER(count), OPTION(domain), SHAPE, INPUT(offsets), INPUT(ends), NUMBER(segment_count)
+#define FOLD INPUT(in), OUTPUT(out), OPERATOR(op), TYPE(accumulator), INPUT(init), DOMAINS
+#define ORDER \
+  INPUT(keys), OUTPUT(out_keys), OPERATOR(less), OPERATOR(extract), TYPE(extracted), OPTION(flags)
+#define COMPACTION NUMBER(count), OUTPUT(out_count), VALUE(capacity)
+#define RUNS \
+  INPUT(keys), OUTPUT(out_keys), INPUT(values), OUTPUT(out_values), OPERATOR(equal), COMPACTION
 
 }  // namespace
 
@@ -62,23 +62,23 @@ const std::vector<Algorithm>& algorithms() {
   static const std::vector<Algorithm> all{
       ALGORITHM(reduce, FOLD, AXES),
       ALGORITHM(scan, FOLD, NUMBER(axis), OPTION(flags)),
-      ALGORITHM(transform, ITERATOR(in), ITERATOR(second), ITERATOR(out), OPERATOR(op),
-                NUMBER(count), SHAPE),
-      ALGORITHM(sort, ORDER, ITERATOR(values), ITERATOR(out_values), DOMAINS, NUMBER(axis),
-                OPTION(method), NUMBER(begin_bit), NUMBER(end_bit), NUMBER(spare_keys),
-                NUMBER(spare_values)),
-      ALGORITHM(top_k, ORDER, ITERATOR(out_indices), NUMBER(k), NUMBER(count), OPTION(domain),
-                SHAPE, NUMBER(axis)),
-      ALGORITHM(select, ITERATOR(in), ITERATOR(out), OPERATOR(predicate), COMPACTION,
-                ITERATOR(rest), OPERATOR(second_predicate), ITERATOR(second_out)),
-      ALGORITHM(find_all, ITERATOR(in), ITERATOR(out), COMPACTION, OPTION(layout), SHAPE),
+      ALGORITHM(transform, INPUT(in), INPUT(second), OUTPUT(out), OPERATOR(op), NUMBER(count),
+                SHAPE),
+      ALGORITHM(sort, ORDER, INPUT(values), OUTPUT(out_values), DOMAINS, NUMBER(axis),
+                OPTION(method), NUMBER(begin_bit), NUMBER(end_bit), SPARE(spare_keys),
+                SPARE(spare_values)),
+      ALGORITHM(top_k, ORDER, OUTPUT(out_indices), NUMBER(k), NUMBER(count), OPTION(domain), SHAPE,
+                NUMBER(axis)),
+      ALGORITHM(select, INPUT(in), OUTPUT(out), OPERATOR(predicate), COMPACTION, OUTPUT(rest),
+                OPERATOR(second_predicate), OUTPUT(second_out)),
+      ALGORITHM(find_all, INPUT(in), OUTPUT(out), COMPACTION, OPTION(layout), SHAPE),
       ALGORITHM(unique, RUNS),
       ALGORITHM(reduce_by_key, RUNS),
-      ALGORITHM(histogram, ITERATOR(in), ITERATOR(out), ITERATOR(weights), ITERATOR(edges),
-                TYPE(bounds), OPTION(binning), OPTION(flags), NUMBER(count), NUMBER(bin_count),
-                VALUE(lower), VALUE(upper)),
-      ALGORITHM(search, ITERATOR(sorted), ITERATOR(needles), ITERATOR(out), OPERATOR(less),
-                OPTION(flags), NUMBER(count), NUMBER(needle_count))};
+      ALGORITHM(histogram, INPUT(in), OUTPUT(out), INPUT(weights), INPUT(edges), TYPE(bounds),
+                OPTION(binning), OPTION(flags), NUMBER(count), NUMBER(bin_count), VALUE(lower),
+                VALUE(upper)),
+      ALGORITHM(search, INPUT(sorted), INPUT(needles), OUTPUT(out), OPERATOR(less), OPTION(flags),
+                NUMBER(count), NUMBER(needle_count))};
   return all;
 }
 

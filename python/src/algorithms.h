@@ -8,7 +8,7 @@
 namespace wfpy {
 
 struct Field {
-  enum Kind { kIterator, kOperator, kType, kOption, kNumber, kValue, kShape, kAxes };
+  enum Kind { kInput, kOutput, kOperator, kType, kOption, kNumber, kSpare, kValue, kShape, kAxes };
 
   nb::handle name;
   Kind kind;

@@ -1,10 +1,13 @@
 #include "array.h"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
+
+#include "dlpack.h"
+#include "graphs.h"
 
 namespace wfpy {
 
@@ -22,30 +25,43 @@ using Dims = std::vector<int64_t>;
 
 constexpr int32_t kCuda = nb::device::cuda::value;
 
+// Sets the strides of an array that has its shape.
+void make_row_major(Array& array) {
+  const size_t rank = array.rank();
+  uint64_t stride = array.type->size;
+  for (size_t d = rank; d-- > 0; stride *= array.dims[d])
+    array.dims[rank + d] = static_cast<int64_t>(stride);
+}
+
+Type& builtin_type(wf_type_kind kind) {
+  static std::array<Type*, WF_OPAQUE> known{};
+  Type*& type = known.at(kind);
+  if (type == nullptr) type = &type_of(nb::int_(kind));
+  return *type;
+}
+
 // The C library checks the tensor, and knows its type.
 Array from_tensor(nb::object owner, nb::handle library, const nb::dlpack::dltensor& tensor) {
-  const size_t rank = tensor.ndim;
+  const size_t rank = std::clamp<int32_t>(tensor.ndim, 0, WF_MAX_RANK);
   Array array{std::move(owner), library, nullptr, nullptr, tensor.device.device_id, Dims(2 * rank)};
   wf_view view{sizeof view};
   const wf_type* type = nullptr;
   wf_type_kind kind = 0;
   check(wf_view_from_dlpack(&tensor, &view, array.dims.data() + rank, &type));
   check(wf_type_query(type, &kind, nullptr, nullptr));
-  array.type = &type_of(nb::int_(kind));
+  array.type = &builtin_type(kind);
   array.data = static_cast<char*>(view.data);
   std::copy_n(view.shape, rank, array.dims.begin());
+  if (view.strides == nullptr) make_row_major(array);
   array.measure();
   return array;
 }
 
 Array from_capsule(nb::object owner, nb::handle library, nb::handle capsule) {
-  const auto held = nb::cast<nb::ndarray<nb::ro>>(capsule, false);
-  const nb::dlpack::dltensor tensor{
-      const_cast<void*>(held.data()),         {held.device_type(), held.device_id()},
-      static_cast<int32_t>(held.ndim()),      held.dtype(),
-      const_cast<int64_t*>(held.shape_ptr()), const_cast<int64_t*>(held.stride_ptr())};
-  Array array = from_tensor(std::move(owner), library, tensor);
-  array.lease = std::make_shared<nb::ndarray<nb::ro>>(held);
+  BorrowedTensor borrowed = consume_capsule(capsule);
+  Array array = from_tensor(std::move(owner), library, *borrowed.tensor);
+  array.readonly = borrowed.readonly;
+  array.lease = std::move(borrowed.lease);
   array.own_stream = nullptr;
   return array;
 }
@@ -93,6 +109,15 @@ nb::object import_array(nb::handle object) {
   return look_up(package.libraries, object.type()).attr(WFPY_NAME("load"))(object);
 }
 
+// It can be written even if the library's arrays are immutable.
+nb::object import_new_array(nb::handle object) {
+  nb::object imported = import_array(object);
+  Array& array = *nb::inst_ptr<Array>(imported);
+  array.fresh = true;
+  array.readonly = false;
+  return imported;
+}
+
 Array laid_out(Array array, const Dims& shape, const Dims& strides) {
   if (shape.size() != strides.size())
     throw nb::value_error("the shape and the strides differ in rank");
@@ -118,13 +143,40 @@ Array from_parts(nb::object owner, nb::handle library, nb::handle dtype, uintptr
 // For the simulator, whose device addresses are host addresses.
 Array from_host(nb::object owner, nb::handle library, nb::handle dtype, uintptr_t data,
                 const Dims& shape, const Dims& strides, bool readonly) {
-  if (!simulating()) throw nb::type_error("only the simulator takes host memory");
+  if (!wf::simulated()) throw nb::type_error("only the simulator takes host memory");
   auto* const address = reinterpret_cast<char*>(data);
   Array array = laid_out({std::move(owner), library, &type_of(dtype), address, 0}, shape, strides);
   array.readonly = readonly;
   const auto [begin, end] = array.span();
   if (begin != end) array.lease = register_memory(begin, end - begin);
   return array;
+}
+
+// From the allocator of the library of `like`, or else from the driver.
+Array make_temporary(const Array& like, const Dims& shape, nb::handle dtype) {
+  Array array{like.owner, like.library, &type_of(dtype), nullptr, like.device, shape};
+  array.dims.resize(2 * shape.size());
+  make_row_major(array);
+  array.measure();
+  array.own_stream = like.own_stream;
+  array.fresh = array.temporary = true;
+  const size_t bytes = array.size * array.type->size;
+  if (bytes == 0) return array;
+
+  const OnDevice current(like.device);
+  const nb::object scratch = like.library.attr(WFPY_NAME("scratch"))(bytes, like.device);
+  if (scratch.is_none()) {
+    array.lease = allocate_memory(like.device, bytes);
+    array.data = static_cast<char*>(array.lease.get());
+  } else {
+    array.lease = std::make_shared<nb::object>(scratch);
+    array.data = reinterpret_cast<char*>(nb::cast<uintptr_t>(scratch[0]));
+  }
+  return array;
+}
+
+nb::object result_of(nb::pointer_and_handle<Array> array) {
+  return array.p->temporary ? array.p->library.attr(WFPY_NAME("deliver"))(array.h) : array.p->owner;
 }
 
 nb::object tuple_of(const int64_t* numbers, size_t count) {
@@ -155,9 +207,13 @@ void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
   if (bytes && bytes->size() != size) throw nb::value_error("the bytes do not fill the array");
   if (size == 0) return;
   const OnDevice current(array.device);
-  if (bytes) enqueue_copy(array.data, bytes->data(), size, array.stream());
-  if (!bytes) enqueue_zeros(array.data, size, array.stream());
-  if (array.short_cuts().blocks) synchronize(array.stream());
+  Stream stream = array.stream();
+  if (bytes) enqueue_copy(array.data, bytes->data(), size, stream);
+  if (!bytes) enqueue_zeros(array.data, size, stream);
+  // A graph reads the host's bytes anew at each replay.
+  if (is_capturing(stream))
+    keep_with_graph(stream, {{array}, bytes ? nb::object(*bytes) : nb::object()});
+  if (array.short_cuts().blocks) synchronize(stream);
 }
 
 }  // namespace
@@ -213,6 +269,7 @@ void bind_arrays(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("is_cupy", &Library::is_cupy)
       .def_rw("blocks", &Library::blocks)
+      .def_rw("note_write", &Library::note_write)
       .def("use_exchange", [](Library& library, const nb::capsule& table) {
         const auto* exchange = static_cast<const Exchange*>(table.data("dlpack_exchange_api"));
         if (exchange->major == 1 && exchange->describe != nullptr) library.exchange = exchange;
@@ -229,7 +286,14 @@ void bind_arrays(nb::module_& module) {
           .def_ro("device", &Array::device)
           .def_ro("size", &Array::size)
           .def_ro("dense", &Array::dense)
-          .def_ro("readonly", &Array::readonly)
+          .def_rw("readonly", &Array::readonly)
+          .def_rw("gathered", &Array::gathered)
+          .def_prop_ro("result", result_of)
+          .def_prop_ro("is_view", &Array::is_view)
+          .def_prop_ro("capturing", [](const Array& a) { return is_capturing(a.stream()); })
+          .def("may_overlap",
+               [](const Array& a, const Array& b) { return a.span().meets(b.span()); })
+          .def("temporary", make_temporary)
           .def_prop_ro("dtype", [](const Array& a) { return a.type->dtype; })
           .def_prop_ro("data", [](const Array& a) { return reinterpret_cast<uintptr_t>(a.data); })
           .def_prop_ro("ndim", &Array::rank)
@@ -254,7 +318,8 @@ void bind_arrays(nb::module_& module) {
                })
           .def("read", read_bytes)
           .def("write", write_bytes, nb::arg().none());
-  module.def("simulating", simulating);
+  module.def("new_array", import_new_array);
+  module.def("simulating", wf::simulated);
   module.def("array", import_array, nb::arg().none());
 }
 

@@ -18,6 +18,8 @@ struct Library {
   const Exchange* exchange = nullptr;
   // It cannot say which stream it will use next, so a call waits for its own work.
   bool blocks = false;
+  // Optional: it is called with each of the library's arrays that a call has written.
+  nb::object note_write;
 };
 
 // The bytes from an array's lowest item to the end of its highest.
@@ -37,8 +39,11 @@ struct Array {
   std::vector<int64_t> dims;  // the shape, then the strides in bytes
   std::optional<Stream> own_stream;
   bool readonly = false;
-  bool walked = false;          // a view even if it is dense
-  std::shared_ptr<void> lease;  // of a DLPack tensor, or of memory that the simulator knows
+  bool walked = false;     // a view even if it is dense
+  bool gathered = false;   // reached through indices, so the C library cannot tell which items
+  bool fresh = false;      // made for this call, so nobody else has seen its values
+  bool temporary = false;  // the memory is ours, and `owner` is only an array of the same library
+  std::shared_ptr<void> lease;  // of a DLPack tensor, a temporary, or the simulator's registration
 
   int64_t size = 1;
   bool dense = true;

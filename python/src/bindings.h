@@ -15,12 +15,17 @@ struct Package {
   nb::handle types;      // dtype -> Type
   nb::handle libraries;  // class of array -> Library
   nb::handle study;      // function -> Meaning
+  nb::handle reword;     // a message of the C library -> one about the Python call
+  nb::handle run_apart;  // runs a call whose outputs overlap its inputs
   nb::handle compile_error;
 };
 inline Package package;
 
 // Raises the exception that stands for the status. Needs the GIL.
 [[noreturn]] void raise_status(wf_status status);
+
+// Raises `kind`, with the names of C's fields in `message` replaced by those of Python's arguments.
+[[noreturn]] void raise_reworded(PyObject* kind, const char* message);
 
 inline void check(wf_status status) {
   if (status != WF_OK) raise_status(status);
@@ -42,10 +47,13 @@ inline nb::handle look_up(nb::handle table, nb::handle key) {
 template <class T, void (*Cleanup)(T*)>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(Cleanup), Cleanup>>;
 
+void forget_latest_plan();
+
 void bind_handles(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_keys(nb::module_& module);
+void bind_graphs();
 
 }  // namespace wfpy
 

@@ -2,8 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
-#include <filesystem>
+#include <algorithm>
 #include <map>
 
 #include "bindings.h"
@@ -11,19 +10,9 @@
 namespace wfpy {
 namespace {
 
-// It lies beside the C library, which opens the same file.
-void* open_simulator() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&wf_version), &library);
-  const auto path =
-      std::filesystem::canonical(library.dli_fname).replace_filename("libwarpfold_simulator.so.0");
-  void* const simulator = dlopen(path.c_str(), RTLD_LAZY);
-  if (simulator == nullptr) nb::raise("the simulator cannot be loaded: %s", dlerror());
-  return simulator;
-}
-
 void* driver_symbol(const char* name) {
-  static void* const library = simulating() ? open_simulator() : dlopen("libcuda.so.1", RTLD_LAZY);
+  static void* const library = dlopen(wf::driver_file(wf_last_error).c_str(), RTLD_LAZY);
+  if (library == nullptr && wf::simulated()) nb::raise("the simulator cannot be loaded");
   void* const symbol = library != nullptr ? dlsym(library, name) : nullptr;
   if (symbol == nullptr) nb::raise("no GPU: the CUDA driver is missing, or lacks %s", name);
   return symbol;
@@ -75,12 +64,6 @@ void* primary_context(int device) {
 
 }  // namespace
 
-bool simulating() {
-  static const char* const arch = std::getenv("WARPFOLD_SIMULATE");
-  static const bool chosen = arch != nullptr && *arch != '\0';
-  return chosen;
-}
-
 OnDevice::OnDevice(int device) {
   if (device < 0) return;
   void* context = nullptr;
@@ -110,10 +93,37 @@ std::shared_ptr<void> register_memory(void* first, size_t bytes) {
   return {first, [](void* done) { WFPY_DRIVER(cuMemHostUnregister).attempt(done); }};
 }
 
+std::shared_ptr<void> allocate_memory(int device, size_t bytes) {
+  void* const context = primary_context(std::max(device, 0));
+  const OnDevice current(std::max(device, 0));
+  void* address = nullptr;
+  WFPY_DRIVER(cuMemAlloc_v2)(&address, bytes);
+  return {address, [context](void* done) {
+            void* popped = nullptr;
+            WFPY_DRIVER(cuCtxPushCurrent_v2).attempt(context);
+            WFPY_DRIVER(cuCtxSynchronize).attempt();
+            WFPY_DRIVER(cuMemFree_v2).attempt(done);
+            WFPY_DRIVER(cuCtxPopCurrent_v2).attempt(&popped);
+          }};
+}
+
 bool is_capturing(Stream stream) {
   int status = 0;
-  if (stream != nullptr) WFPY_DRIVER(cuStreamIsCapturing)(stream, &status);
+  if (!is_legacy(stream)) WFPY_DRIVER(cuStreamIsCapturing)(stream, &status);
   return status != 0;
+}
+
+void release_after_graph(Stream stream, void (*release)(void*), void* argument) {
+  constexpr unsigned kNoDestructorSync = 1;  // CU_USER_OBJECT_NO_DESTRUCTOR_SYNC
+  constexpr unsigned kMove = 1;              // CU_GRAPH_USER_OBJECT_MOVE
+  void* const unwanted = nullptr;
+  int status = 0;
+  void* graph = nullptr;
+  void* object = nullptr;
+  const DriverFunction& capture_info = WFPY_DRIVER(cuStreamGetCaptureInfo_v3);
+  capture_info(stream, &status, unwanted, &graph, unwanted, unwanted, unwanted);
+  WFPY_DRIVER(cuUserObjectCreate)(&object, argument, release, 1U, kNoDestructorSync);
+  WFPY_DRIVER(cuGraphRetainUserObject)(graph, object, 1U, kMove);
 }
 
 void make_wait(Stream waiting, Stream awaited) {

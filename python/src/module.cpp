@@ -3,6 +3,11 @@
 
 namespace wfpy {
 
+void raise_reworded(PyObject* kind, const char* message) {
+  PyErr_SetObject(kind, package.reword(nb::bytes(message)).ptr());
+  throw nb::python_error();
+}
+
 void raise_status(wf_status status) {
   PyObject* kind = PyExc_RuntimeError;
   if (status == WF_ERROR_INVALID_ARGUMENT || status == WF_ERROR_LIMIT_EXCEEDED ||
@@ -10,6 +15,7 @@ void raise_status(wf_status status) {
     kind = PyExc_ValueError;
   }
   if (status == WF_ERROR_TYPE_MISMATCH) kind = PyExc_TypeError;
+  if (kind != PyExc_RuntimeError) raise_reworded(kind, wf_last_error());
   if (status == WF_ERROR_COMPILE || status == WF_ERROR_LINK) kind = package.compile_error.ptr();
   if (status == WF_ERROR_OUT_OF_MEMORY) kind = PyExc_MemoryError;
   PyErr_Format(kind, "%s%s", wf_last_error(),
@@ -46,14 +52,18 @@ NB_MODULE(_core, module) {
       PyExc_RuntimeError, nullptr);
   module.attr("CompileError") = package.compile_error;
 
-  module.def("connect", [](nb::object types, nb::object libraries, nb::object study) {
+  module.def("connect", [](nb::object types, nb::object libraries, nb::object study,
+                           nb::object reword, nb::object run_apart) {
     package.types = types.release();
     package.libraries = libraries.release();
     package.study = study.release();
+    package.reword = reword.release();
+    package.run_apart = run_apart.release();
   });
   module.def("version", wf_version);
   module.def("cache_stats", cache_stats);
   module.def("cache_clear", [](bool disk) {
+    forget_latest_plan();
     check(
         without_gil([&] { return wf_cache_clear(WF_CACHE_MEMORY | (disk ? WF_CACHE_DISK : 0)); }));
   });
@@ -61,4 +71,5 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_plans(module);
   bind_keys(module);
+  bind_graphs();
 }

@@ -1,6 +1,7 @@
 """The same array on the host and in a GPU library, which on the simulator is NumPy."""
 
 import contextlib
+import ctypes
 import importlib
 import math
 import os
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+
+from warpfold import _core
 
 SIMULATED = bool(os.environ.get("WARPFOLD_SIMULATE"))
 PERCENT = int(os.environ["WARPFOLD_TEST_PERCENT"])
@@ -77,6 +80,52 @@ CUPY, TORCH = CuPy(), Torch()
 LIBRARIES = [NumPy()] if SIMULATED else [CUPY, TORCH]
 put, get = LIBRARIES[0].put, LIBRARIES[0].get
 each_library = pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.name)
+
+
+class OnlyInterface:
+    """An array of a library with nothing but the CUDA array interface."""
+
+    def __init__(self, x, readonly=False, **changes):
+        # The simulator knows of the memory while it is imported.
+        self.imported = _core.array(x)
+        interface = x.__array_interface__ if SIMULATED else x.__cuda_array_interface__
+        data = interface["data"][0], readonly
+        self.__cuda_array_interface__ = {**interface, "data": data, **changes}
+
+
+class OnlyDLPack:
+    """An array of a library from before DLPack 1.0."""
+
+    def __init__(self, x):
+        self.x, self.imported = x, _core.array(x)
+
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __dlpack__(self, stream):
+        return self._export(stream, b"dltensor", {8: 2})
+
+    def _export(self, stream, name, words, **options):
+        """The array's own capsule, with some 32-bit words of its struct changed."""
+        capsule = self.x.__dlpack__(stream=None if SIMULATED else stream, **options)
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        struct = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+        for offset, word in words.items():
+            ctypes.c_uint32.from_address(struct + offset).value = word
+        return capsule
+
+
+class VersionedDLPack(OnlyDLPack):
+    """One that has versioned capsules alone. The flags are 1 for read-only, and 2 for a copy."""
+
+    def __init__(self, x, flags=0, major=1):
+        super().__init__(x)
+        self.words = {0: major, 24: flags, 40: 2}
+
+    def __dlpack__(self, stream, max_version=None):
+        if max_version is None:
+            raise BufferError("only versioned capsules")
+        return self._export(stream, b"dltensor_versioned", self.words, max_version=max_version)
 
 
 def sampled(rows, columns):

@@ -1,5 +1,7 @@
 """The functions with NumPy's names give NumPy's types, shapes and answers."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from arrays import (
@@ -131,6 +133,37 @@ def test_histogram_of_values_at_the_edges(dtype):
     same(wf.histogram(put(host), 1000), np.histogram(host, 1000))
 
 
+NANOSECONDS = 1_700_000_000_123_456_789 + np.random.default_rng(0).integers(0, 10**6, 3000)
+
+
+@pytest.mark.parametrize(
+    ("host", "bins", "limits"),
+    [
+        (np.array([0, 2**53 + 1]), 2, None),
+        (np.array([-(2**63), -(2**53) - 1, 2**63 - 1]), 3, None),
+        (np.array([2**63 + 1025, 2**64 - 1025], "u8"), 2, None),
+        (NANOSECONDS, 10, None),
+        (NANOSECONDS, 10, (int(NANOSECONDS.min()) + 500_000, int(NANOSECONDS.max()) - 1)),
+        (NANOSECONDS, 10, (float(NANOSECONDS.min()), NANOSECONDS.max() - 1)),
+        (NANOSECONDS, np.linspace(NANOSECONDS.min(), NANOSECONDS.max(), 9), None),
+        (NANOSECONDS, np.sort(NANOSECONDS)[::300], None),
+        (np.array([2**63 - 1]), 2, (np.uint64(2**63), np.uint64(2**63 + 2**20))),
+    ],
+)
+def test_histogram_of_integers_beyond_a_double(host, bins, limits):
+    same(wf.histogram(put(host), bins, limits), np.histogram(host, bins, limits))
+
+
+@pytest.mark.parametrize(("dtype", "bins"), [("c8", 7), ("c16", [-40, 0, 25])])
+def test_histogram_of_complex_weights(dtype, bins):
+    host, weights = (
+        numbers(5000),
+        (numbers(5000, seed=1) + 1j * numbers(5000, seed=2)).astype(dtype),
+    )
+    wanted = np.histogram(host, bins, weights=weights)
+    same(wf.histogram(put(host), bins, weights=put(weights)), wanted)
+
+
 def test_histogram_weights_density_and_device_edges():
     host, weights = numbers(5000, "f8"), numbers(5000, "f8", 1, low=1)
     edges = np.array([-40.0, -3, 0, 25])
@@ -220,6 +253,20 @@ def test_segments_sort_apart():
     same(wf.argsort(put(host), offsets=put(offsets)), wanted)
 
 
+@pytest.mark.parametrize("paired", [False, True])
+def test_items_outside_all_segments_are_defined(paired):
+    host, (starts, ends) = numbers(9000), ([5, 700], [100 if paired else 700, 8000])
+    offsets = (put(starts), put(ends)) if paired else put([*starts, ends[-1]])
+    items, indices, sums = host.copy(), np.zeros(9000, "i8"), np.zeros(9000, "i4")
+    for part in map(slice, starts, ends):
+        items[part], indices[part] = np.sort(host[part]), np.argsort(host[part], stable=True)
+        sums[part] = host[part].cumsum()
+    for call, wanted in ((wf.sort, items), (wf.argsort, indices), (partial(wf.scan, np.add), sums)):
+        # On a GPU, the result then gets memory that holds something.
+        put(np.full_like(wanted, 99))
+        same(call(put(host), offsets=offsets), wanted)
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
@@ -232,6 +279,7 @@ def test_segments_sort_apart():
         (lambda x: wf.sort(x, kind="bogo"), ValueError, "unknown"),
         (lambda x: wf.topk(x, 4), ValueError, "3 items"),
         (lambda x: wf.histogram(x, "auto"), TypeError, "estimators"),
+        (lambda x: wf.bincount(x[0], x[0] * 1j), TypeError, "real weights"),
         (lambda x: wf.bincount(x), ValueError, "one dimension"),
         (lambda x: wf.searchsorted(x[0], 1, "middle"), ValueError, "side"),
     ],

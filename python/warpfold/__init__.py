@@ -1,6 +1,6 @@
 """GPU reduce, scan and sort with any operator, on the arrays of CuPy, PyTorch and others."""
 
-from . import _core, _libraries, _meaning, _toolchain, _types, cache
+from . import _core, _libraries, _meaning, _messages, _overlap, _toolchain, _types, cache
 from ._core import CompileError
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
@@ -43,5 +43,7 @@ __all__ = [
 
 __version__ = "{}.{}.{}".format(_core.version() // 10000, *divmod(_core.version() % 10000, 100))
 
-_core.connect(_types.TYPES, _libraries.LIBRARIES, _meaning.Meaning)
+_core.connect(
+    _types.TYPES, _libraries.LIBRARIES, _meaning.Meaning, _messages.reword, _overlap.run_apart
+)
 _toolchain.prefer_wheels()

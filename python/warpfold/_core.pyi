@@ -43,6 +43,7 @@ class Iter:
 class Library:
     is_cupy: bool
     blocks: bool
+    note_write: Callable[[Any], None]
     def use_exchange(self, table: object, /) -> None: ...
 
 class Array:
@@ -59,6 +60,10 @@ class Array:
     size: int
     dense: bool
     readonly: bool
+    gathered: bool  # reached through indices, so the C library cannot tell which items are used
+    is_view: bool
+    capturing: bool  # a CUDA graph is capturing its stream
+    result: Any  # what a function returns for it: its owner, unless it is a temporary
     key: tuple[str, np.dtype[Any]]
     @staticmethod
     def from_capsule(owner: object, library: Library, capsule: object, /) -> Array: ...
@@ -95,6 +100,12 @@ class Array:
     def walk(self) -> Array:
         """The same array, as a view even if it is dense."""
 
+    def may_overlap(self, other: Array, /) -> bool:
+        """By their lowest and highest addresses alone."""
+
+    def temporary(self, shape: Sequence[int], dtype: np.dtype[Any], /) -> Array:
+        """A new dense array on the same GPU and stream, which is no array of any library."""
+
     def read(self) -> bytes:
         """Waits for the stream."""
 
@@ -117,13 +128,18 @@ def connect(
     types: Mapping[Any, Type],
     libraries: Mapping[type, Library],
     study: Callable[[Any], _meaning.Meaning],
+    reword: Callable[[bytes], str],
+    run_apart: Callable[..., object],
     /,
 ) -> None: ...
 def version() -> int: ...
 def simulating() -> bool: ...
 def array(x: object, /) -> Array: ...
+def new_array(x: object, /) -> Array:
+    """As `array`, of one that was just made to hold a result."""
+
 def run(algorithm: str, fields: dict[str, Any], stream: int | None = None, /) -> None:
-    """Builds and enqueues. A field that is None keeps its default."""
+    """Builds and enqueues. A field that is None keeps its default. Outputs may overlap inputs."""
 
 def reduce_all(op: int, x: object, out: object, /) -> bool: ...
 def meaning_of(function: Callable[..., Any], /) -> _meaning.Meaning: ...

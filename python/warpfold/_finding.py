@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ._core import Array, array, run
-from ._libraries import dense_strides, empty, to_host
+from ._libraries import dense_strides, empty, refuse_capture, to_host
 from ._nodes import (
     Items,
     Node,
@@ -30,6 +30,11 @@ from ._types import BF16, F16, F32, I64, pack, struct
 _BY_ITEM, _BY_AXIS = 1, 2
 _EXCLUSIVE = 1
 
+_UNKNOWN_SIZE = (
+    "the size of its result depends on the data. In warpfold.compute, select and unique_by_key "
+    "write into arrays of a fixed size, and can be captured"
+)
+
 
 def _compact(
     algorithm: str, fields: dict[str, Any], like: Array, outputs: Callable[[int], dict[str, Any]]
@@ -47,17 +52,19 @@ def _compact(
     return fill(count) if count else none
 
 
-def _find(x: Array, layout: int) -> GpuArray:
+def _find(function: str, x: Array, layout: int) -> GpuArray:
+    refuse_capture(x, function, _UNKNOWN_SIZE)
+
     def outputs(n: int) -> dict[str, Any]:
         return {"out": empty((n, x.ndim) if layout == _BY_ITEM else (x.ndim, n), I64, x)}
 
     fields = {"in": x, "shape": x.shape, "layout": layout}
-    return _compact("find_all", fields, x, outputs)["out"].owner
+    return _compact("find_all", fields, x, outputs)["out"].result
 
 
 def argwhere(a: GpuArray) -> GpuArray:
     """One row of indices for each item that is not zero, as `numpy.argwhere`."""
-    return _find(array(a), _BY_ITEM)
+    return _find("argwhere", array(a), _BY_ITEM)
 
 
 def nonzero(a: GpuArray) -> tuple[GpuArray, ...]:
@@ -65,7 +72,7 @@ def nonzero(a: GpuArray) -> tuple[GpuArray, ...]:
     x = array(a)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
-    indices = _find(x, _BY_AXIS)
+    indices = _find("nonzero", x, _BY_AXIS)
     return tuple(indices[axis] for axis in range(x.ndim))
 
 
@@ -130,6 +137,7 @@ def unique(
 ) -> GpuArray:
     """The distinct items or slices in sorted order, as `numpy.unique`."""
     x = array(ar)
+    refuse_capture(x, "unique", _UNKNOWN_SIZE)
     axis = None if axis is None else normalize_axis_index(axis, x.ndim)
     placed = return_index or return_inverse
     rows = _Rows(x, axis) if axis is not None and x.ndim > 1 else None
@@ -168,4 +176,4 @@ def unique(
             search(later, later.size or 0, counting(0, I64), permuted(results[-1], order), True)
     if return_counts:
         results.append(lengths)
-    return results[0].owner if len(results) == 1 else tuple(result.owner for result in results)
+    return results[0].result if len(results) == 1 else tuple(result.result for result in results)

@@ -3,13 +3,22 @@
 import math
 from typing import Any
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._libraries import Shape, is_device_array, is_simulated_array
-from ._nodes import AXES, Items, device_constant
-from ._operands import Axes, GpuArray, Operands, leaves, outputs, owners, reduced, segments
+from ._nodes import AXES, Items, broadcast, device_constant
+from ._operands import (
+    Axes,
+    GpuArray,
+    Operands,
+    common_shape,
+    leaves,
+    outputs,
+    owners,
+    reduced,
+    segments,
+)
 from ._operators import MAX, MIN, OperatorLike, builtin_of
 from ._promotion import applied, folded
 from ._types import as_dtype
@@ -66,15 +75,24 @@ def reduce(
     elif init is not None:
         fields["init"] = fold.initial(init)
     elif offsets is not None and out is None and builtin_of(op) in (None, MIN, MAX):
-        for array in leaves(result.tree):
-            array.write(None)
+        _zero(result)
     _core.run("reduce", {**fold.fields, "out": result.items(False), **fields})
     return owners(result.tree)
 
 
 def _initial_values(init: Operands) -> Items:
-    single = isinstance(init.tree, _core.Array) and init.first.size == 1
-    return device_constant(init.first) if single else init.items(False)
+    if isinstance(init.tree, _core.Array) and init.first.size == 1:
+        return device_constant(init.first, "init")
+    for leaf in leaves(init.tree):
+        if isinstance(leaf, _core.Array):
+            broadcast(leaf, init.shape, "`init`")
+    return init.items(False)
+
+
+def _zero(result: Operands) -> None:
+    """For new arrays that the algorithm may not write in full."""
+    for array in leaves(result.tree):
+        array.write(None)
 
 
 def _segments_along(offsets: Any, shape: Shape, axis: Axes) -> dict[str, Any]:
@@ -100,8 +118,8 @@ def scan(
 
     The arguments are those of `reduce`. `init` is one value, on the host or the GPU, which starts
     each line or segment. An exclusive scan leaves each item out of its own result, and needs
-    `init` unless the operator has an identity. `out` may be `x`. Items outside all segments have no
-    result: that part of the output is left as it was.
+    `init` unless the operator has an identity. Items outside all segments give zeros, or leave
+    `out` as it was.
     """
     given = Operands(x)
     shape: Shape = (math.prod(given.shape),)
@@ -119,9 +137,11 @@ def scan(
     fold = folded(op, given, walked, init, map, dtype)
     result = outputs(out, shape, fold.result, given.first)
     if on_device(init):
-        fields["init"] = device_constant(_core.array(init))
+        fields["init"] = device_constant(_core.array(init), "init")
     elif init is not None:
         fields["init"] = fold.initial(init)
+    if offsets is not None and out is None:
+        _zero(result)
     fields["flags"] = _EXCLUSIVE if exclusive else 0
     _core.run("scan", {**fold.fields, "out": result.items(walked), **fields})
     return owners(result.tree)
@@ -133,12 +153,14 @@ def transform(
     """`op` of the items of any number of arrays and scalars, which are broadcast together.
 
     A tuple of arrays is one argument, whose items are tuples. The result has the type `dtype`, else
-    that of `out`, else the one that the operator returns. `out` may be one of the inputs.
+    that of `out`, else the one that the operator returns. `out` may overlap the inputs.
     """
     target = None if out is None else Operands(out)
     given = Operands(inputs)
     if target is not None and target.shape != given.shape:
-        given = Operands(given.tree, np.broadcast_shapes(given.shape, target.shape))
+        given = Operands(
+            given.tree, common_shape("the inputs and `out`", given.shape, target.shape)
+        )
     walked = not (given.dense and (target is None or target.dense))
     wanted = None if dtype is None else as_dtype(dtype)
     if target is not None:

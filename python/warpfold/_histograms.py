@@ -6,11 +6,24 @@ from typing import Any
 import numpy as np
 
 from ._core import Array, array, run
-from ._libraries import empty, is_device_array, to_device, to_host
-from ._nodes import advanced, converted, copy, mapped, zipped
+from ._libraries import empty, is_device_array, refuse_capture, to_device, to_host
+from ._nodes import Items, advanced, converted, copy, mapped, zipped
 from ._operands import GpuArray
 from ._operators import MINMAX, Operator
-from ._types import BF16, BOOL, F32, F64, I64, U8, as_dtype, is_real_float, pack, struct
+from ._types import (
+    BF16,
+    BOOL,
+    F32,
+    F64,
+    I64,
+    U8,
+    DType,
+    as_dtype,
+    is_real_float,
+    pack,
+    promote,
+    struct,
+)
 
 # wf_binning and wf_histogram_desc.flags.
 _EDGES, _INDEX = 1, 2
@@ -26,12 +39,12 @@ _NEARLY_EVEN = """
     while (a < __ldg(edges + bin)) --bin;
     while (bin < last && a >= __ldg(edges + bin + 1)) ++bin;
     return bin;"""
+# A sample as a double, or NaN, which is in no bin, if it is outside the range of integers.
+_WITHIN = "a < state.f0 || a > state.f1 ? __longlong_as_double(-1) : static_cast<double>(a)"
 
 
 def _extremes(x: Array) -> np.ndarray[Any, Any]:
-    """The minimum and the maximum, or nothing if there are no items."""
-    if x.size == 0:
-        return np.empty(0, x.dtype)
+    """The minimum and the maximum of at least one item."""
     both = empty((2,), x.dtype, x)
     run(
         "reduce", {"in": x, "out": zipped([both, advanced(both, 1)]), "op": MINMAX, "count": x.size}
@@ -42,21 +55,50 @@ def _extremes(x: Array) -> np.ndarray[Any, Any]:
 def _weights_for(x: Array, weights: GpuArray | None) -> Array | None:
     given = None if weights is None else array(weights)
     if given is not None and given.shape != x.shape:
-        raise ValueError(f"the weights have the shape {given.shape}, but the samples {x.shape}")
+        raise ValueError(f"`weights` has the shape {given.shape}, but the samples {x.shape}")
     return given
 
 
-def _edges_for(x: Array, bins: Any, range: Any) -> np.ndarray[Any, Any]:
+def _bins_on_host(x: Array, bins: Any) -> Any:
     if isinstance(bins, str):
         raise TypeError(f"estimators such as {bins!r} are not supported: give a number of bins")
     if is_device_array(bins):
+        refuse_capture(x, "histogram", "it reads and checks the edges. Give `bins` on the host")
         given = array(bins)
         bins = to_host(
             given if given.dense else copy(given, empty(given.shape, given.dtype, given))
         )
-    samples = _extremes(x) if range is None and np.ndim(bins) == 0 else np.empty(0, x.dtype)
+    return bins
+
+
+def _edges_for(x: Array, bins: Any, range: Any) -> np.ndarray[Any, Any]:
+    samples = np.empty(0, x.dtype)
+    if range is None and np.ndim(bins) == 0 and x.size:
+        refuse_capture(x, "histogram", "it waits for the extremes of the samples. Give `range`")
+        samples = _extremes(x)
     known = U8 if x.dtype == BOOL else F32 if x.dtype == BF16 else x.dtype
     return np.histogram_bin_edges(samples.astype(known), bins, range)
+
+
+def _is_wide_integer(dtype: DType) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
+def _rounded(x: Array, range: Any) -> Items:
+    """64-bit integers as doubles, which is how NumPy compares them with edges that are doubles.
+
+    The largest sample and the last edge then round alike, so no sample falls off the end. Before
+    that, NumPy leaves out the samples beyond an end of `range`, exactly if the end is an integer.
+    """
+    limits = np.iinfo(x.dtype)
+    lower, upper = (None, None) if range is None or range[0] == range[1] else range
+    exact = [isinstance(end, int | np.integer) and abs(int(end)) >= 2**53 for end in (lower, upper)]
+    if not any(exact):
+        return converted(x, F64)
+    least = max(int(lower or 0), limits.min) if exact[0] else limits.min
+    most = min(int(upper or 0), limits.max) if exact[1] else limits.max
+    state = np.array((least, most) if least <= most else (1, 0), struct((x.dtype, x.dtype)))
+    return mapped(x, Operator(_WITHIN, state=state), F64)
 
 
 def histogram(
@@ -68,21 +110,31 @@ def histogram(
 ) -> tuple[GpuArray, GpuArray]:
     """The counts and the edges, as `numpy.histogram`. `bins` is a number, or edges on either side.
 
-    It waits for the GPU if it must find the range, read the edges, or compute a density.
+    It waits for the GPU if it must find the range, read the edges, or compute a density. Edges or
+    a density that the samples' library would round come back as NumPy arrays.
     """
     x = array(a)
     if x.dtype.kind == "c" or x.dtype.names:
         raise TypeError(f"a histogram needs real samples, not {x.dtype}")
     weighted = _weights_for(x, weights)
+    if density:
+        refuse_capture(x, "histogram", "`density` is computed on the host. Divide the counts")
+    bins = _bins_on_host(x, bins)
     edges = _edges_for(x, bins, range)
     device_edges = to_device(edges, x)
     counts = empty((max(edges.size - 1, 0),), I64 if weighted is None else weighted.dtype, x)
 
     fields: dict[str, Any] = {"in": x, "flags": _CLOSED}
-    if len(getattr(bins, "shape", None) or np.shape(bins)) == 1:
-        exact = converted(device_edges, F64) if is_real_float(x.dtype) else device_edges
-        fields.update(binning=_EDGES, edges=exact)
+    if np.ndim(bins) == 1:
+        inexact = is_real_float(x.dtype) or promote(x.dtype, device_edges.dtype) == F64
+        fields.update(
+            binning=_EDGES, edges=converted(device_edges, F64) if inexact else device_edges
+        )
+        if inexact and _is_wide_integer(x.dtype):
+            fields["in"] = _rounded(x, None)
     elif edges.dtype == F64:
+        if _is_wide_integer(x.dtype):
+            fields["in"] = _rounded(x, range)
         fields.update(bounds=F64, lower=pack(edges[0], F64), upper=pack(edges[-1], F64))
     else:
         table = device_edges if edges.dtype == F32 else to_device(edges.astype(F32), x)
@@ -93,10 +145,12 @@ def histogram(
     if counts.size:
         fields.update(out=counts, weights=weighted, count=x.size, bin_count=counts.size)
         run("histogram", fields)
-    if density:
-        found = to_host(counts)
-        counts = to_device(found / np.diff(edges).astype(F64) / found.sum(), x)
-    return counts.owner, device_edges.owner
+    returned_edges = device_edges.result if x.library.holds(edges) else edges
+    if not density:
+        return counts.result, returned_edges
+    found = to_host(counts)
+    found = found / np.diff(edges).astype(F64) / found.sum()
+    return to_device(found, x).result if x.library.holds(found) else found, returned_edges
 
 
 def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0) -> GpuArray:
@@ -107,6 +161,15 @@ def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0
     if samples.ndim != 1:
         raise ValueError(f"bincount needs an array of one dimension, not of shape {samples.shape}")
     weighted = _weights_for(samples, weights)
+    if weighted is not None and weighted.dtype.kind == "c":
+        raise TypeError(f"bincount needs real weights, not {weighted.dtype}: histogram takes them")
+    if samples.size:
+        refuse_capture(
+            samples,
+            "bincount",
+            "the size of its result depends on the largest item, even with `minlength`. For items "
+            "below n, histogram(x, n, (0, n)) gives the same counts, and can be captured",
+        )
     lowest, highest = map(int, _extremes(samples)) if samples.size else (0, -1)
     if lowest < 0 or index(minlength) < 0:
         raise ValueError("bincount takes no negative items, and no negative minlength")
@@ -117,4 +180,4 @@ def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0
     if bins:
         fields = {"in": samples, "out": counts, "weights": weighted and converted(weighted, F64)}
         run("histogram", {**fields, "binning": _INDEX, "count": samples.size, "bin_count": bins})
-    return counts.owner
+    return counts.result

@@ -15,6 +15,9 @@ Shape = tuple[int, ...]
 # DLDeviceType.
 _HOST, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
 _LEGACY_STREAM = 1
+_DLPACK_VERSION = 1, 0
+
+_HOST_VALUES = np.ndarray, np.generic, int, float, complex, tuple, list, type
 
 
 def dense_strides(shape: Shape, itemsize: int) -> Shape:
@@ -61,7 +64,18 @@ class Library(_core.Library):
                 "result: pass out=, or wrap the input with cupy.asarray"
             )
         space = like.owner.__array_namespace__()
-        return space.empty(shape, dtype=getattr(space, dtype.name), device=like.owner.device)
+        made = _core.array(
+            space.empty(shape, dtype=getattr(space, dtype.name), device=like.owner.device)
+        )
+        if made.dtype != dtype:
+            raise TypeError(
+                f"the result needs {dtype}, but {space.__name__} makes {made.dtype} in its place"
+            )
+        return made
+
+    def holds(self, host: np.ndarray[Any, Any]) -> bool:
+        """Whether the library's arrays can hold these values exactly."""
+        return True
 
     def stream(self, device: int) -> int:
         """The current one, for arrays that do not name their own."""
@@ -79,7 +93,7 @@ class _Numba(Library):
             return cuda.device_array(shape, dtype, stream=like.owner.stream)
 
 
-class _DLPack(Library):
+class DLPackLibrary(Library):
     """Any library with DLPack, which has no way to tell it of work that is still running."""
 
     def __init__(self) -> None:
@@ -90,7 +104,11 @@ class _DLPack(Library):
         place = x.__dlpack_device__()[0]
         if place not in (_CUDA, _MANAGED):
             raise _not_on_gpu(x, place in (_HOST, _PINNED))
-        return Array.from_capsule(x, self, x.__dlpack__(stream=_LEGACY_STREAM))
+        try:
+            capsule = x.__dlpack__(stream=_LEGACY_STREAM, max_version=_DLPACK_VERSION)
+        except TypeError:  # the library is from before DLPack 1.0
+            capsule = x.__dlpack__(stream=_LEGACY_STREAM)
+        return Array.from_capsule(x, self, capsule)
 
 
 class _CuPy(Library):
@@ -119,6 +137,8 @@ class _Torch(Library):
         super().__init__()
         self._torch = torch = sys.modules["torch"]
         self._dtypes = {dtype: getattr(torch, dtype.name, None) for dtype in BUILTINS}
+        # Autograd then refuses a backward pass that needs the tensor's earlier values.
+        self.note_write = torch.autograd.graph.increment_version
         table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
         if type(table).__name__ == "PyCapsule":
             self.use_exchange(table)
@@ -193,10 +213,14 @@ class _Libraries(dict[type, Library]):
 
     def __missing__(self, array_class: type) -> Library:
         bases = {(base.__module__.split(".")[0], base.__name__) for base in array_class.__mro__}
-        kind = _DLPack if hasattr(array_class, "__dlpack__") else Library
+        kind = DLPackLibrary if hasattr(array_class, "__dlpack__") else Library
         for base, special in _SPECIAL.items():
             if base in bases:
                 kind = _Unreachable if special is not _NumPy and _core.simulating() else special
+        if ("jaxlib", "ArrayImpl") in bases:
+            from ._jax import Jax
+
+            kind = _Unreachable if _core.simulating() else Jax
         return self.setdefault(array_class, self._made.setdefault(kind, kind()))
 
 
@@ -216,7 +240,7 @@ def is_simulated_array(x: object) -> bool:
 
 def is_device_array(x: object) -> bool:
     """False for a NumPy array, even on the simulator, since that can also be a host value."""
-    if isinstance(x, np.ndarray | np.generic | int | float | complex | tuple | list | type):
+    if isinstance(x, _HOST_VALUES):
         return False
     if hasattr(x, "__dlpack_device__"):
         return x.__dlpack_device__()[0] in (_CUDA, _MANAGED)
@@ -225,7 +249,13 @@ def is_device_array(x: object) -> bool:
 
 def empty(shape: Shape, dtype: DType, like: Array) -> Array:
     """A new dense array in the library of `like`, and on its GPU."""
-    return _core.array(like.library.empty(shape, dtype, like))
+    return _core.new_array(like.library.empty(shape, dtype, like))
+
+
+def refuse_capture(x: Array, function: str, reason: str) -> None:
+    """For a function that waits for the GPU, before it enqueues anything."""
+    if x.capturing:
+        raise RuntimeError(f"{function} cannot be captured in a CUDA graph: {reason}")
 
 
 def to_host(x: Array) -> np.ndarray[Any, Any]:

@@ -20,6 +20,7 @@ class Node:
     """
 
     __slots__ = ("_handle", "_recipe", "captured", "dtype", "key", "size", "slots")
+    dense = False  # only an Array can be
 
     def __init__(
         self,
@@ -59,13 +60,18 @@ class Node:
 Items: TypeAlias = Array | Node
 
 
+def arrays_of(items: Items) -> list[Array]:
+    """Those that it reads or writes, but not those that its operators capture."""
+    return [items] if isinstance(items, Array) else [x for x in items.slots if isinstance(x, Array)]
+
+
 def constant(value: Any, dtype: DType) -> Node:
     return Node("constant", dtype, (pack(value, dtype),))
 
 
-def device_constant(value: Array) -> Node:
+def device_constant(value: Array, name: str) -> Node:
     if value.size != 1:
-        raise ValueError(f"one value is needed, not an array of shape {value.shape}")
+        raise ValueError(f"`{name}` is one value, not an array of shape {value.shape}")
     return Node("device_constant", value.dtype, (value.restride((), (), 0, False),))
 
 
@@ -79,6 +85,8 @@ def zipped(parts: Sequence[Items], names: tuple[str, ...] | None = None) -> Node
 
 
 def permuted(values: Items, indices: Items) -> Node:
+    for array in arrays_of(values):
+        array.gathered = True
     return Node("permutation", values.dtype, (), (values, indices), size=indices.size)
 
 
@@ -93,13 +101,13 @@ def converted(base: Items, dtype: DType) -> Items:
     )
 
 
-def broadcast(x: Array, shape: Shape) -> Array:
+def broadcast(x: Array, shape: Shape, name: str = "an input") -> Array:
     """As a view, which an algorithm walks by its strides."""
     if x.shape == shape:
         return x.walk()
     pairs = list(zip(x.shape[::-1], shape[::-1], x.strides[::-1], strict=False))
     if x.ndim > len(shape) or any(have not in (1, want) for have, want, _ in pairs):
-        raise ValueError(f"the shape {x.shape} does not broadcast to {shape}")
+        raise ValueError(f"{name} has the shape {x.shape}, which does not broadcast to {shape}")
     strides = [0 if have == 1 else stride for have, _, stride in reversed(pairs)]
     return x.restride(shape, [0] * (len(shape) - x.ndim) + strides, 0, True)
 

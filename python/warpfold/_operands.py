@@ -43,7 +43,15 @@ def _imported(x: Any) -> Any:
 
 def owners(tree: Any) -> Any:
     """The caller's own arrays."""
-    return each(attrgetter("owner"), tree)
+    return each(attrgetter("result"), tree)
+
+
+def common_shape(names: str, *shapes: Shape) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = ", ".join(map(str, shapes))
+        raise ValueError(f"{names} have the shapes {listed}, which do not broadcast") from None
 
 
 class Operands:
@@ -57,7 +65,7 @@ class Operands:
         self.first = self._arrays[0]
         self.shape = self.first.shape if shape is None else shape
         if shape is None and any(x.shape != self.shape for x in self._arrays):
-            self.shape = np.broadcast_shapes(*(x.shape for x in self._arrays))
+            self.shape = common_shape("the inputs", *(x.shape for x in self._arrays))
         self.dense = all(x.dense and x.shape == self.shape for x in self._arrays)
 
     def items(self, walked: bool) -> Items:
@@ -94,7 +102,7 @@ def allocate(shape: Shape, dtype: DType, like: Array, packed: bool) -> Any:
 def outputs(out: Any, shape: Shape, dtype: DType, like: Array) -> Operands:
     """The caller's `out`, which may be a tuple, or new arrays that pack structs if `like` does."""
     if out is None:
-        out = allocate(shape, dtype, like, packed=bool(like.dtype.names))
+        return Operands(allocate(shape, dtype, like, packed=bool(like.dtype.names)), shape)
     made = Operands(out, shape)
     for leaf in leaves(made.tree):
         check_output(_core.array(leaf), shape)
@@ -120,12 +128,20 @@ def segments(offsets: Any, shape: Shape) -> dict[str, Any]:
     """The fields for `offsets`: the boundaries of the segments, or their starts and their ends."""
     if len(shape) != 1:
         raise ValueError(f"offsets need an array of one dimension, not of shape {shape}")
+    if isinstance(offsets, tuple) and len(offsets) != 2:
+        raise ValueError(f"offsets is one array or a pair of arrays, not a tuple of {len(offsets)}")
     starts, ends = map(_core.array, offsets) if isinstance(offsets, tuple) else (None, None)
     if starts is None or ends is None:
         starts = _core.array(offsets)
         if starts.ndim != 1 or starts.size == 0:
-            raise ValueError("offsets has one dimension, and one item more than there are segments")
+            raise ValueError(
+                f"offsets has the shape {starts.shape}, but needs one dimension, and one item more "
+                "than there are segments"
+            )
     elif starts.ndim != 1 or starts.shape != ends.shape:
-        raise ValueError("the starts and the ends have one dimension, and the same length")
+        raise ValueError(
+            f"the starts and the ends in offsets have the shapes {starts.shape} and {ends.shape}, "
+            "but need one dimension, and the same length"
+        )
     count = starts.size - (ends is None)
     return {"domain": SEGMENTS, "offsets": starts, "ends": ends, "segment_count": count}

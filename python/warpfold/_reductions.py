@@ -22,7 +22,9 @@ def _masked(x: Any, where: Any, neutral: Any, dtype: DType) -> Items:
     """The items in `dtype`, with `neutral` in the place of those that `where` leaves out."""
     if neutral is None:
         raise ValueError("min and max have no identity, so `where` needs `initial`")
-    mask: Items = constant(where, BOOL) if np.isscalar(where) else broadcast(array(where), x.shape)
+    mask: Items = (
+        constant(where, BOOL) if np.isscalar(where) else broadcast(array(where), x.shape, "`where`")
+    )
     if mask.dtype != BOOL:
         raise TypeError(f"`where` holds {mask.dtype}, not bool")
     parts = zipped([mask, mapped(x, OpKind.IDENTITY, dtype), constant(neutral, dtype)])
@@ -51,7 +53,6 @@ def _reduce(
         else:
             work = _SUMMED.get(own, own) if op <= TIMES else own
         y = empty(shape, I64 if op >= ARGMIN else work, x)
-        out = y.owner
     else:
         y = array(out)
         check_output(y, shape)
@@ -77,7 +78,7 @@ def _reduce(
             raise TypeError("`initial` is a host value; warpfold.reduce takes one on the GPU")
         fields["init"] = constant(initial, work)
     run("reduce", fields)
-    return out
+    return y.result if out is None else out
 
 
 def sum(

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ._core import Array, array, run
 from ._libraries import Shape, empty, is_device_array, to_device
-from ._nodes import AXES, Items, converted, permuted
+from ._nodes import AXES, Items, converted, copy, permuted
 from ._operands import GpuArray, segments
 from ._operators import Signature, bind
 from ._types import I64, is_real_float, promote, struct
@@ -62,8 +62,14 @@ def _sort(
     if offsets is not None:
         fields |= segments(offsets, x.shape)
     result = fields[written] = empty(shape, I64 if indices else x.dtype, x)
-    run("sort", fields | _ordering(x, order, bool(descending)))
-    return result.owner
+    fields |= _ordering(x, order, bool(descending))
+    # An item outside all segments, which the sort leaves unwritten, is as if it were one by itself.
+    if offsets is not None and indices:
+        result.write(None)
+    elif offsets is not None:
+        copy(x, result)
+    run("sort", fields)
+    return result.result
 
 
 def sort(
@@ -78,7 +84,7 @@ def sort(
 ) -> GpuArray:
     """A sorted copy, as `numpy.sort`. It is always stable, and NaNs come last.
 
-    With `offsets`, as in `reduce`, each segment is sorted. They should cover all the items.
+    With `offsets`, as in `reduce`, each segment is sorted. Other items stay where they are.
     """
     return _sort("out_keys", a, axis, kind, order, descending, offsets)
 
@@ -93,7 +99,10 @@ def argsort(
     descending: bool | None = None,
     offsets: GpuArray | None = None,
 ) -> GpuArray:
-    """The indices that `sort` would take, as `numpy.argsort`; with `offsets`, within segments."""
+    """The indices that `sort` would take, as `numpy.argsort`.
+
+    With `offsets` they count from the start of each segment, and are 0 for items outside all.
+    """
     return _sort("out_values", a, axis, kind, order, descending, offsets)
 
 
@@ -115,7 +124,7 @@ def topk(a: GpuArray, k: int, axis: int | None = -1, *, largest: bool = True) ->
     values, indices = empty(shape, x.dtype, x), empty(shape, I64, x)
     fields.update(out_keys=values, out_indices=indices, k=k, flags=0 if largest else SMALLEST)
     run("top_k", fields)
-    return TopK(values.owner, indices.owner)
+    return TopK(values.result, indices.result)
 
 
 def searchsorted(
@@ -132,18 +141,18 @@ def searchsorted(
         raise ValueError(f"side is 'left' or 'right', not {side!r}")
     x = array(a)
     if x.ndim != 1:
-        raise ValueError(f"the sorted array has one dimension, not the shape {x.shape}")
+        raise ValueError(f"`a` has the shape {x.shape}, but needs one dimension")
     listed = not is_device_array(v) and (np.isscalar(v) or isinstance(v, list | tuple))
     needles = to_device(np.asarray(v), x) if listed else array(v)
     haystack: Items = x
     if sorter is not None:
         if array(sorter).shape != x.shape:
-            raise ValueError("sorter must have the shape of the sorted array")
+            raise ValueError(f"`sorter` has the shape {array(sorter).shape}, but `a` {x.shape}")
         haystack = permuted(x, array(sorter))
     common = promote(x.dtype, needles.dtype)
     result = empty(needles.shape, I64, x)
     search(converted(haystack, common), x.size, converted(needles, common), result, side == "right")
-    return result.owner
+    return result.result
 
 
 def search(haystack: Items, count: int, needles: Items, out: Items, upper: bool) -> None:

@@ -17,7 +17,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _general
 from ._core import Array
-from ._libraries import Shape, empty, is_device_array
+from ._libraries import Shape, empty, is_device_array, is_simulated_array
 from ._nodes import copy
 from ._operands import Axes, Operands, allocate, each, leaves, owners
 from ._operators import OperatorLike, is_commutative
@@ -54,8 +54,13 @@ def _packed(tree: Any) -> Any:
     return _Pickled(owners(tree)) if Operands(tree).first.size == 0 else owners(tree)
 
 
+def _aligned(chunk: Any) -> Any:
+    """On the simulator, a chunk that a worker has received can lie at any byte of its message."""
+    return chunk.copy() if is_simulated_array(chunk) and chunk.ctypes.data % 16 else chunk
+
+
 def _unpacked(total: Any) -> Operands:
-    return Operands(total.total if isinstance(total, _Pickled) else total)
+    return Operands(each(_aligned, total.total if isinstance(total, _Pickled) else total))
 
 
 def _without_empty_chunks(array: Any) -> Any:
@@ -122,7 +127,7 @@ class _Fold:
         return owners(result)
 
     def _input(self, chunks: tuple[Any, ...]) -> Any:
-        return each(chunks.__getitem__, self.layout)
+        return each(lambda number: _aligned(chunks[number]), self.layout)
 
     def _allocate(self, like: Operands, extents: dict[int, int]) -> Any:
         shape = tuple(extents.get(d, n) for d, n in enumerate(like.shape))
@@ -184,7 +189,7 @@ def _split(result: Any, dtype: DType, like: Array) -> Any:
     numbers, index = itertools.count(), tuple(range(result.ndim))
 
     def field(sample: Array) -> Any:
-        meta = empty((0,) * result.ndim, sample.dtype, like).owner
+        meta = empty((0,) * result.ndim, sample.dtype, like).result
         return da.blockwise(_leaf, index, result, index, number=next(numbers), meta=meta)
 
     return each(field, allocate((0,), dtype, like, packed=False))

@@ -8,8 +8,8 @@ from operator import index
 from typing import Any, ClassVar
 
 from .. import _core
-from .._nodes import Items
-from .._types import DType
+from .._nodes import Items, arrays_of, counting, permuted
+from .._types import I64, DType
 from .iterators import IteratorBase, ProxyArray, lower
 
 Fields = dict[str, Any]
@@ -29,6 +29,21 @@ def items(name: str, x: Any, count: int | None, written: DType | None = None) ->
     if found.size is not None and found.size < count:
         raise ValueError(f"{name} has {found.size} items, but {count} are needed")
     return found
+
+
+def side_by_side(parts: list[Items], count: int | None) -> list[Items]:
+    """The operands of a transform, such that it takes just their first `count` items.
+
+    The C library's transform walks the whole of any strided array, and wants one shape for all.
+    Through indices, it reads each in row-major order.
+    """
+    views = [x for part in parts for x in arrays_of(part) if x.is_view]
+    if count is None or all(x.size == count and x.shape == views[0].shape for x in views):
+        return parts
+    return [
+        permuted(part, counting(0, I64)) if any(x.is_view for x in arrays_of(part)) else part
+        for part in parts
+    ]
 
 
 def stream_of(stream: Any) -> int | None:

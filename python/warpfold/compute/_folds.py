@@ -1,6 +1,5 @@
 """Reduce and scan."""
 
-import enum
 from typing import Any
 
 from .._core import array, find_or_build, run
@@ -9,6 +8,7 @@ from .._nodes import SEGMENTS, Items, Node, constant, device_constant
 from .._operators import OperatorLike, bind_fold
 from .._types import DType, as_dtype, is_dtype
 from ._built import Built, Fields, items, stream_of
+from .determinism import Determinism
 from .iterators import ProxyArray, ProxyValue
 
 _EXCLUSIVE = 1
@@ -16,15 +16,7 @@ _EXCLUSIVE = 1
 _ENDLESS = 2**60
 
 
-class Determinism(enum.IntEnum):
-    """Every reduction gives the same bits from run to run, on one model of GPU."""
-
-    NOT_GUARANTEED = 0
-    RUN_TO_RUN = 1
-    GPU_TO_GPU = 2
-
-
-def _initial(init: Any, untyped: DType) -> Items:
+def _initial(init: Any, untyped: DType, name: str) -> Items:
     """A Python number or tuple takes the type `untyped`."""
     if isinstance(init, ProxyArray):
         return Node("device_constant", init.dtype, (None,))
@@ -33,17 +25,26 @@ def _initial(init: Any, untyped: DType) -> Items:
             "constant", as_dtype(init.dtype if isinstance(init, ProxyValue) else init), (None,)
         )
     if is_device_array(init):
-        return device_constant(array(init))
+        return device_constant(array(init), name)
     return constant(init, as_dtype(init.dtype) if hasattr(init, "dtype") else untyped)
 
 
-def _fold(source: Items, d_out: Any, outputs: int | None, op: OperatorLike, init: Any) -> Fields:
+def _fold(
+    source: Items,
+    d_out: Any,
+    outputs: int | None,
+    op: OperatorLike,
+    init: Any,
+    init_name: str = "h_init",
+) -> Fields:
     """The accumulator has the type of the initial value, or else of the items."""
     initial = None
     if init is not None:
         typed = hasattr(init, "dtype") or is_dtype(init)
         initial = _initial(
-            init, source.dtype if typed else items("d_out", d_out, None, source.dtype).dtype
+            init,
+            source.dtype if typed else items("d_out", d_out, None, source.dtype).dtype,
+            init_name,
         )
     accumulator = (source if initial is None else initial).dtype
     return {
@@ -197,7 +198,7 @@ def segmented_reduce(
 def _scan(
     d_in: Any, d_out: Any, op: OperatorLike, init: Any, kind: str, count: int | None = None
 ) -> Fields:
-    fields = _fold(items("d_in", d_in, count), d_out, count, op, init)
+    fields = _fold(items("d_in", d_in, count), d_out, count, op, init, "init_value")
     fields.update(count=count, flags=_EXCLUSIVE if kind == "exclusive" else 0)
     return fields
 

@@ -9,7 +9,7 @@ from .._core import find_or_build, run
 from .._operators import OperatorLike, OpKind, Signature, bind, bind_test
 from .._sorting import UPPER_BOUND
 from .._types import F64, I64, DType, as_dtype, is_dtype, pack
-from ._built import Built, Fields, items, stream_of
+from ._built import Built, Fields, items, side_by_side, stream_of
 
 
 def _transform(
@@ -19,7 +19,11 @@ def _transform(
     sources = [items(name, x, count) for name, x in zip(names, inputs, strict=True)]
     out = items("d_out", d_out, count, sources[0].dtype)
     bound = bind(op, Signature(tuple(source.dtype for source in sources), out.dtype))[0]
-    fields = dict(zip(("in", "second"), sources, strict=False))
+    if not (out.dense and sources[0].dense and sources[-1].dense):
+        out, *sources = side_by_side([out, *sources], count)
+    fields: Fields = {"in": sources[0]}
+    if len(sources) == 2:
+        fields["second"] = sources[1]
     return {**fields, "out": out, "op": bound, "count": count}
 
 
@@ -91,10 +95,16 @@ def _search(
     types = (needles.dtype, haystack.dtype) if side == "upper" else (haystack.dtype, needles.dtype)
     comp = OpKind.LESS if comp is None else comp
     built_in = comp is OpKind.LESS and types[0] == types[1]
+    out = items("d_out", d_out, needle_count, I64)
+    if out.dtype.itemsize < I64.itemsize and out.dtype.kind in "iu":
+        raise (ValueError if out.dtype.kind == "u" else TypeError)(
+            f"d_out holds {out.dtype}, which is too narrow for every index: use a pointer-sized "
+            "unsigned integer, np.uintp"
+        )
     return {
         "sorted": haystack,
         "needles": needles,
-        "out": items("d_out", d_out, needle_count, I64),
+        "out": out,
         "less": None if built_in else bind_test(comp, *types),
         "flags": UPPER_BOUND if side == "upper" else 0,
         "count": count,

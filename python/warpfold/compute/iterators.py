@@ -1,6 +1,7 @@
 """Iterators, which fuse into an algorithm's kernel. Adding an integer moves one on."""
 
 import copy
+from collections.abc import Hashable
 from operator import index
 from typing import Any, Literal, TypeVar
 
@@ -17,6 +18,7 @@ __all__ = [
     "ConstantIterator",
     "CountingIterator",
     "DiscardIterator",
+    "IteratorBase",
     "PermutationIterator",
     "ReverseIterator",
     "ShuffleIterator",
@@ -55,6 +57,16 @@ class IteratorBase:
         return moved
 
     advance = __add__
+
+    @property
+    def kind(self) -> Hashable:
+        """Equal for iterators that differ only in their values and addresses, and share a build."""
+        return type(self).__name__, lower(self).key
+
+    @property
+    def value_type(self) -> DType:
+        """The type of its items."""
+        return lower(self).dtype
 
     def _lower(self, offset: int, written: DType | None) -> Items:
         raise NotImplementedError
@@ -182,7 +194,12 @@ class PermutationIterator(IteratorBase):
         self._parts = _checked(values), _checked(indices)
 
     def _lower(self, offset: int, written: DType | None) -> Items:
-        return _nodes.permuted(lower(self._parts[0], 0, written), lower(self._parts[1], offset))
+        indices = lower(self._parts[1], offset)
+        if written is not None:
+            # This tells them apart from the arrays of the output that are written.
+            for array in _nodes.arrays_of(indices):
+                array.readonly = True
+        return _nodes.permuted(lower(self._parts[0], 0, written), indices)
 
 
 class ReverseIterator(IteratorBase):
