@@ -1,5 +1,6 @@
 """The interface of cuda.compute. Each algorithm runs at once, built, and after pickling."""
 
+import importlib
 import pickle
 from pathlib import Path
 
@@ -163,6 +164,29 @@ def test_sorts(call, name, how, key):
     same((keys, values), (HOST[order], order))
 
 
+@pytest.mark.parametrize(("begin", "end"), [(0, 0), (5, 5), (32, None)])
+def test_a_sort_by_no_bits_keeps_the_order(begin, end):
+    how = {"num_items": N - 1, "begin_bit": begin, "end_bit": end}
+    keys, values = poisoned(N), poisoned(N, "i8")
+    operands = {"d_in_keys": put(HOST), "d_in_values": put(np.arange(2 * N))[::2]}
+    operands |= {"d_out_keys": keys, "d_out_values": values}
+    compute.radix_sort(order=SortOrder.DESCENDING, **operands, **how)
+    same((keys, values), (np.append(HOST[:-1], np.int32(77)), [*range(0, 2 * N - 2, 2), 77]))
+
+    doubled = compute.DoubleBuffer(put(HOST), poisoned(N))
+    built = compute.make_radix_sort(d_in_keys=doubled, order=SortOrder.ASCENDING)
+    in_two_phases(built, d_in_keys=doubled, **how)
+    same(doubled.current()[:-1], HOST[:-1])
+
+
+def test_a_transform_takes_only_num_items_of_strided_arrays():
+    out, grid = poisoned(N), poisoned((100, 400))
+    compute.unary_transform(d_in=put(HOST)[::2], d_out=out, op=OpKind.IDENTITY, num_items=9)
+    same(out, np.concatenate([HOST[:18:2], np.full(N - 9, 77, "i4")]))
+    compute.unary_transform(d_in=put(HOST)[::-1], d_out=grid[:, ::2], op="a", num_items=N)
+    same(grid[:, ::2], HOST[::-1].reshape(100, 200))
+
+
 def test_double_buffers(call):
     host = numbers(10**5 if SIMULATED else 10**6, low=-(2**31), high=2**31)
     keys = compute.DoubleBuffer(put(host), poisoned(host.size))
@@ -268,6 +292,51 @@ def test_bounds(call, name, side):
             comp=comp,
         )
         same(out, np.searchsorted(items, HOST[:50], side).astype("u8"))
+
+
+def test_bounds_refuse_a_narrow_index():
+    for dtype, error in (("u4", ValueError), ("i4", TypeError)):
+        with pytest.raises(error, match="d_out .* pointer-sized unsigned integer"):
+            compute.make_lower_bound(d_data="i4", d_values="i4", d_out=dtype)
+
+
+def test_the_modules_of_cuda_compute():
+    for module, name in [
+        ("algorithms", "reduce_into"),
+        ("algorithms", "DoubleBuffer"),
+        ("determinism", "Determinism"),
+        ("iterators", "ZipIterator"),
+        ("struct", "gpu_struct"),
+    ]:
+        found = importlib.import_module(f"warpfold.compute.{module}")
+        assert getattr(found, name) is getattr(compute, name)
+    assert compute.typing.IteratorT.__bound__ is compute.iterators.IteratorBase
+
+
+def test_an_iterators_kind_ignores_values_but_not_types_or_code():
+    def made(n):
+        x, counting = put(HOST[:n]), compute.CountingIterator(np.int32(n))
+        return [
+            counting,
+            compute.CountingIterator(np.int64(n)),
+            compute.ConstantIterator(np.int32(n)),
+            compute.ReverseIterator(x),
+            compute.ReverseIterator(counting),
+            compute.ZipIterator(x, counting),
+            compute.PermutationIterator(x, counting),
+            compute.CacheModifiedInputIterator(x, "stream"),
+            compute.CacheModifiedInputIterator(x, "global"),
+            compute.ShuffleIterator(n),
+            compute.DiscardIterator(x),
+            compute.TransformIterator(counting, lambda a: a + 1),
+            compute.TransformIterator(counting, lambda a: a + 2),
+            compute.TransformOutputIterator(x, lambda a: a + 1, np.int32),
+        ]
+
+    kinds = [iterator.kind for iterator in made(5)]
+    assert kinds == [iterator.kind for iterator in made(9)]
+    assert len(set(kinds)) == len(kinds)
+    assert [iterator.value_type for iterator in made(5)[:2]] == [np.int32, np.int64]
 
 
 def test_input_iterators():

@@ -1,50 +1,44 @@
 """The interface of NVIDIA's cuda.compute, on Warpfold. docs/python.md lists the differences."""
 
 from .. import cache as _cache
-from .._structs import gpu_struct
-from . import op, types
-from ._built import deserialize, serialize
-from ._folds import (
-    Determinism,
-    exclusive_scan,
-    inclusive_scan,
-    make_exclusive_scan,
-    make_inclusive_scan,
-    make_reduce_into,
-    make_segmented_reduce,
-    reduce_into,
-    segmented_reduce,
-)
-from ._maps import (
-    binary_transform,
-    histogram_even,
-    lower_bound,
-    make_binary_transform,
-    make_histogram_even,
-    make_lower_bound,
-    make_unary_transform,
-    make_upper_bound,
-    unary_transform,
-    upper_bound,
-)
-from ._selections import (
-    make_select,
-    make_three_way_partition,
-    make_unique_by_key,
-    select,
-    three_way_partition,
-    unique_by_key,
-)
-from ._sorts import (
+from . import algorithms, determinism, iterators, op, struct, types, typing
+from .algorithms import (
     DoubleBuffer,
     SortOrder,
+    binary_transform,
+    deserialize,
+    exclusive_scan,
+    histogram_even,
+    inclusive_scan,
+    lower_bound,
+    make_binary_transform,
+    make_exclusive_scan,
+    make_histogram_even,
+    make_inclusive_scan,
+    make_lower_bound,
     make_merge_sort,
     make_radix_sort,
+    make_reduce_into,
+    make_segmented_reduce,
     make_segmented_sort,
+    make_select,
+    make_three_way_partition,
+    make_unary_transform,
+    make_unique_by_key,
+    make_upper_bound,
     merge_sort,
     radix_sort,
+    reduce_into,
+    segmented_reduce,
     segmented_sort,
+    select,
+    serialize,
+    three_way_partition,
+    unary_transform,
+    unique_by_key,
+    upper_bound,
 )
+from .determinism import Determinism
 from .iterators import (
     CacheModifiedInputIterator,
     ConstantIterator,
@@ -60,6 +54,7 @@ from .iterators import (
     ZipIterator,
 )
 from .op import OpKind, RawOp
+from .struct import gpu_struct
 
 __all__ = [
     "CacheModifiedInputIterator",
@@ -79,13 +74,16 @@ __all__ = [
     "TransformIterator",
     "TransformOutputIterator",
     "ZipIterator",
+    "algorithms",
     "binary_transform",
     "clear_all_caches",
     "deserialize",
+    "determinism",
     "exclusive_scan",
     "gpu_struct",
     "histogram_even",
     "inclusive_scan",
+    "iterators",
     "lower_bound",
     "make_binary_transform",
     "make_exclusive_scan",
@@ -110,8 +108,10 @@ __all__ = [
     "segmented_sort",
     "select",
     "serialize",
+    "struct",
     "three_way_partition",
     "types",
+    "typing",
     "unary_transform",
     "unique_by_key",
     "upper_bound",

@@ -1,12 +1,14 @@
 """The sorts. All are stable."""
 
 import enum
+from operator import index
 from typing import Any
 
 from .._core import Array, find_or_build, run
+from .._nodes import zipped
 from .._operators import OperatorLike, OpKind, bind_test
 from .._sorting import DESCENDING
-from ._built import Built, Fields, items, stream_of
+from ._built import Built, Fields, items, side_by_side, stream_of
 from ._folds import segment_fields
 
 Lanes = tuple[Any, Any, Any, Any]
@@ -137,9 +139,29 @@ def _radix_sort(
     begin: int | None = None,
     end: int | None = None,
 ) -> Fields:
-    if end is not None and not 0 <= (begin or 0) < end:
-        raise ValueError(f"the bits from {begin or 0} to {end} are no range")
-    return _sort(lanes, SortOrder(order), count) | {"begin_bit": begin, "end_bit": end}
+    fields = _sort(lanes, SortOrder(order), count)
+    if begin is None and end is None:
+        return fields
+    width = 8 * fields["keys"].dtype.itemsize
+    begin, end = 0 if begin is None else index(begin), width if end is None else index(end)
+    if not 0 <= begin <= end <= width:
+        raise ValueError(
+            f"begin_bit {begin} and end_bit {end} are no range within the keys' {width} bits"
+        )
+    return fields | {"begin_bit": begin, "end_bit": end}
+
+
+def _has_no_bits(fields: Fields) -> bool:
+    return "end_bit" in fields and fields["begin_bit"] == fields["end_bit"]
+
+
+def _keep_order(fields: Fields, lanes: Lanes, stream: Any) -> None:
+    """The sort by no bits, which the C library lacks. All keys are equal, so it is a copy."""
+    names, count = [name for name in ("keys", "values") if name in fields], fields["count"]
+    pairs = [zipped([fields[prefix + name] for name in names]) for prefix in ("", "out_")]
+    source, target = side_by_side([*pairs], count)
+    run("transform", {"in": source, "out": target, "count": count}, stream_of(stream))
+    _flip(lanes)
 
 
 class RadixSort(_Sort):
@@ -160,6 +182,11 @@ class RadixSort(_Sort):
     ) -> int:
         lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
         fields = _radix_sort(lanes, self._order(), num_items, begin_bit, end_bit)
+        if _has_no_bits(fields):
+            size = self._call(fields, temp_storage, stream, launch=False)
+            if temp_storage is not None:
+                _keep_order(fields, lanes, stream)
+            return size
         return self._sort(fields, lanes, temp_storage, stream)
 
 
@@ -191,7 +218,8 @@ def radix_sort(
 ) -> None:
     """Sorts numbers, by all their bits or by those from `begin_bit` to before `end_bit`."""
     lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-    _run(_radix_sort(lanes, order, num_items, begin_bit, end_bit), lanes, stream)
+    fields = _radix_sort(lanes, order, num_items, begin_bit, end_bit)
+    (_keep_order if _has_no_bits(fields) else _run)(fields, lanes, stream)
 
 
 def _segmented_sort(
