@@ -337,6 +337,8 @@ def test_an_iterators_kind_ignores_values_but_not_types_or_code():
     assert kinds == [iterator.kind for iterator in made(9)]
     assert len(set(kinds)) == len(kinds)
     assert [iterator.value_type for iterator in made(5)[:2]] == [np.int32, np.int64]
+    with pytest.raises(TypeError, match="output_value_type"):
+        _ = compute.TransformOutputIterator(put(HOST), "a").value_type
 
 
 def test_input_iterators():

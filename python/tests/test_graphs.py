@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from arrays import SIMULATED, OnlyInterface, numbers, put, same
+from arrays import SIMULATED, OnlyInterface, get, numbers, put, same
 
 import warpfold as wf
 from warpfold import _libraries, compute
@@ -181,6 +181,8 @@ def test_a_graph_holds_what_it_uses_until_it_is_destroyed(graph):
     deadline = time.monotonic() + 20
     while any(array() is not None for array in held):
         assert time.monotonic() < deadline
+        # The driver lets go in its own time, once it knows that the replay has ended.
+        get(out)
         time.sleep(0.01)
         gc.collect()
 

@@ -9,7 +9,7 @@ from arrays import numbers, put
 import warpfold as wf
 from warpfold import compute
 
-C_NAMES = re.compile(r"\b(args|desc)\.|WF_|wf_|std::|\bnull\b|\b[iuf](8|16|32|64)\b|_core")
+C_NAMES = re.compile(r"\b(args|desc)\b|WF_|wf_|std::|\bnull\b|\b[iuf](8|16|32|64)\b|_core")
 Pair = wf.gpu_struct({"x": "i4", "y": "f4"})
 
 
@@ -58,6 +58,12 @@ def sort_with(**changes):
         (lambda x: histogram_with(num_output_levels=1), "there are no bins"),
         (lambda x: histogram_with(d_histogram=zeros(4, "i1")), "`d_histogram` is too narrow"),
         (lambda x: sort_with(end_bit=33), "end_bit 33 .* 32 bits"),
+        (
+            lambda x: sort_with(d_in_keys=zeros(9, "c8"), d_out_keys=zeros(9, "c8"), end_bit=3),
+            "the call has a bit range",
+        ),
+        (lambda x: wf.sum(x, initial=np.zeros(3)), "`initial` is one value"),
+        (lambda x: scan_with(init_value=np.zeros(3)), "`init_value` is one value"),
         (lambda x: sort_with(begin_bit=-1), "begin_bit -1"),
         (lambda x: sort_with(d_out_keys=zeros(9, Pair.dtype)), "`d_out_keys`"),
         (

@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._libraries import Shape, is_device_array, is_simulated_array
-from ._nodes import AXES, Items, broadcast, device_constant
+from ._nodes import AXES, Items, broadcast, check_one_value, device_constant
 from ._operands import (
     Axes,
     GpuArray,
@@ -73,6 +73,7 @@ def reduce(
     if on_device(init):
         fields["init"] = _initial_values(Operands(init, shape))
     elif init is not None:
+        check_one_value(init, "init")
         fields["init"] = fold.initial(init)
     elif offsets is not None and out is None and builtin_of(op) in (None, MIN, MAX):
         _zero(result)
@@ -139,6 +140,7 @@ def scan(
     if on_device(init):
         fields["init"] = device_constant(_core.array(init), "init")
     elif init is not None:
+        check_one_value(init, "init")
         fields["init"] = fold.initial(init)
     if offsets is not None and out is None:
         _zero(result)

@@ -72,5 +72,7 @@ def reword(text: bytes) -> str:
     message = re.sub(r"\b(?:args|desc)\.(\w+)(?:\[\d+\])?", field, message)
     message = re.sub(r"\bWF_(\w+)", lambda found: _OPERATORS.get(found[1], found[1]), message)
     message = re.sub(r"\b(i|u|f|bf)(8|16|32|64)\b", lambda m: _TYPES[m[1]] + m[2], message)
-    message = message.replace(" is null, but ", " is not given, but ")
+    message = message.replace(" is null, but ", " is not given, but ").replace(
+        "args has", "the call has"
+    )
     return message if function.startswith("_") or function == "reword" else f"{function}: {message}"

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from . import _core
 from ._core import Array
 from ._libraries import Shape
@@ -11,6 +13,8 @@ from ._types import I64, DType, pack, struct
 
 # wf_domain.
 AXES, SEGMENTS = 1, 2
+
+_ARRAYS = Array, np.ndarray
 
 
 class Node:
@@ -69,9 +73,13 @@ def constant(value: Any, dtype: DType) -> Node:
     return Node("constant", dtype, (pack(value, dtype),))
 
 
-def device_constant(value: Array, name: str) -> Node:
-    if value.size != 1:
+def check_one_value(value: Any, name: str) -> None:
+    if isinstance(value, _ARRAYS) and value.size != 1:
         raise ValueError(f"`{name}` is one value, not an array of shape {value.shape}")
+
+
+def device_constant(value: Array, name: str) -> Node:
+    check_one_value(value, name)
     return Node("device_constant", value.dtype, (value.restride((), (), 0, False),))
 
 

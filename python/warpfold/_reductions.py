@@ -8,7 +8,7 @@ import numpy as np
 from . import _general
 from ._core import array, reduce_all, run
 from ._libraries import empty, is_device_array
-from ._nodes import AXES, Items, broadcast, constant, mapped, zipped
+from ._nodes import AXES, Items, broadcast, check_one_value, constant, mapped, zipped
 from ._operands import Axes, GpuArray, check_output, reduced
 from ._operators import AND, ARGMAX, ARGMIN, MAX, MIN, OR, PLUS, TIMES, OpKind
 from ._types import BOOL, BUILTINS, I64, DType, as_dtype, promote
@@ -74,6 +74,7 @@ def _reduce(
         if where is not True:
             fields["in"] = _masked(x, where, _IDENTITIES.get(op, initial), work)
     if initial is not None:
+        check_one_value(initial, "initial")
         if is_device_array(initial):
             raise TypeError("`initial` is a host value; warpfold.reduce takes one on the GPU")
         fields["init"] = constant(initial, work)

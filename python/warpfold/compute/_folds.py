@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core import array, find_or_build, run
 from .._libraries import is_device_array
-from .._nodes import SEGMENTS, Items, Node, constant, device_constant
+from .._nodes import SEGMENTS, Items, Node, check_one_value, constant, device_constant
 from .._operators import OperatorLike, bind_fold
 from .._types import DType, as_dtype, is_dtype
 from ._built import Built, Fields, items, stream_of
@@ -26,6 +26,7 @@ def _initial(init: Any, untyped: DType, name: str) -> Items:
         )
     if is_device_array(init):
         return device_constant(array(init), name)
+    check_one_value(init, name)
     return constant(init, as_dtype(init.dtype) if hasattr(init, "dtype") else untyped)
 
 

@@ -164,6 +164,15 @@ class TransformIterator(IteratorBase):
         dtype = None if value_type is None else as_dtype(value_type)
         self._parts = _checked(underlying), transform_op, dtype, "in" if is_input else "out"
 
+    @property
+    def value_type(self) -> DType:
+        _, op, dtype, direction = self._parts
+        if direction == "out" and dtype is None and declared_operand(op) is None:
+            raise TypeError(
+                "this output takes an algorithm's type, unless output_value_type is given"
+            )
+        return super().value_type
+
     def _lower(self, offset: int, written: DType | None) -> Items:
         underlying, op, dtype, direction = self._parts
         if direction == "in":
