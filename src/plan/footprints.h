@@ -50,8 +50,8 @@ class Footprints {
   void check(const void* temp, uint64_t temp_bytes) const;
 
  private:
-  // It allocates only for more.
-  fmt::basic_memory_buffer<Footprint, 32> all_;
+  // Every compute initialises so many, and allocates only for more.
+  fmt::basic_memory_buffer<Footprint, 12> all_;
 };
 
 }  // namespace wf
