@@ -212,15 +212,21 @@ void check_cases(std::span<const Case> cases) {
   }
 }
 
-TEST(BuiltinPairs, GiveNumPysValues) {
+// The whole table takes minutes to compile, so it is dealt to tests that can run side by side.
+constexpr size_t kShares = 6;
+class BuiltinPairs : public testing::TestWithParam<size_t> {};
+INSTANTIATE_TEST_SUITE_P(, BuiltinPairs, testing::Range<size_t>(0, kShares));
+
+TEST_P(BuiltinPairs, GiveNumPysValues) {
   // With four iterators each, so many fill a tree.
   constexpr size_t kBatch = 60;
   std::vector<Case> cases = all_cases();
   ASSERT_EQ(cases.size(), 7 * 15 * 15 + 3 * (9 * 9 - 2 * 4));
   Random random(1);
   std::shuffle(cases.begin(), cases.end(), random);
-  cases.resize(std::min<size_t>(cases.size(), rounds(static_cast<int>(cases.size()))));
-  for (size_t first = 0; first < cases.size(); first += kBatch)
+  cases.resize(
+      std::clamp<size_t>(rounds(static_cast<int>(cases.size())), kShares * kBatch, cases.size()));
+  for (size_t first = GetParam() * kBatch; first < cases.size(); first += kShares * kBatch)
     check_cases(std::span(cases).subspan(first, std::min(kBatch, cases.size() - first)));
   NEEDS_GPU();
 }
