@@ -4,7 +4,8 @@ import re
 import string
 from collections.abc import Sequence
 
-from ._types import BF16, BUILTINS, F16, DType, alignment, members
+from . import _cxx_text
+from ._types import BF16, BUILTINS, F16, I64, U64, DType, alignment, members
 
 _NAMES = dict(
     zip(
@@ -24,68 +25,166 @@ _HEADERS = {
     "__nv_bfloat16": "cuda_bf16.h",
     "cuda::std::complex": "cuda/std/complex",
 }
+# The types that C++ tells apart from those of the same size and sign.
+_ALIASES = {"char": BUILTINS[1], "long": I64, "unsigned long": U64}
+_KEYWORDS = frozenset(
+    """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+    char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue decltype default delete do double dynamic_cast else enum explicit export
+    extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq
+    nullptr operator or or_eq private protected public register reinterpret_cast requires return
+    short signed sizeof static static_assert static_cast struct switch template this thread_local
+    throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t
+    while xor xor_eq NULL
+    """.split()  # noqa: SIM905
+)
+_REPORT = re.compile(r'static assertion failed with "wf_returns (\d+)"')
+
+
+def _member(field: str) -> str:
+    """A field's name in C++."""
+    if not field.isidentifier():
+        raise ValueError(
+            f"the field {field!r} has no name that C++ could use: rename it to an identifier"
+        )
+    usable = field.isascii() and field not in _KEYWORDS
+    return field if usable else f"wf_field_{field.encode().hex()}"
+
+
+def _converts(source: DType, target: DType) -> bool:
+    """By value, and a struct member by member."""
+    parts, places = members(source), members(target)
+    if parts or places:
+        return len(parts) == len(places) and all(map(_converts, parts, places))
+    if source in _NAMES and target in _NAMES:
+        return source.kind != "c" or target.kind == "c"
+    return source == target
 
 
 class _Declarations:
-    def __init__(self) -> None:
+    """The structs of one operator. Those of the operands convert to those of the result."""
+
+    def __init__(self, result: DType) -> None:
         self.lines: list[str] = []
-        self._names = dict(_NAMES)
+        self.names = dict(_NAMES)
+        self.fields: set[str] = set()
+        self._targets: list[DType] = []
+        self.name(result)
+        self._targets = [dtype for dtype in self.names if dtype.names]
 
     def name(self, dtype: DType) -> str:
-        if dtype not in self._names:
+        if dtype not in self.names:
             body = self._body(dtype)
-            name = self._names[dtype] = f"wf_type_{len(self.lines)}"
+            body += "".join(
+                self._conversion(dtype, t) for t in self._targets if _converts(dtype, t)
+            )
+            name = self.names[dtype] = f"wf_type_{len(self.lines)}"
             equality = f"bool operator==(const {name}&) const = default;"
             self.lines.append(f"struct alignas({alignment(dtype)}) {name} {{ {body} {equality} }};")
-        return self._names[dtype]
+        return self.names[dtype]
 
     def _body(self, dtype: DType) -> str:
         if dtype.names is None:
             return f"unsigned char bytes[{dtype.itemsize}];"
+        self.fields.update(dtype.names)
         fields = []
         for name in dtype.names:
-            if not (name.isascii() and name.isidentifier()):
-                raise ValueError(f"the field {name!r} has no name that C++ could use")
             extents = "".join(f"[{extent}]" for extent in dtype[name].shape)
-            fields.append(f"{self.name(dtype[name].base)} {name}{extents};")
+            fields.append(f"{self.name(dtype[name].base)} {_member(name)}{extents};")
         return " ".join(fields)
+
+    def _conversion(self, source: DType, target: DType) -> str:
+        value = self._converted("(*this)", source, target)
+        return f" [[maybe_unused]] operator {self.names[target]}() const {{ return {value}; }}"
+
+    def _converted(self, value: str, source: DType, target: DType) -> str:
+        parts = members(source)
+        if not parts:
+            return f"({self.names[target]})({self.computed(source)}){value}"
+        paths = [f".{_member(name)}" for name in source.names or ()]
+        paths = paths or [f"[{i}]" for i in range(len(parts))]
+        converted = map(self._converted, [value + path for path in paths], parts, members(target))
+        return "{" + ", ".join(converted) + "}"
 
     def computed(self, dtype: DType) -> str:
         return "float" if dtype in (F16, BF16) else self.name(dtype)
 
 
-def wrap(
-    name: str,
-    text: str,
-    operands: Sequence[DType],
-    result: DType,
-    spread: bool,
-    state: DType | None,
-) -> str:
-    """The operands are a, b, c and so on. See _operators.Signature."""
-    types = _Declarations()
-    pointers = [f"const {types.name(dtype)}* in{i}" for i, dtype in enumerate(operands)]
-    values = [(dtype, f"*in{i}") for i, dtype in enumerate(operands)]
-    if spread:
-        fields = zip(members(operands[0]), operands[0].names or (), strict=True)
-        values = [(dtype, f"in0->{field}") for dtype, field in fields]
-    if len(values) > len(string.ascii_lowercase):
-        raise ValueError("a C++ string has at most 26 operands")
-    named = list(zip(string.ascii_lowercase, values, strict=False))
-    if state is not None:
-        pointers.insert(0, f"const {types.name(state)}* state")
-        named.append(("state", (state, "*state")))
-    parameters = ", ".join(f"const {types.computed(dtype)}& {n}" for n, (dtype, _) in named)
-    arguments = ", ".join(value for _, (_, value) in named)
+class Source:
+    """The text as a function of the operands a, b, c and so on. See _operators.Signature."""
 
-    body = text if re.search(r"\breturn\b", text) else f"return {text}\n;"
-    stored = types.name(result)
-    source = (
-        f"using Result = {types.computed(result)};\n"
-        f"__device__ Result wf_body({parameters}) {{\n{body}\n}}\n}}\n"
-        f'extern "C" __device__ void {name}({", ".join(pointers)}, {stored}* out) {{\n'
-        f"  *out = wf_body({arguments});\n}}\n"
-    )
-    source = "\n".join(["namespace {", *types.lines, source])
-    includes = [f"#include <{header}>\n" for word, header in _HEADERS.items() if word in source]
-    return "".join(includes) + source
+    def __init__(
+        self, text: str, operands: Sequence[DType], result: DType, spread: bool, state: DType | None
+    ) -> None:
+        types = self._types = _Declarations(result)
+        self._stored = types.name(result)
+        self._result = types.computed(result)
+        self._pointers = [f"const {types.name(dtype)}* in{i}" for i, dtype in enumerate(operands)]
+        values = [(dtype, f"*in{i}") for i, dtype in enumerate(operands)]
+        if spread:
+            fields = zip(members(operands[0]), operands[0].names or (), strict=True)
+            values = [(dtype, f"in0->{_member(field)}") for dtype, field in fields]
+        if len(values) > len(string.ascii_lowercase):
+            raise ValueError("a C++ string has at most 26 operands")
+        named = list(zip(string.ascii_lowercase, values, strict=False))
+        if state is not None:
+            self._pointers.insert(0, f"const {types.name(state)}* state")
+            named.append(("state", (state, "*state")))
+        self._parameters = ", ".join(f"const {types.computed(t)}& {n}" for n, (t, _) in named)
+        self._arguments = ", ".join(value for _, (_, value) in named)
+
+        text = _cxx_text.with_members_renamed(
+            text.removeprefix("\ufeff"), lambda n: _member(n) if n in types.fields else n
+        )
+        self._body = text if _cxx_text.is_body(text) else f"return {text}\n;"
+
+    def _module(self, declarations: str, returned: str, rest: str) -> bytes:
+        # The line directive makes the compiler's log count the lines of the user's own text.
+        source = "\n".join(
+            [
+                "namespace {",
+                *self._types.lines,
+                f"using Result = {self._result};",
+                declarations,
+                f"__device__ {returned} wf_body({self._parameters}) {{",
+                '#line 1 "your operator"',
+                self._body,
+                "}\n}",
+                rest,
+            ]
+        )
+        includes = [f"#include <{header}>\n" for word, header in _HEADERS.items() if word in source]
+        return ("".join(includes) + source).encode()
+
+    def operator(self, name: str) -> bytes:
+        """A module that defines `name`, with the C library's signature."""
+        parameters = ", ".join([*self._pointers, f"{self._stored}* out"])
+        entry = f'extern "C" __device__ void {name}({parameters})'
+        return self._module("", "Result", f"{entry} {{ *out = wf_body({self._arguments}); }}\n")
+
+    def _candidates(self) -> list[tuple[str, DType]]:
+        """The types that the text can return. Naming another would cost its header."""
+        seen = "\n".join([*self._types.lines, self._parameters, self._body])
+        absent = [word for word in _HEADERS if word not in seen]
+        named = [(name, dtype) for dtype, name in self._types.names.items()]
+        return [pair for pair in named if not pair[0].startswith((*absent,))] + [*_ALIASES.items()]
+
+    def probe(self) -> bytes:
+        """A module that fails to compile, with a log that names the type of each return value."""
+        checks = "".join(
+            f'static_assert(!wf_same<T, {name}>, "wf_returns {i}");\n'
+            for i, (name, _) in enumerate(self._candidates())
+        )
+        declarations = (
+            "template <class A, class B> constexpr bool wf_same = false;\n"
+            "template <class A> constexpr bool wf_same<A, A> = true;\n"
+            f"template <class T> struct wf_report {{\n{checks}}};\n"
+            "struct wf_any { template <class T, int = sizeof(wf_report<T>)> wf_any(T) {} };"
+        )
+        return self._module(declarations, "wf_any", "static_assert(false);\n")
+
+    def returned_types(self, log: str) -> list[DType]:
+        """From the log of the probe."""
+        candidates = self._candidates()
+        return [candidates[int(number)][1] for number in _REPORT.findall(log)]

@@ -169,7 +169,7 @@ def transform(
         if wanted is not None:
             raise TypeError("give dtype or out, not both")
         wanted = target.items(False).dtype
-    fields, returned = applied(op, given, walked, wanted)
+    fields, returned = applied(op, given, walked, wanted, dtype is not None)
     result = outputs(out, given.shape, returned, given.first)
     extent = {"shape": given.shape} if walked else {"count": math.prod(given.shape)}
     _core.run("transform", {**fields, "out": result.items(walked), **extent})

@@ -5,6 +5,7 @@ Nothing here imports Numba. Device arrays count only by their types, since they 
 
 import dis
 import enum
+import functools
 import hashlib
 import sys
 import types
@@ -39,6 +40,17 @@ class FrozenFunction:
     scope: dict[str, Any] = field(default_factory=dict)
     cells: tuple[Any, ...] = ()
     defaults: tuple[Any, ...] = ()
+    keyword_defaults: dict[str, Any] = field(default_factory=dict)
+    # What a Numba decorator declares: signatures, and the types of variables.
+    signatures: tuple[Any, ...] = ()
+    variables: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class FrozenPartial:
+    function: Any
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 @dataclass
@@ -74,6 +86,12 @@ def _inspect(code: types.CodeType) -> tuple[str, list[str], list[str]]:
     parameters = code.co_argcount, code.co_kwonlyargcount, code.co_flags & 0xC, code.co_varnames
     text = repr((code.co_code, constants, code.co_names, code.co_freevars, parameters))
     return hashlib.sha256(text.encode()).hexdigest(), sorted(loaded), sorted(used)
+
+
+def declared_signatures(value: Any) -> tuple[Any, ...]:
+    """Those to which a Numba decorator confines a function."""
+    confined = hasattr(value, "py_func") and not getattr(value, "_can_compile", True)
+    return tuple(value.nopython_signatures) if confined else ()
 
 
 def _hint(function: Any, name: str | None) -> DType | None:
@@ -120,27 +138,38 @@ class Meaning:
         self._guards.append((holder, name, value))
         return self._freeze(value, names)
 
-    def _function(self, function: Any, outermost: bool = False) -> FrozenFunction:
-        if function in self._seen:
-            known: FrozenFunction = self._seen[function]
+    def _function(self, given: Any, outermost: bool = False) -> FrozenFunction:
+        """From a function, or from what Numba's decorators make of one."""
+        function = getattr(given, "py_func", given)
+        signatures, variables = declared_signatures(given), dict(getattr(given, "locals", {}))
+        visit = given if signatures or variables else function
+        if visit in self._seen:
+            known: FrozenFunction = self._seen[visit]
             known.recursive |= not known.finished
-            self._tokens.append(list(self._seen).index(function))
+            self._tokens.append(list(self._seen).index(visit))
             return known
-        frozen = self._seen[function] = FrozenFunction(function.__code__)
+        frozen = self._seen[visit] = FrozenFunction(function.__code__)
+        if signatures or variables:
+            frozen.signatures, frozen.variables = signatures, variables
+            self._tokens.append(repr((signatures, variables)))
         digest, loaded, used = _inspect(function.__code__)
         self._tokens.append(digest)
         if not outermost:
-            self._guards += [
-                (function, n, getattr(function, n)) for n in ("__code__", "__defaults__")
-            ]
+            parts = "__code__", "__defaults__", "__kwdefaults__"
+            self._guards += [(function, part, getattr(function, part)) for part in parts]
         scope = {name: self._read(function.__globals__, name, used) for name in loaded}
         frozen.scope = {name: value for name, value in scope.items() if value is not ...}
         frozen.cells = tuple(
             self._read(c, "cell_contents", used) for c in function.__closure__ or ()
         )
         frozen.defaults = self._freeze(function.__defaults__ or (), used)
+        frozen.keyword_defaults = self._keywords(function.__kwdefaults__ or {}, used)
         frozen.finished = True
         return frozen
+
+    def _keywords(self, given: dict[str, Any], names: list[str]) -> dict[str, Any]:
+        self._tokens += given
+        return {name: self._read(given, name, names) for name in given}
 
     def _module(self, module: types.ModuleType, names: list[str]) -> FrozenModule:
         """Holds those of its attributes that the function has a name for."""
@@ -200,8 +229,12 @@ class Meaning:
             return self._capture(value)
         elif name := _library_name(value):
             note(("library", name))
-        elif isinstance(function := getattr(value, "py_func", value), types.FunctionType):
-            return self._function(function)
+        elif isinstance(getattr(value, "py_func", value), types.FunctionType):
+            return self._function(value)
+        elif isinstance(value, functools.partial):
+            note("partial")
+            function, arguments = self._freeze((value.func, value.args), names)
+            return FrozenPartial(function, arguments, self._keywords(value.keywords, names))
         else:
             _pinned[id(value)] = value
             note((_PROCESS, id(value)))

@@ -4,12 +4,11 @@ Structs are named tuples there, and 16-bit floats are float32. Everything is inl
 function, whose first parameter is the state in which captured arrays are found.
 """
 
-import inspect
+import keyword
 import threading
 import types as python_types
-from collections import namedtuple
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,24 +16,26 @@ from llvmlite import ir
 from numba import cuda
 from numba.cuda import cudaimpl, types
 from numba.cuda.core.errors import TypingError
-from numba.cuda.extending import core_models, intrinsic, register_model
+from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import as_dtype, from_dtype
 
-from ._core import CompileError
-from ._meaning import Captured, FrozenFunction, FrozenModule
-from ._structs import Struct
+from . import _numba_errors, _numba_rewrite  # noqa: F401 (importing it registers it with Numba)
+from ._meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
+from ._numba_arithmetic import Arithmetic, Value
+from ._numba_helpers import LOWEST_ARCH, Helper, Partial
+from ._numba_scalars import Scalar, described, number_of
+from ._numba_steps import Operation
+from ._structs import Struct, new_tuple_class
 from ._types import BF16, F16, DType, is_tuple, members, offsets, struct
 
-# The linker takes LTO-IR of this architecture for any later one.
-_LOWEST_ARCH = (7, 5)
 _I16, _I32, _I64, _FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _lock = threading.Lock()
 
 
 @cache
 def _tuple_class(dtype: DType) -> Any:
-    made: Any = namedtuple("Struct", dtype.names or (), rename=True)  # type: ignore[misc]
-    made._dtype = dtype  # type: ignore[attr-defined]
+    made: Any = new_tuple_class("Struct", dtype.names or ())
+    made.__dtype__ = dtype
     return made
 
 
@@ -48,14 +49,28 @@ def _numba_type(dtype: DType) -> Any:
 
 
 def _dtype_of(kind: Any) -> DType:
+    if isinstance(kind, Scalar):
+        return kind.number.shown
     kind = types.unliteral(kind)
-    if isinstance(kind, types.BaseNamedTuple) and hasattr(kind.instance_class, "_dtype"):
-        return kind.instance_class._dtype  # type: ignore[no-any-return]
+    if isinstance(kind, types.BaseNamedTuple) and hasattr(kind.instance_class, "__dtype__"):
+        return kind.instance_class.__dtype__  # type: ignore[no-any-return]
     if isinstance(kind, types.BaseTuple):
         return struct(tuple(map(_dtype_of, kind)), getattr(kind, "fields", None))
     if not isinstance(kind, types.Number | types.Boolean | types.Record):
         raise TypingError(f"an operator returns a number, a tuple or a struct, not {kind}")
     return as_dtype(kind)  # type: ignore[no-any-return]
+
+
+def _check_converts(kind: Any, dtype: DType) -> None:
+    if isinstance(kind, types.Record):
+        kind = _numba_type(_dtype_of(kind))
+    given, parts = [*kind] if isinstance(kind, types.BaseTuple) else [], members(dtype)
+    number = number_of(kind)
+    imaginary = number is not None and number.dtype.kind == "c" and dtype.kind not in "bc"
+    if len(given) != len(parts) or imaginary:
+        raise TypingError(f"a value of type {described(kind)} does not convert to {dtype}")
+    for member, part in zip(given, parts, strict=True):
+        _check_converts(member, part)
 
 
 class _Emitter:
@@ -94,9 +109,9 @@ class _Emitter:
             stored = _dtype_of(kind)
             value, kind = self.load(self._typed(value, types.uint8), stored), _numba_type(stored)
         parts = members(dtype)
-        if (len(kind) if isinstance(kind, types.BaseTuple) else 0) != len(parts):
-            raise TypingError(f"a value of type {kind} does not convert to {dtype}")
         if not parts:
+            if kind == types.boolean and dtype.kind == "c":
+                value, kind = self.builder.uitofp(value, _FLOAT), types.float32
             return self.context.cast(self.builder, value, kind, _numba_type(dtype))
         values = [
             self.convert(self.builder.extract_value(value, i), kind[i], part)
@@ -107,7 +122,10 @@ class _Emitter:
     def array(self, captured: Captured, kind: Any) -> Any:
         entry = self.builder.function
         if not entry.name.startswith("wf_python_"):
-            raise TypingError("a function that is recursive or takes *args cannot capture an array")
+            raise TypingError(
+                "a helper can capture an array only if it is not recursive, and is called by its "
+                "name with a known number of arguments"
+            )
         state = self._typed(entry.args[0], types.int64)
         data, *words = [
             self.builder.load(self.builder.gep(state, [_I64(captured.word + i)]))
@@ -173,33 +191,27 @@ def _lower_captured(context: Any, builder: Any, kind: Any, value: _CapturedConst
     return _Emitter(context, builder).array(value.captured, kind)
 
 
-def _emitted(typed: Callable[[Any], Any], emit: Callable[[_Emitter, Any, Any], Any]) -> Any:
-    """A unary function with the type `typed(kind)` and the code `emit(_, value, kind)`."""
-
-    def definition(_: Any, kind: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return emit(_Emitter(context, builder), values[0], kind)
-
-        return typed(kind)(kind), generate
-
-    return intrinsic(definition)
-
-
-def _define(source: str, **scope: Any) -> Any:
+def _defined(source: str, prefix: str, **scope: Any) -> Helper:
     exec(source, scope)
-    return scope["function"]
+    helper = Helper(FrozenFunction(scope["function"].__code__), prefix)
+    helper.complete({name: scope[name] for name in scope if name[:2] != "__"}, (), (), {})
+    return helper
 
 
-def _inlined(function: Any, inline: bool = True) -> Any:
-    return cuda.jit(function, device=True, inline="always" if inline else "never")
+def _converted(dtype: DType, c: Arithmetic, x: Value) -> Value:
+    _check_converts(x.kind, dtype)
+    code = c.context and _Emitter(c.context, c.builder).convert(x.code, x.kind, dtype)
+    return Value(_numba_type(dtype), code)
 
 
 @cache
-def _constructor(dtype: DType) -> Any:
-    # A named tuple's fields are identifiers.
-    fields = ", ".join(_tuple_class(dtype)._fields)
-    convert = _emitted(lambda _: _numba_type(dtype), lambda e, v, kind: e.convert(v, kind, dtype))
-    return _inlined(_define(f"def function({fields}): return _make(({fields},))", _make=convert))
+def _constructor(dtype: DType) -> Helper:
+    # A struct class's fields are identifiers.
+    fields = ", ".join(name + "_" * keyword.iskeyword(name) for name in dtype.names or ())
+    source = f"def function({fields}): return wf_convert(({fields},))"
+    helper = _defined(source, __name__, wf_convert=Operation(partial(_converted, dtype)))
+    helper.name = "Struct"
+    return helper
 
 
 def _constant(value: Any, dtype: DType) -> Any:
@@ -215,15 +227,18 @@ class _Thaw:
     def __init__(self, name: str) -> None:
         self._name = name
         self._made: dict[int, Any] = {}
+        self.functions: list[python_types.CodeType] = []
 
     def __call__(self, value: Any) -> Any:
         if id(value) in self._made:
             return self._made[id(value)]
         if isinstance(value, FrozenFunction):
             return self._function(value)
+        if isinstance(value, FrozenPartial):
+            return Partial(self(value.function), self(value.arguments), self._each(value.keywords))
         if isinstance(value, FrozenModule):
             module = self._made[id(value)] = python_types.ModuleType(value.name)
-            vars(module).update({name: self(part) for name, part in value.scope.items()})
+            vars(module).update(self._each(value.scope))
             return module
         if isinstance(value, Captured):
             return _CapturedConstant(value)
@@ -238,17 +253,39 @@ class _Thaw:
             return _constructor(value.dtype)
         return value
 
-    def _function(self, frozen: FrozenFunction) -> Any:
-        # The module's name keeps this function's symbol apart from those of other operators.
-        scope: dict[str, Any] = {"__name__": self._name}
-        cells = tuple(python_types.CellType() for _ in frozen.cells)
-        function = python_types.FunctionType(frozen.code, scope, None, self(frozen.defaults), cells)
-        inline = not frozen.recursive and not frozen.code.co_flags & inspect.CO_VARARGS
-        made = self._made[id(frozen)] = _inlined(function, inline)
-        scope.update({name: self(part) for name, part in frozen.scope.items()})
-        for cell, part in zip(cells, frozen.cells, strict=True):
-            cell.cell_contents = self(part)
-        return made
+    def _each(self, named: dict[str, Any]) -> dict[str, Any]:
+        return {name: self(part) for name, part in named.items()}
+
+    def _function(self, frozen: FrozenFunction) -> Helper:
+        helper = self._made[id(frozen)] = Helper(frozen, self._name)
+        scope, keywords = self._each(frozen.scope), self._each(frozen.keyword_defaults)
+        helper.complete(scope, self(frozen.cells), self(frozen.defaults), keywords)
+        self.functions.append(frozen.code)
+        return helper
+
+
+def _trap(builder: Any, *exception: Any, **details: Any) -> None:
+    """In the place of an exception of Numba's own, as for an index outside a tuple.
+
+    Under the C ABI Numba writes nothing there, which leaves code that is invalid or that goes on.
+    """
+    builder.call(ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "trap;", "", True), [])
+    builder.unreachable()
+
+
+def _linked(module: Any) -> tuple[bytes, str]:
+    """Code that Numba made or was asked to link, and its format. See _operators.DeviceCode."""
+    if isinstance(module, bytes):
+        return module, "ltoir"
+    if not isinstance(module, cuda.LinkableCode):
+        return bytes(module.code), "ltoir"
+    if isinstance(module, cuda.Cubin | cuda.Archive):
+        raise TypingError(
+            f"{module.name} is a {type(module).__name__}, which cannot be linked: give C++ source, "
+            "PTX, or LTO-IR, which may lie in a fatbin or an object"
+        )
+    code = module.data.encode() if isinstance(module.data, str) else bytes(module.data)
+    return code, "ptx" if isinstance(module, cuda.PTXSource) else "ltoir"
 
 
 def compile_function(
@@ -258,43 +295,62 @@ def compile_function(
     result: DType | None,
     spread: bool,
     stateful: bool,
-) -> tuple[list[bytes], DType]:
-    """The modules that define `name`, and the type of its result. See _operators.Signature."""
+) -> tuple[list[tuple[bytes, str]], DType | None]:
+    """The modules that define `name`, and the type that the function returns, if it has a dtype.
+
+    See _operators.Signature.
+    """
     arity = len(members(operands[0])) if spread else len(operands)
     loaded = [_numba_type(dtype) for dtype in operands]
     loaded_type = types.BaseTuple.from_types(list(loaded[0]) if spread else loaded)
-    results = []
+    returned: list[DType | None] = []
 
-    def load(emitter: _Emitter, pointers: Any, _: Any) -> Any:
-        builder = emitter.builder
+    def load(c: Arithmetic, pointers: Value) -> Value:
+        if c.context is None:
+            return Value(loaded_type, None)
+        # This is the entry's first step, and the calling convention is the entry's alone.
+        c.context.fndesc.call_conv.return_user_exc = _trap
+        emitter = _Emitter(c.context, c.builder)
         values = [
-            emitter.load(builder.extract_value(pointers, stateful + i), dtype)
-            for i, dtype in enumerate(operands)
+            Value(kind, emitter.load(pointer.code, dtype))
+            for pointer, kind, dtype in zip(
+                c.parts(pointers)[stateful:], loaded, operands, strict=False
+            )
         ]
-        if spread:
-            values = [builder.extract_value(values[0], i) for i in range(arity)]
-        return emitter.context.make_tuple(builder, loaded_type, values)
+        return c.pack(c.parts(values[0]) if spread else values)
 
-    def store(emitter: _Emitter, value: Any, kind: Any) -> Any:
-        results.append(_dtype_of(kind) if result is None else result)
-        out = emitter.builder.function.args[-1]
-        emitter.store(emitter.convert(value, kind, results[-1]), out, results[-1])
-        return emitter.context.get_dummy_value()
+    def store(c: Arithmetic, x: Value) -> Value:
+        optional = isinstance(x.kind, types.Optional)
+        if x.kind == types.none or (optional and _numba_errors.returns_none(frozen.code)):
+            raise TypingError("the function has a path that returns nothing, or None")
+        x = c.cast(x, x.kind.type) if optional else x
+        dtype = _dtype_of(x.kind) if result is None else result
+        code = _converted(dtype, c, x).code
+        if c.context is None:
+            return Value(types.none, None)
+        _Emitter(c.context, c.builder).store(code, c.builder.function.args[-1], dtype)
+        returned.append(None if isinstance(x.kind, types.IntEnumMember) else _dtype_of(x.kind))
+        return Value(types.none, c.context.get_dummy_value())
 
+    thaw = _Thaw(name)
     arguments = ", ".join(f"operands[{i}]" for i in range(arity))
-    entry = _define(
+    entry = _defined(
         f"def function(pointers):\n operands = load(pointers)\n store(operator({arguments}))",
-        load=_emitted(lambda _: loaded_type, load),
-        store=_emitted(lambda _: types.none, store),
-        operator=_Thaw(name)(frozen),
+        name,
+        load=Operation(load),
+        store=Operation(store),
+        operator=thaw(frozen),
     )
     # The C ABI passes a tuple as one parameter for each member.
     signature = types.void(types.UniTuple(types.voidptr, stateful + len(operands) + 1))
     try:
         with _lock:
-            modules, _ = cuda.compile_all(
-                entry, signature, cc=_LOWEST_ARCH, abi_info={"abi_name": name}
+            _numba_errors.check_inner_calls(thaw.functions)
+            Arithmetic.modules.clear()
+            made, _ = cuda.compile_all(
+                entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
             )
+            sources = [(source, "cpp_source") for source in Arithmetic.modules]
+        return [*map(_linked, made), *sources], returned[-1]
     except Exception as error:
-        raise CompileError(f"Numba cannot compile {frozen.code.co_name}: {error}") from error
-    return [m if isinstance(m, bytes) else bytes(m.code) for m in modules], results[-1]
+        raise _numba_errors.explained(error, frozen.code, thaw.functions) from error

@@ -1,6 +1,7 @@
 """Operators as users give them, and as the C library takes them once their types are known."""
 
 import enum
+import functools
 import hashlib
 import operator
 import struct as packing
@@ -12,9 +13,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import _core, _cxx, _disk, _toolchain
-from ._meaning import Meaning
-from ._types import BOOL, DType, alignment, as_dtype, members, promote
+from . import _core, _cxx, _disk, _expressions, _mistakes, _toolchain, _ufuncs
+from ._meaning import Meaning, declared_signatures
+from ._types import BOOL, BUILTINS, DType, alignment, as_dtype, members, promote
 
 # wf_op_kind and wf_code_format.
 PLUS, TIMES, MIN, MAX, AND, OR, XOR, BIT_AND, BIT_OR, BIT_XOR, CONVERT = range(1, 12)
@@ -52,41 +53,53 @@ class OpKind(enum.IntEnum):
     MAXIMUM = 23
 
 
-# Those that the C library has, by each of their spellings.
-_BUILTINS: dict[Any, int] = {
-    spelling: kind
-    for kind, spellings in {
-        PLUS: (OpKind.PLUS, np.add, operator.add),
-        TIMES: (OpKind.MULTIPLIES, np.multiply, operator.mul),
-        MIN: (OpKind.MINIMUM, np.minimum, min),
-        MAX: (OpKind.MAXIMUM, np.maximum, max),
-        AND: (OpKind.LOGICAL_AND, np.logical_and),
-        OR: (OpKind.LOGICAL_OR, np.logical_or),
-        XOR: (np.logical_xor,),
-        BIT_AND: (OpKind.BIT_AND, np.bitwise_and, operator.and_),
-        BIT_OR: (OpKind.BIT_OR, np.bitwise_or, operator.or_),
-        BIT_XOR: (OpKind.BIT_XOR, np.bitwise_xor, operator.xor),
-        CONVERT: (OpKind.IDENTITY,),
+# The ufunc that each other spelling of one stands for.
+_UFUNCS: dict[Any, np.ufunc] = {
+    spelling: ufunc
+    for ufunc, spellings in {
+        np.add: (OpKind.PLUS, operator.add),
+        np.subtract: (OpKind.MINUS,),
+        np.multiply: (OpKind.MULTIPLIES, operator.mul),
+        np.divide: (OpKind.DIVIDES,),
+        np.remainder: (OpKind.MODULUS,),
+        np.equal: (OpKind.EQUAL_TO,),
+        np.not_equal: (OpKind.NOT_EQUAL_TO,),
+        np.greater: (OpKind.GREATER,),
+        np.less: (OpKind.LESS,),
+        np.greater_equal: (OpKind.GREATER_EQUAL,),
+        np.less_equal: (OpKind.LESS_EQUAL,),
+        np.logical_and: (OpKind.LOGICAL_AND,),
+        np.logical_or: (OpKind.LOGICAL_OR,),
+        np.logical_not: (OpKind.LOGICAL_NOT,),
+        np.bitwise_and: (OpKind.BIT_AND, operator.and_),
+        np.bitwise_or: (OpKind.BIT_OR, operator.or_),
+        np.bitwise_xor: (OpKind.BIT_XOR, operator.xor),
+        np.invert: (OpKind.BIT_NOT,),
+        np.negative: (OpKind.NEGATE,),
+        np.minimum: (OpKind.MINIMUM, min),
+        np.maximum: (OpKind.MAXIMUM, max),
     }.items()
     for spelling in spellings
+} | {u: u for u in vars(np).values() if isinstance(u, np.ufunc) and _ufuncs.is_known(u)}
+# Those that the C library has, by each of their spellings.
+_KINDS = {
+    np.add: PLUS,
+    np.multiply: TIMES,
+    np.minimum: MIN,
+    np.maximum: MAX,
+    np.logical_and: AND,
+    np.logical_or: OR,
+    np.logical_xor: XOR,
+    np.bitwise_and: BIT_AND,
+    np.bitwise_or: BIT_OR,
+    np.bitwise_xor: BIT_XOR,
 }
-_TESTS = {
-    OpKind.EQUAL_TO: "a == b",
-    OpKind.NOT_EQUAL_TO: "a != b",
-    OpKind.GREATER: "a > b",
-    OpKind.LESS: "a < b",
-    OpKind.GREATER_EQUAL: "a >= b",
-    OpKind.LESS_EQUAL: "a <= b",
-    OpKind.LOGICAL_NOT: "!a",
-}
-_EXPRESSIONS = {
-    **_TESTS,
-    OpKind.MINUS: "a - b",
-    OpKind.DIVIDES: "a / b",
-    OpKind.MODULUS: "a % b",
-    OpKind.BIT_NOT: "~a",
-    OpKind.NEGATE: "-a",
-}
+_BUILTINS = {spelling: _KINDS[ufunc] for spelling, ufunc in _UFUNCS.items() if ufunc in _KINDS}
+_BUILTINS[OpKind.IDENTITY] = CONVERT
+_NAMED = (OpKind, np.ufunc, types.BuiltinFunctionType)
+# What C++ does for these operators with the types for which NumPy has no loop.
+_ON_STRUCTS: dict[Any, str] = {np.equal: "a == b", np.not_equal: "a != b"}
+_ON_BOOLS = {OpKind.MINUS: "a - b", OpKind.NEGATE: "-a"}
 
 
 @dataclass(frozen=True)
@@ -207,7 +220,10 @@ class Signature(NamedTuple):
 
 
 class _Compiled:
-    """An operator for one signature. It is compiled when a build needs it, and only once."""
+    """An operator for one signature. It is compiled when a build needs it, and only once.
+
+    That gives its code, and for a Python function the type of what it returns.
+    """
 
     def __init__(self, key: str, compile: Callable[[], tuple[_core.Code, DType | None]]) -> None:
         self.key = key
@@ -237,12 +253,32 @@ class Bound:
     def handle(self) -> _core.Code:
         return self._compiled.get()[0]
 
+    @property
+    def returned(self) -> DType | None:
+        """The type that a Python function returns, before any conversion. This compiles it."""
+        return self._compiled.get()[1]
+
 
 _compiled: dict[object, _Compiled] = {}
 
 
 def forget() -> None:
     _compiled.clear()
+    for known in (_bind_named, _expressions.result_type, _expressions.counts):
+        known.cache_clear()
+
+
+def _bound(
+    known_as: object, task: tuple[Any, ...], state: bytes = b"", captured: Sequence[Any] = ()
+) -> Bound:
+    """`task` is the function that compiles it, and that function's arguments after the key."""
+    compiled = _compiled.get(known_as)
+    if compiled is None:
+        if len(_compiled) >= _MAX_COMPILED:
+            forget()
+        key = _digest(known_as)
+        compiled = _compiled.setdefault(known_as, _Compiled(key, lambda: task[0](key, *task[1:])))
+    return Bound(compiled, state, captured)
 
 
 def _compile_raw(key: str, op: Operator) -> tuple[_core.Code, None]:
@@ -257,16 +293,26 @@ def _compile_cxx(
     name = f"wf_cxx_{key}"
     operands, result, spread = signature
     assert result is not None
-    source = _cxx.wrap(name, text, operands, result, spread, op._state_type).encode()
+    if mistake := _mistakes.about_text(text):
+        raise _core.CompileError(mistake)
+    source = _cxx.Source(text, operands, result, spread, op._state_type).operator(name)
     sizes = len(op._state), op._state_alignment
     return _core.Code.create(
         name, [(source, _FORMATS["cpp_source"])], op._commutative, *sizes
     ), None
 
 
+def _compile_ufunc(key: str, loop: _ufuncs.Loop, signature: Signature) -> tuple[_core.Code, None]:
+    name = f"wf_ufunc_{key}"
+    assert signature.result is not None
+    source = _ufuncs.module([_ufuncs.function(name, loop, signature.operands, signature.result)])
+    commutative = loop.name in _ufuncs.COMMUTATIVE
+    return _core.Code.create(name, [(source, _FORMATS["cpp_source"])], commutative, 0, 1), None
+
+
 def _compile_python(
     key: str, op: Operator, frozen: Any, state_size: int, signature: Signature
-) -> tuple[_core.Code, DType]:
+) -> tuple[_core.Code, DType | None]:
     name = f"wf_python_{key}"
     entry = _digest(key, _toolchain.numba_identity())
     made = _disk.load(entry)
@@ -280,97 +326,203 @@ def _compile_python(
         made = _numba.compile_function(name, frozen, *signature, stateful=state_size > 0)
         counters["numba_compiles"] += 1
         _disk.save(entry, made)
-    modules = [(module, _FORMATS["ltoir"]) for module in made[0]]
+    modules = [(code, _FORMATS[kind]) for code, kind in made[0]]
     return _core.Code.create(name, modules, op._commutative, state_size, 8), made[1]
 
 
-_PLAIN = Operator(None)
+_PLAIN, _COMMUTATIVE = Operator(None), Operator(None, commutative=True)
 
 
-def _unwrap(given: OperatorLike) -> tuple[Operator, Any]:
+def unwrap(given: OperatorLike) -> tuple[Operator, Any]:
+    """Its options, and its code."""
     return (given, given._code) if isinstance(given, Operator) else (_PLAIN, given)
 
 
 def builtin_of(given: OperatorLike) -> int | None:
-    code = _unwrap(given)[1]
-    known = isinstance(code, OpKind | np.ufunc | types.BuiltinFunctionType)
-    return _BUILTINS.get(code) if known else None
+    """The C library's own operator, if it is one."""
+    code = unwrap(given)[1]
+    return _BUILTINS.get(code) if isinstance(code, _NAMED) else None
+
+
+def ufunc_of(given: OperatorLike) -> np.ufunc | None:
+    code = unwrap(given)[1]
+    return _UFUNCS.get(code) if isinstance(code, _NAMED) else None
+
+
+def text_of(given: OperatorLike) -> str | None:
+    """The C++ expression or function body, if it is one."""
+    op, code = unwrap(given)
+    return code if isinstance(code, str) and op._name is None else None
+
+
+def is_device_function(given: OperatorLike) -> bool:
+    """Whether its code has a signature of its own, which fixes the types that it takes."""
+    return unwrap(given)[0]._name is not None
 
 
 def is_commutative(given: OperatorLike) -> bool:
-    return builtin_of(given) is not None or _unwrap(given)[0]._commutative
+    return builtin_of(given) is not None or unwrap(given)[0]._commutative
+
+
+def _calling(function: Any, arity: int) -> Any:
+    """A Python function that only calls another callable."""
+    names = ", ".join(f"operand{i}" for i in range(arity))
+    made = eval(f"lambda function: lambda {names}: function({names})", {})(function)
+    name = getattr(getattr(function, "func", function), "__name__", made.__name__)
+    made.__code__ = made.__code__.replace(co_name=name)
+    return made
+
+
+_cached_calling = functools.lru_cache(256)(_calling)
+# The modules that operators have come from, and so are no array library's.
+_users_modules: set[str | None] = set()
 
 
 def _meaning(code: Any, arity: int) -> Meaning:
-    function = getattr(code, "py_func", code)
-    if isinstance(code, np.ufunc | types.BuiltinFunctionType) and arity in (1, 2):
-        function = (lambda a: code(a)) if arity == 1 else (lambda a, b: code(a, b))
-    if not isinstance(function, types.FunctionType):
-        raise TypeError(
-            "an operator is an OpKind, a NumPy ufunc, a C++ string, a Python function or an "
-            f"Operator, not a {type(code).__name__}"
-        )
-    return _core.meaning_of(function)
+    if type(code) is types.FunctionType and code.__globals__.get("__name__") in _users_modules:
+        return _core.meaning_of(code)
+    if _mistakes.library_of(code) is None and all(code is not f for f in (sum, any, all)):
+        if isinstance(code, types.FunctionType):
+            _users_modules.add(code.__globals__.get("__name__"))
+            return _core.meaning_of(code)
+        if isinstance(code, functools.partial):
+            return _core.meaning_of(_calling(code, arity))
+        if isinstance(code, types.BuiltinFunctionType) or declared_signatures(code):
+            return _core.meaning_of(_cached_calling(code, arity))
+        if isinstance(getattr(code, "py_func", None), types.FunctionType):
+            return _core.meaning_of(code.py_func)
+    raise TypeError(_mistakes.about_object(code))
 
 
 def declared_operand(given: OperatorLike) -> DType | None:
     """The dtype with which a Python function annotates its first parameter."""
-    code = _unwrap(given)[1]
+    code = unwrap(given)[1]
     return _core.meaning_of(code).takes if isinstance(code, types.FunctionType) else None
 
 
-def bind(given: OperatorLike, signature: Signature) -> tuple[Bound | int, DType]:
-    """The operator as the extension takes it, and the type of its result."""
-    op, code = _unwrap(given)
-    operands, result, spread = signature
-    result = op._returns if result is None else result
-    arguments = members(operands[0]) if spread else operands
+def _arguments(signature: Signature, count: int) -> tuple[DType, ...]:
+    """An operator of several arguments takes those of one operand that is a tuple."""
+    operands, _, spread = signature
+    unpacks = spread or (len(operands) == 1 and count > 1 and operands[0].names is not None)
+    return tuple(members(operands[0])) if unpacks else operands
 
-    if (kind := builtin_of(code)) is not None:
-        if result is None and kind in (AND, OR, XOR):
-            result = BOOL
-        elif result is None:
-            folded = members(arguments[0]) if len(arguments) == 1 and kind != CONVERT else None
-            result = promote(*(folded or arguments))
-        return kind, result
 
-    state, captured = op._state, []
-    task: tuple[Any, ...]
-    if op._name is not None or isinstance(code, str | OpKind):
+def _serves(loop: _ufuncs.Loop, result: DType, typed: bool) -> bool:
+    """Whether the C library's operator serves, which converts its operands to the result type."""
+    made = loop.result
+    if made == result or loop.name.startswith("logical"):
+        return True
+    if loop.name.startswith("bitwise") and result.kind not in "iu":
+        return False
+    rounds = made.kind in "iu" and made.itemsize == 8 and result.kind not in "iu"
+    return np.can_cast(made, result, "same_kind" if typed else "safe") and (typed or not rounds)
+
+
+def _loop(
+    code: Any, arguments: tuple[DType, ...], result: DType | None, typed: bool
+) -> _ufuncs.Loop | None:
+    ufunc = _UFUNCS[code]
+    if len(arguments) != ufunc.nin:
+        return None
+    loop = _ufuncs.loop_of(ufunc, arguments)
+    if result is None or result not in BUILTINS:
+        return loop
+    if code is OpKind.DIVIDES and all(dtype.kind in "iu" for dtype in (*arguments, result)):
+        # A quotient that is stored as an integer is exact, which one in float64 would not be.
+        common = promote(*arguments)
+        if common.kind in "iu":
+            return _ufuncs.Loop("divide", (common, common), (common,))
+    # As in C++, an OpKind on short integers does not wrap on its way to a longer output.
+    short = code in (OpKind.MINUS, OpKind.NEGATE) and all(d.itemsize < 4 for d in arguments)
+    return _ufuncs.loop_of(ufunc, arguments, result) if typed or short else loop
+
+
+@functools.lru_cache(1024)
+def _bind_named(
+    code: Any, signature: Signature, typed: bool, as_function: bool = False
+) -> tuple[Bound | int, DType]:
+    """A built-in or a ufunc. `as_function` is for where the C library takes none of its own."""
+    result = signature.result
+    kind = None if as_function else _BUILTINS.get(code)
+    if kind == CONVERT:
+        return kind, promote(*_arguments(signature, 1)) if result is None else result
+    ufunc = _UFUNCS[code]
+    arguments = _arguments(signature, ufunc.nin)
+    loop = _loop(code, arguments, result, typed and kind is None)
+
+    # The C library's own operators also fold a tuple of any length.
+    if kind is not None and loop is None and (result is not None or len(arguments) != 2):
         if result is None:
-            result = BOOL if code in _TESTS else promote(*arguments)
-        signature = Signature(operands, result, spread)
-        task = (_compile_cxx, op, _EXPRESSIONS.get(code, code), signature)
-        known_as: object = code, op._options, signature
-        if op._name is not None:
-            task, known_as = (_compile_raw, op), op._parts
-    else:
-        meaning = _meaning(code, len(arguments))
-        result = meaning.returns if result is None else result
-        signature = Signature(operands, result, spread)
-        state, captured = packing.pack(f"{len(meaning.state)}q", *meaning.state), meaning.arrays
-        # The function itself stays out of the cache, and so do the arrays that it captures.
-        options = Operator(None, commutative=True) if op._commutative else _PLAIN
-        task = (_compile_python, options, meaning.frozen, len(state), signature)
-        known_as = meaning.digest, op._commutative, signature
+            result = BOOL if kind in (AND, OR, XOR) else promote(*arguments)
+        return kind, result
+    if loop is None:
+        text = _ON_BOOLS.get(code) if set(arguments) == {BOOL} else None
+        text = _ON_STRUCTS.get(ufunc) if all(d.type is np.void for d in arguments) else text
+        if text is not None and len(arguments) == ufunc.nin:
+            return bind(text, signature._replace(result=BOOL if result is None else result))
+        shown = f"OpKind.{code.name}" if isinstance(code, OpKind) else f"numpy.{ufunc.__name__}"
+        if len(arguments) != ufunc.nin:
+            takes = "1 operand" if ufunc.nin == 1 else f"{ufunc.nin} operands"
+            raise TypeError(f"{shown} takes {takes}, but here gets {len(arguments)}")
+        raise TypeError(f"{shown} does not work on {' and '.join(map(str, arguments))}")
 
-    compiled = _compiled.get(known_as)
-    if compiled is None:
-        if len(_compiled) >= _MAX_COMPILED:
-            forget()
-        key = _digest(known_as)
-        compiled = _compiled.setdefault(known_as, _Compiled(key, lambda: task[0](key, *task[1:])))
-    result = compiled.get()[1] if result is None else result
+    result = loop.result if result is None else result
+    if kind is not None and _serves(loop, result, typed):
+        return kind, result
+    _ufuncs.check_result(loop, result)
+    signature = signature._replace(result=result)
+    return _bound((loop, signature), (_compile_ufunc, loop, signature)), result
+
+
+def bind(
+    given: OperatorLike, signature: Signature, typed: bool = False
+) -> tuple[Bound | int, DType]:
+    """The operator as the extension takes it, and the type of its result.
+
+    `typed` says that the result's type is a `dtype` argument, in which a ufunc then computes.
+    """
+    op, code = (given, given._code) if isinstance(given, Operator) else (_PLAIN, given)
+    operands, result, spread = signature
+    if result is None and op._returns is not None:
+        result = op._returns
+        signature = Signature(operands, result, spread)
+    if isinstance(code, _NAMED) and (code in _UFUNCS or code in _BUILTINS):
+        return _bind_named(code, signature, typed)
+
+    if op._name is not None:
+        if result is None:
+            result = promote(*(members(operands[0]) if spread else operands))
+        return _bound(op._parts, (_compile_raw, op), op._state), result
+    if isinstance(code, str):
+        if result is None:
+            result = _expressions.result_type(code, operands, spread, op._state_type)
+            signature = Signature(operands, result, spread)
+        task = _compile_cxx, op, code, signature
+        return _bound((code, op._options, signature), task, op._state), result
+
+    meaning = _meaning(code, len(members(operands[0]) if spread else operands))
+    if result is None and meaning.returns is not None:
+        result = meaning.returns
+        signature = Signature(operands, result, spread)
+    state = packing.pack(f"{len(meaning.state)}q", *meaning.state)
+    # The function itself stays out of the cache, and so do the arrays that it captures.
+    options = _COMMUTATIVE if op._commutative else _PLAIN
+    work = _compile_python, options, meaning.frozen, len(state), signature
+    bound = _bound((meaning.digest, op._commutative, signature), work, state, meaning.arrays)
+    result = bound.returned if result is None else result
     assert result is not None
-    return Bound(compiled, state, captured), result
+    return bound, result
 
 
 def bind_fold(given: OperatorLike, accumulator: DType) -> Bound | int:
+    if isinstance(given, _NAMED) and given in _BUILTINS:
+        return _BUILTINS[given]
     return bind(given, Signature((accumulator, accumulator), accumulator))[0]
 
 
 def bind_test(given: OperatorLike, *operands: DType) -> Bound | int:
     """A predicate or a comparator, which the C library takes only as a device function."""
-    kind = builtin_of(given)
-    text = {AND: "a && b", OR: "a || b", CONVERT: "a"}.get(kind or 0)
-    return bind(text or given, Signature(operands, BOOL))[0]
+    kind, signature = builtin_of(given), Signature(operands, BOOL)
+    if kind is None or kind == CONVERT:
+        return bind("a" if kind else given, signature)[0]
+    return _bind_named(unwrap(given)[1], signature, False, True)[0]

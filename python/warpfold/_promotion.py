@@ -1,11 +1,38 @@
 """The types in which reduce, scan and transform work, and those of their results."""
 
+from functools import lru_cache
+from types import FunctionType
 from typing import Any, NamedTuple
 
-from ._nodes import Items, constant, mapped, zipped
-from ._operands import Operands
-from ._operators import AND, OR, XOR, OperatorLike, Signature, bind, bind_fold, builtin_of
-from ._types import BOOL, DType, as_dtype, members, promote
+import numpy as np
+
+from . import _expressions, _ufuncs
+from ._core import Array, CompileError
+from ._nodes import Items, Node, constant, zipped
+from ._operands import Operands, each
+from ._operators import (
+    AND,
+    OR,
+    PLUS,
+    XOR,
+    Bound,
+    OperatorLike,
+    OpKind,
+    Signature,
+    bind,
+    bind_fold,
+    builtin_of,
+    is_device_function,
+    text_of,
+    ufunc_of,
+    unwrap,
+)
+from ._types import BF16, BOOL, F16, I64, DType, as_dtype, members, promote, widened
+
+_ONLY_ARRAYS = {Array}
+_PYTHON_NUMBERS = (bool, int, float, complex)
+# Operators of these classes mean the same on every call.
+_CONSTANT_OPERATORS = (OpKind, np.ufunc, str)
 
 
 class Fold(NamedTuple):
@@ -19,6 +46,129 @@ class Fold(NamedTuple):
         return constant(value, self.result)
 
 
+def accumulator_of(op: OperatorLike, dtype: DType) -> DType:
+    """The type in which items of `dtype` are folded: float32 in the place of a 16-bit float.
+
+    The C library does that for its own operators, and a device function takes what it declares.
+    """
+    if dtype.itemsize > 2 and dtype.names is None:
+        return dtype
+    return dtype if builtin_of(op) or is_device_function(op) else widened(dtype)
+
+
+@lru_cache(1024)
+def _holding(dtype: DType, made: DType | None) -> DType:
+    """The type for a fold of bools or integers whose operator gives `made`."""
+    if made is None or made == BOOL or made.names:
+        return dtype
+    if made.kind in "iu":
+        return I64 if dtype == BOOL else dtype
+    return made
+
+
+def _settled(op: OperatorLike, dtype: DType, fixed: bool) -> tuple[Bound | int, DType, DType]:
+    """A fold's operator, its accumulator and its result, for items of `dtype`.
+
+    Unless the result is `fixed`, bools that are added become a count, and integers from which
+    floats are made become floats.
+    """
+    options, code = unwrap(op)
+    if not fixed and type(code) is not FunctionType and (kind := builtin_of(code)):
+        dtype = BOOL if kind in (AND, OR, XOR) else I64 if kind == PLUS and dtype == BOOL else dtype
+    elif dtype.kind in "biu" and not fixed and options._name is None and options._returns is None:
+        if isinstance(code, str):
+            made = _expressions.result_type(code, (dtype, dtype), False, options._state_type)
+            dtype = _holding(dtype, made)
+        elif isinstance(code, OpKind | np.ufunc):
+            dtype = _holding(dtype, bind(op, Signature((dtype, dtype)))[1])
+        else:
+            bound = bind(op, Signature((dtype, dtype), dtype))[0]
+            assert isinstance(bound, Bound)
+            holding = _holding(dtype, bound.returned)
+            if holding == dtype:
+                return bound, dtype, dtype
+            dtype = holding
+    accumulator = accumulator_of(op, dtype)
+    return bind_fold(op, accumulator), accumulator, dtype
+
+
+_settled_once = lru_cache(1024)(_settled)
+
+
+def _adds(op: OperatorLike) -> bool:
+    """Whether it makes a count of truth values."""
+    try:
+        return _settled(op, BOOL, False)[2] == I64
+    except (CompileError, TypeError):
+        return False
+
+
+def _for_ufunc(ufunc: np.ufunc, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Python's numbers take the types that the ufunc's loop has for them."""
+    kinds: Any = tuple(BOOL if type(a) is bool else getattr(a, "dtype", type(a)) for a in arguments)
+    plain = len(kinds) == ufunc.nin and not any(isinstance(part, tuple) for part in arguments)
+    loop = _ufuncs.loop_of(ufunc, kinds) if plain else None
+    if loop is None:
+        return arguments
+    exponent = arguments[-1]
+    if ufunc is np.power and loop.result.kind in "iu" and type(exponent) is int and exponent < 0:
+        raise ValueError(f"numpy.power takes no integer to the negative power {exponent}")
+    return tuple(
+        _ufuncs.typed_scalar(ufunc, part, dtype) if type(part) in _PYTHON_NUMBERS else part
+        for part, dtype in zip(arguments, loop.inputs, strict=True)
+    )
+
+
+def _with_typed_scalars(op: OperatorLike, x: Operands) -> tuple[Any, Any]:
+    """The arguments as the operator gets them, and as they count toward the type of its result.
+
+    Python's numbers follow the arrays' type, but a user's operator gets none rounded to 16 bits.
+    """
+    arguments = x.tree
+    if {*map(type, arguments)} == _ONLY_ARRAYS:
+        return arguments, arguments
+    if (ufunc := ufunc_of(op)) is not None:
+        arguments = _for_ufunc(ufunc, arguments)
+        return arguments, arguments
+    first = x.first.dtype
+    if (first.itemsize > 2 and not first.names) or is_device_function(op) or builtin_of(op):
+        return arguments, arguments
+
+    def zero(leaf: Any) -> Any:
+        return type(leaf)() if type(leaf) in _PYTHON_NUMBERS else leaf
+
+    def typed(leaf: Any) -> Any:
+        rounds = type(leaf) in _PYTHON_NUMBERS and x.lower(zero(leaf), False).dtype in (F16, BF16)
+        return np.float32(leaf) if rounds else leaf
+
+    return each(typed, arguments), each(zero, arguments)
+
+
+def _is_untyped_text(op: OperatorLike) -> bool:
+    return text_of(op) is not None and unwrap(op)[0]._returns is None
+
+
+def _mapped(
+    op: OperatorLike, map: OperatorLike, x: Operands, walked: bool, wanted: DType | None
+) -> tuple[Items, DType]:
+    """The mapped items, and the type that they count as. One of 16 bits is not rounded to yet."""
+    spread = isinstance(x.tree, tuple)
+    given, counted = _with_typed_scalars(map, x) if spread else (x.tree, x.tree)
+    base = x.lower(given, walked)
+    result = wanted
+    if wanted is None and _is_untyped_text(map):
+        options, text = unwrap(map)
+        operand = base.dtype if counted is given else x.lower(counted, walked).dtype
+        question = text, (operand,), spread, options._state_type
+        counts = builtin_of(op) in (None, PLUS) and _expressions.counts(*question) and _adds(op)
+        result = I64 if counts else _expressions.result_type(*question)
+    made = result if result is None or is_device_function(map) else widened(result)
+    bound, made = bind(map, Signature((base.dtype,), made, spread), wanted is not None)
+    return Node(
+        "transform", made, (), (base,), bound, base.size
+    ), made if result is None else result
+
+
 def folded(
     op: OperatorLike, x: Operands, walked: bool, init: Any, map: OperatorLike | None, dtype: Any
 ) -> Fold:
@@ -26,27 +176,42 @@ def folded(
     init_type = as_dtype(init.dtype) if hasattr(init, "dtype") else None
     if wanted is None and init_type is not None and init_type.names:
         wanted = init_type
-    items = x.items(walked)
-    if map is not None:
-        items = mapped(items, map, wanted, spread=isinstance(x.tree, tuple))
-    if wanted is not None:
-        result = wanted
-    elif builtin_of(op) in (AND, OR, XOR):
-        result = BOOL
-    elif init is None or members(items.dtype) or isinstance(init, tuple):
+    if map is None:
+        items = x.items(walked)
         result = items.dtype
     else:
-        result = promote(items.dtype, init if init_type is None else init_type)
-    return Fold({"in": items, "op": bind_fold(op, result), "accumulator": result}, result)
+        items, result = _mapped(op, map, x, walked, wanted)
+
+    if wanted is not None:
+        result = wanted
+    elif init is not None and not members(result) and not isinstance(init, tuple):
+        logical = builtin_of(op) in (AND, OR, XOR)
+        result = BOOL if logical else promote(result, init if init_type is None else init_type)
+    settle = _settled_once if type(op) in _CONSTANT_OPERATORS else _settled
+    bound, accumulator, result = settle(op, result, wanted is not None)
+    return Fold({"in": items, "op": bound, "accumulator": accumulator}, result)
+
+
+def _operands(inputs: Operands, arguments: tuple[Any, ...], walked: bool) -> list[Items]:
+    """The C library takes one or two, so more are zipped."""
+    parts = [inputs.lower(part, walked) for part in arguments]
+    return [zipped(parts)] if len(parts) > 2 else parts
 
 
 def applied(
-    op: OperatorLike, inputs: Operands, walked: bool, wanted: DType | None
+    op: OperatorLike, inputs: Operands, walked: bool, wanted: DType | None, typed: bool = False
 ) -> tuple[dict[str, Any], DType]:
-    """The fields of a transform that depend on its operator, and the type of its result."""
-    parts = [inputs.lower(part, walked) for part in inputs.tree]
-    spread = len(parts) > 2
-    if spread:
-        parts = [zipped(parts)]
-    bound, result = bind(op, Signature(tuple(part.dtype for part in parts), wanted, spread))
-    return dict(zip(("in", "second"), parts, strict=False), op=bound), result
+    """The fields of a transform that depend on its operator, and the type of its result.
+
+    `typed` says that `wanted` is the caller's `dtype`, and not the type of `out`.
+    """
+    given, counted = _with_typed_scalars(op, inputs)
+    spread = len(given) > 2
+    if counted is not given and wanted is None and _is_untyped_text(op):
+        operands = tuple(part.dtype for part in _operands(inputs, counted, walked))
+        wanted = bind(op, Signature(operands, None, spread))[1]
+    parts = _operands(inputs, given, walked)
+    bound, result = bind(
+        op, Signature(tuple([part.dtype for part in parts]), wanted, spread), typed
+    )
+    return {"in": parts[0], "second": parts[1] if len(parts) > 1 else None, "op": bound}, result

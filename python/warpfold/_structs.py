@@ -2,6 +2,7 @@
 
 import copyreg
 import inspect
+import operator
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -10,6 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ._types import DType, as_dtype, pack, struct
+
+_TUPLE_ATTRIBUTES = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}
 
 
 class Struct:
@@ -64,8 +67,8 @@ def _restore(dtype: DType, name: str, record: Any) -> Struct:
 
 @cache
 def _struct_class(dtype: DType, name: str, module: str) -> type[Struct]:
-    if "dtype" in (dtype.names or ()):
-        raise ValueError("a field cannot be called 'dtype'")
+    for taken in {"dtype", "_record"}.intersection(dtype.names or ()):
+        raise ValueError(f"a field cannot be called {taken!r}: give it another name")
     members = {"dtype": dtype, "_fields": tuple_class(dtype.names), "__module__": module}
     return type(name, (Struct,), {**members, "__slots__": ()})
 
@@ -94,10 +97,34 @@ def gpu_struct(field_dict: Any, name: str = "AnonymousStruct") -> type[Struct]:
     return _struct_class(dtype, name, module)
 
 
+def new_tuple_class(class_name: str, names: tuple[str, ...]) -> type[Any]:
+    """A named tuple whose fields may also be keywords, or start with an underscore."""
+    make: Any = namedtuple
+    base: type[Any] = make(class_name, names, rename=True)
+    if base._fields == names:
+        return base
+    renamed: dict[str, str] = dict(zip(names, base._fields, strict=True))
+
+    def construct(cls: type[Any], /, *values: Any, **named: Any) -> Any:
+        return base.__new__(cls, *values, **{renamed.get(n, n): v for n, v in named.items()})
+
+    def shown(self: Any) -> str:
+        return f"{class_name}({', '.join(f'{n}={v!r}' for n, v in zip(names, self, strict=True))})"
+
+    fields = {name: property(operator.itemgetter(i)) for i, name in enumerate(names)}
+    methods = {"__new__": construct, "__repr__": shown, "__slots__": ()}
+    return type(class_name, (base,), {**fields, **methods, "_fields": names})
+
+
 @cache
 def tuple_class(names: tuple[str, ...]) -> type[Any]:
-    """A named tuple that pickles by its names. It refuses those that are no identifiers."""
-    made = namedtuple("Fields", names)  # type: ignore[misc]
+    """A named tuple that pickles by its names."""
+    for name in names:
+        if not isinstance(name, str) or not name.isidentifier():
+            raise ValueError(f"the field {name!r} is not an identifier: give it another name")
+        if name in _TUPLE_ATTRIBUTES or (name.startswith("__") and name.endswith("__")):
+            raise ValueError(f"a field cannot be called {name!r}: give it another name")
+    made = new_tuple_class("Fields", names)
     copyreg.pickle(made, lambda values: (named_tuple, (names, tuple(values))))
     return made
 

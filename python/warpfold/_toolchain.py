@@ -26,7 +26,8 @@ def numba_identity() -> str:
     toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
     files = [
         *(Path(spec.origin) for spec in specs if spec and spec.origin),
-        Path(__file__).with_name("_numba.py"),
+        *sorted(Path(__file__).parent.glob("_numba*.py")),
+        *sorted(Path(__file__).parent.glob("*ufuncs.*")),
         Path(os.environ.get(_FOLDER) or Path(toolkit, "lib64"), _LINKER),
     ]
     found = [(str(file), file.stat().st_mtime_ns) for file in files if file.exists()]

@@ -14,6 +14,7 @@ DType: TypeAlias = np.dtype[Any]
 BOOL = np.dtype(np.bool_)
 U8 = np.dtype(np.uint8)
 I64 = np.dtype(np.int64)
+U64 = np.dtype(np.uint64)
 F32 = np.dtype(np.float32)
 F64 = np.dtype(np.float64)
 F16 = np.dtype(np.float16)
@@ -75,6 +76,23 @@ def is_tuple(dtype: DType) -> bool:
 
 def is_real_float(dtype: DType) -> bool:
     return dtype.kind == "f" or dtype == BF16
+
+
+def fits(value: int, dtype: DType) -> bool:
+    """Whether an integer type has this value."""
+    return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+
+
+@lru_cache(1024)
+def widened(dtype: DType) -> DType:
+    """The type with float32 in the place of each 16-bit float, in a struct too."""
+    if dtype.subdtype is not None:
+        return np.dtype((widened(dtype.base), dtype.shape))
+    parts = members(dtype)
+    wider = [*map(widened, parts)]
+    if wider != parts:
+        return struct(tuple(wider), dtype.names)
+    return F32 if dtype in (F16, BF16) else dtype
 
 
 def promote(*operands: Any) -> DType:

@@ -5,8 +5,9 @@ from typing import Any
 from .._core import array, find_or_build, run
 from .._libraries import is_device_array
 from .._nodes import SEGMENTS, Items, Node, check_one_value, constant, device_constant
-from .._operators import OperatorLike, bind_fold
-from .._types import DType, as_dtype, is_dtype
+from .._operators import PLUS, OperatorLike, bind_fold, builtin_of
+from .._promotion import accumulator_of
+from .._types import BOOL, I64, DType, as_dtype, is_dtype
 from ._built import Built, Fields, items, stream_of
 from .determinism import Determinism
 from .iterators import ProxyArray, ProxyValue
@@ -38,7 +39,7 @@ def _fold(
     init: Any,
     init_name: str = "h_init",
 ) -> Fields:
-    """The accumulator has the type of the initial value, or else of the items."""
+    """The result has the type of the initial value, or else of the items. Bools are counted."""
     initial = None
     if init is not None:
         typed = hasattr(init, "dtype") or is_dtype(init)
@@ -47,10 +48,13 @@ def _fold(
             source.dtype if typed else items("d_out", d_out, None, source.dtype).dtype,
             init_name,
         )
-    accumulator = (source if initial is None else initial).dtype
+    result = (source if initial is None else initial).dtype
+    if initial is None and result == BOOL and builtin_of(op) == PLUS:
+        result = I64
+    accumulator = accumulator_of(op, result)
     return {
         "in": source,
-        "out": items("d_out", d_out, outputs, accumulator),
+        "out": items("d_out", d_out, outputs, result),
         "op": bind_fold(op, accumulator),
         "init": initial,
         "accumulator": accumulator,

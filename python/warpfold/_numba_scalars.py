@@ -1,0 +1,152 @@
+"""The types of the numbers in a Python operator.
+
+Numba makes a literal an int64 or a float64, and mixes a uint64 with it as a signed integer or as a
+float. So each number here has two types: the one that NumPy would give it, which decides values,
+and the one that Numba would, which is that of the operator's result. The values differ from
+NumPy's in one documented way: integers are widened to 64 bits, and then do not overflow.
+"""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cuda import types
+from numba.cuda.extending import core_models, register_model
+from numba.cuda.np.numpy_support import from_dtype
+
+from ._types import BF16, BOOL, BUILTINS, F16, F64, I64, U64, DType, fits
+
+_C128 = np.dtype(np.complex128)
+DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in (F16, BF16)}
+NUMBA_TYPES = {dtype: kind for kind, dtype in DTYPES.items()}
+# Python's numbers, which NumPy calls weak: they take the type of the other operand.
+_WEAK: dict[Any, DType] = {int: I64, float: F64, complex: _C128}
+
+
+class Number(NamedTuple):
+    """What is known of a number when it is compiled."""
+
+    numpy: Any  # its dtype in NumPy, or the class of a Python number
+    shown: DType  # its dtype as a result
+    value: int | None = None  # that of a Python integer which is a constant
+    borrows: bool = False  # it is a difference of short unsigned integers, and may be below zero
+
+    @property
+    def weak(self) -> bool:
+        return isinstance(self.numpy, type)
+
+    @property
+    def dtype(self) -> DType:
+        """That of NumPy, if it stood alone."""
+        found: DType = _WEAK[self.numpy] if self.weak else self.numpy
+        return found
+
+    @property
+    def integral(self) -> bool:
+        return self.dtype.kind in "biu"
+
+    @property
+    def held(self) -> DType:
+        """The type of its LLVM value."""
+        return self.shown if self.integral else np.promote_types(self.dtype, self.shown)
+
+    @property
+    def huge(self) -> bool:
+        """An integer constant beyond 64 bits, which is held as a float."""
+        return self.integral and self.shown == F64
+
+    @property
+    def negative(self) -> bool:
+        return self.value is not None and self.value < 0
+
+    @property
+    def unsigned(self) -> bool:
+        return self.held.kind in "bu" or (self.value is not None and self.value >= 0)
+
+
+def constant(value: int) -> Number:
+    return Number(int, I64 if fits(value, I64) else U64 if fits(value, U64) else F64, value)
+
+
+def _strong(dtype: DType) -> Number:
+    return Number(dtype, dtype)
+
+
+class Scalar(types.Type):  # type: ignore[misc]
+    """A number that no type of Numba's describes. Of Numba's own functions only `bool` gets one."""
+
+    def __init__(self, number: Number) -> None:
+        self.number = number
+        numpy = number.numpy.__name__ if number.weak else f"numpy.{number.numpy}"
+        literal = "" if number.value is None else f" {number.value}"
+        super().__init__(f"{numpy}{literal} as {number.shown}{' with a borrow' * number.borrows}")
+
+    def unify(self, context: Any, other: Any) -> Any:
+        number = number_of(other)
+        return None if number is None else type_of(either(self.number, number))
+
+
+@register_model(Scalar)
+class _ScalarModel(core_models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Scalar) -> None:
+        super().__init__(
+            manager, kind, manager.lookup(NUMBA_TYPES[kind.number.held]).get_value_type()
+        )
+
+
+def number_of(kind: Any) -> Number | None:
+    if isinstance(kind, Scalar):
+        return kind.number
+    if isinstance(kind, types.IntegerLiteral):
+        return constant(kind.literal_value)
+    dtype = DTYPES.get(types.unliteral(kind))
+    return None if dtype is None else _strong(dtype)
+
+
+def type_of(number: Number) -> Any:
+    ordinary = not number.weak and number.numpy == number.shown and not number.borrows
+    return NUMBA_TYPES[number.shown] if ordinary else Scalar(number)
+
+
+def promoted(*numbers: Number) -> Any:
+    """NumPy's type for a result of these."""
+    if all(number.weak for number in numbers):
+        return max((number.numpy for number in numbers), key=list(_WEAK).index)
+    found = np.result_type(*(n.numpy() if n.weak else n.numpy for n in numbers))
+    return BUILTINS[BUILTINS.index(found)]
+
+
+def result_number(numpy: Any, shown: DType | None) -> Number:
+    """With Numba's type as the one that is shown, unless that would lose NumPy's values."""
+    own = Number(numpy, I64).dtype
+    if own.kind in "iu":
+        usable = shown is not None and shown.kind in "iu" and own != U64
+        return Number(numpy, shown if shown is not None and usable else U64 if own == U64 else I64)
+    if shown is None or own == BOOL or shown.kind != own.kind:
+        return Number(numpy, own)
+    return Number(numpy, shown if isinstance(numpy, type) else np.promote_types(own, shown))
+
+
+@lru_cache(4096)
+def either(a: Number, b: Number) -> Number:
+    """The type of a variable that may hold either number."""
+    if a == b and a.weak == b.weak:
+        return a
+    numpy, shown = promoted(a, b), np.promote_types(a.shown, b.shown)
+    if a.integral and b.integral and shown == F64:
+        if a.huge or b.huge:
+            return Number(float, F64)
+        if U64 in (a.dtype, b.dtype) and (a.negative or b.negative):
+            return _strong(F64)
+        shown = U64 if a.unsigned and b.unsigned else I64
+    return result_number(numpy, shown)
+
+
+def described(kind: Any) -> str:
+    """A type as the user knows it."""
+    if isinstance(kind, types.BaseAnonymousTuple):
+        return f"({', '.join(map(described, kind))})"
+    number = number_of(kind)
+    if number is None:
+        return str(kind)
+    return str(number.numpy.__name__ if number.weak else number.numpy)

@@ -1,0 +1,174 @@
+"""The operations that _numba_rewrite puts into a function.
+
+Each is a step: a function of an Arithmetic and of values, which gives a value. It runs once to find
+that value's type, and again to write its code.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from numba.cuda import cudaimpl, types
+from numba.cuda.core.errors import TypingError
+from numba.cuda.extending import core_models, register_model
+from numba.cuda.typing.templates import Signature
+
+from ._numba_arithmetic import Arithmetic, Value
+from ._numba_helpers import MARK
+from ._numba_scalars import Number, Scalar, number_of
+from ._types import U64, as_dtype
+
+Step = Callable[..., Value]
+
+
+class _StepSignature(Signature):  # type: ignore[misc]
+    __slots__ = ("step",)
+
+
+class _StepType(types.Callable):  # type: ignore[misc]
+    """The type of a function whose type and code are both found by `step(arithmetic, *values)`."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        super().__init__("an operation")
+
+    @property
+    def key(self) -> Step:
+        return self.step
+
+    def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
+        found = self.step(Arithmetic(context), *(Value(kind, None) for kind in arguments))
+        signature = _StepSignature(found.kind, arguments, None)
+        signature.step = self.step
+        return signature
+
+    def get_call_signatures(self) -> tuple[list[Any], bool]:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return _StepType
+
+
+register_model(_StepType)(core_models.OpaqueModel)
+
+
+@cudaimpl.registry.lower(_StepType, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+def _lower_step(context: Any, builder: Any, signature: Any, codes: Any) -> Any:
+    arithmetic = Arithmetic(context.typing_context, context, builder)
+    return signature.step(arithmetic, *map(Value, signature.args, codes)).code
+
+
+@cudaimpl.registry.lower_constant(_StepType)  # type: ignore[untyped-decorator]
+def _lower_step_constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    return context.get_dummy_value()
+
+
+class Operation:
+    """A function that Numba compiles by a step. It gets numbers in the types of _numba_scalars."""
+
+    def __init__(self, step: Step) -> None:
+        self._numba_type_ = _StepType(step)
+
+
+def constant(value: Any, c: Arithmetic, x: Value) -> Value:
+    """Marks the Python numbers in a constant."""
+    if isinstance(value, tuple):
+        parts = zip(value, c.parts(x), strict=True)
+        return c.pack([constant(member, c, part) for member, part in parts], x.kind)
+    if type(value) is int:
+        return c.literal(value)
+    if type(value) in (float, complex):
+        return Value(Scalar(Number(type(value), as_dtype(type(value)))), x.code)
+    return x
+
+
+def attribute_owner(c: Arithmetic, x: Value) -> Value:
+    """What an attribute is read from. The members of a tuple keep their types."""
+    return x if isinstance(x.kind, types.BaseTuple) else c.plain(x)
+
+
+def extent(c: Arithmetic, x: Value, owner: Value) -> Value:
+    return c.weakened(x) if isinstance(owner.kind, types.Array) else x
+
+
+def looped(c: Arithmetic, x: Value, iterator: Value) -> Value:
+    """The item of a loop, where what counts is a Python integer."""
+
+    def marked(item: Value, kind: Any) -> Value:
+        if isinstance(kind, types.RangeIteratorType):
+            return c.weakened(item)
+        if isinstance(kind, types.EnumerateType):
+            index, inner = c.parts(item)
+            return c.pack([c.weakened(index), marked(inner, kind.source_type)])
+        if isinstance(kind, types.ZipType):
+            return c.pack([*map(marked, c.parts(item), kind.source_types)])
+        return item
+
+    return marked(x, iterator.kind)
+
+
+def iterable(c: Arithmetic, x: Value) -> Value:
+    return c.uniform(x) if isinstance(x.kind, types.BaseTuple) else c.plain(x)
+
+
+def subscript(c: Arithmetic, whole: Value, index: Value) -> Value:
+    number = number_of(index.kind)
+    if not isinstance(whole.kind, types.BaseTuple) or number is None:
+        return c.numba(operator.getitem, whole, c.plain(index))
+    if number.value is None:
+        return c.numba(operator.getitem, c.uniform(whole), c.plain(index))
+    if not -len(whole.kind) <= number.value < len(whole.kind):
+        raise TypingError(f"the index {number.value} is outside a tuple of {len(whole.kind)}")
+    return c.parts(whole)[number.value]
+
+
+def recurring(c: Arithmetic, x: Value, *arguments: Value) -> Value:
+    """An argument of a recursive function, which Numba compiles for only one set of types."""
+    number = number_of(x.kind)
+    if number is None or number.dtype.kind not in "iu":
+        return c.plain(x)
+    others = [n.dtype for n in (number_of(other.kind) for other in arguments) if n is not None]
+    unsigned = number.dtype == U64 or (number.weak and not number.negative and U64 in others)
+    return c.cast(x, types.uint64 if unsigned else types.int64)
+
+
+def as_declared(kind: Any, c: Arithmetic, x: Value) -> Value:
+    if isinstance(kind, types.BaseTuple) and len(kind) == getattr(x.kind, "count", None):
+        parts = zip(kind, c.parts(x), strict=True)
+        return c.pack([as_declared(member, c, part) for member, part in parts], x.kind)
+    if number_of(kind) is None:
+        return x
+    number = number_of(x.kind)
+    if number is None or (number.dtype.kind == "c" and not isinstance(kind, types.Complex)):
+        raise TypingError(f"a value of type {x.kind} does not convert to the declared {kind}")
+    return c.cast(x, kind)
+
+
+def declared(
+    signatures: Any, place: int | None, c: Arithmetic, x: Value, *arguments: Value
+) -> Value:
+    """An argument, or with no place the result, by the signature that Numba would choose."""
+    chosen = signatures[0]
+    if len(signatures) > 1:
+        kinds = [types.unliteral(c.plain(argument).kind) for argument in arguments]
+        chosen = c.typing.resolve_overload(None, signatures, kinds, {})
+        if chosen is None:
+            raise TypingError(f"no declared signature takes {', '.join(map(str, kinds))}")
+    return as_declared(chosen.return_type if place is None else chosen.args[place], c, x)
+
+
+def refuse(reason: str, c: Arithmetic) -> Value:
+    raise TypingError(reason)
+
+
+def calling(function: Any, c: Arithmetic, *values: Value) -> Value:
+    return c.call(function, *values)
+
+
+def calling_unpacked(function: Any, c: Arithmetic, *values: Value) -> Value:
+    return c.call(function, *values[:-1], *c.parts(values[-1]))
+
+
+def for_callee(c: Arithmetic, callee: Value, x: Value) -> Value:
+    dispatcher = getattr(callee.kind, "dispatcher", None)
+    return x if dispatcher and MARK in dispatcher.py_func.__globals__ else c.plain(x)
