@@ -294,10 +294,16 @@ def test_bounds(call, name, side):
         same(out, np.searchsorted(items, HOST[:50], side).astype("u8"))
 
 
-def test_bounds_refuse_a_narrow_index():
-    for dtype, error in (("u4", ValueError), ("i4", TypeError)):
-        with pytest.raises(error, match="d_out .* pointer-sized unsigned integer"):
-            compute.make_lower_bound(d_data="i4", d_values="i4", d_out=dtype)
+def test_bounds_refuse_an_index_type_that_the_count_outgrows():
+    def search(count):
+        out = put(np.zeros(1, "u1"))
+        data, needle = put(np.arange(count)), put(np.array([count]))
+        compute.lower_bound(d_data=data, num_items=count, d_values=needle, num_values=1, d_out=out)
+        return out
+
+    same(search(255), np.array([255], "u1"))
+    with pytest.raises(TypeError, match="d_out.* is too narrow"):
+        search(256)
 
 
 def test_the_modules_of_cuda_compute():

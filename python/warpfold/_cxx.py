@@ -143,6 +143,8 @@ class Source:
         # The line directive makes the compiler's log count the lines of the user's own text.
         source = "\n".join(
             [
+                # A path that returns nothing would give garbage, and by default only a warning.
+                "#pragma nv_diag_error 940",
                 "namespace {",
                 *self._types.lines,
                 f"using Result = {self._result};",

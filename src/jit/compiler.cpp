@@ -77,9 +77,9 @@ std::vector<std::string> options_of(const CompileRequest& request) {
   if (request.kind == CompileRequest::Kind::kLight) options.emplace_back("-minimal");
   if (request.kind == CompileRequest::Kind::kOperator ||
       request.kind == CompileRequest::Kind::kOperatorWithIncludes) {
-    // A return with no value (117) and a missing one (940) are otherwise warnings, which nobody
-    // would see, and the function's value is garbage.
-    options.emplace_back("-diag-error=117,940");
+    // A `return` that lacks its value is otherwise a warning, which nobody would see. A missing
+    // `return` stays one, since the compiler also finds it after a switch that covers every case.
+    options.emplace_back("-diag-error=117");
   }
   if (request.kind == CompileRequest::Kind::kCub) {
     // These halve the time to parse CUB, and do not change the code.

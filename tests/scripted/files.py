@@ -121,11 +121,12 @@ class Files(Case):
                 code = text.replace("\n", line_end).encode("utf-8-sig")
                 self.warpfold("compile", self.with_code(code, kind, name))
 
-    def test_a_path_that_returns_nothing_does_not_compile(self) -> None:
-        for ending, cause in (("", "missing return statement"), ("return;", "return a value")):
-            helper = f"int f(int a, int b) {{ if (a > b) return a; {ending} }}\n"
-            self.refuse(cause, "compile", self.with_code((helper + ADD).encode()))
-        helper = "int f(int a, int b) { if (a > b) return a; __trap(); }\n"
+    def test_a_return_without_its_value_does_not_compile(self) -> None:
+        helper = "int f(int a, int b) { if (a > b) return a; return; }\n"
+        self.refuse("return a value", "compile", self.with_code((helper + ADD).encode()))
+
+    def test_a_helper_whose_switch_covers_every_case_compiles(self) -> None:
+        helper = "int f(bool a) { switch (a) { case true: return 1; case false: return 2; } }\n"
         self.warpfold("compile", self.with_code((helper + ADD).encode()))
 
     def test_large_manifests_take_linear_memory_and_get_short_messages(self) -> None:

@@ -96,11 +96,6 @@ def _search(
     comp = OpKind.LESS if comp is None else comp
     built_in = comp is OpKind.LESS and types[0] == types[1]
     out = items("d_out", d_out, needle_count, I64)
-    if out.dtype.itemsize < I64.itemsize and out.dtype.kind in "iu":
-        raise (ValueError if out.dtype.kind == "u" else TypeError)(
-            f"d_out holds {out.dtype}, which is too narrow for every index: use a pointer-sized "
-            "unsigned integer, np.uintp"
-        )
     return {
         "sorted": haystack,
         "needles": needles,
