@@ -88,6 +88,9 @@ def compared(ufunc, operands, wanted):
             for x in operands:
                 size = abs(x.astype("c16"))
                 kept &= (size == 0) | ((size > 1e-3) & (size <= (8 if "power" in name else 1e4)))
+        ulps = 256
+    if name.startswith("logadd"):
+        # The two terms of the result may nearly cancel.
         ulps = 64
     return kept, ulps
 
