@@ -93,3 +93,8 @@ def test_chunks_that_turn_out_empty():
 def test_host_chunks_are_refused():
     with pytest.raises(TypeError, match="host memory"):
         wfd.reduce(np.add, da.ones(9))
+
+
+def test_the_totals_of_halves_are_float32():
+    x = spread(np.array([60000, 60000, -60000, -59968], "f2"), 2)
+    same(wfd.reduce("a + b", x).compute(), np.float16(32))

@@ -20,9 +20,9 @@ from ._core import Array
 from ._libraries import Shape, empty, is_device_array, is_simulated_array
 from ._nodes import copy
 from ._operands import Axes, Operands, allocate, each, leaves, owners
-from ._operators import OperatorLike, is_commutative
+from ._operators import OperatorLike, is_commutative, is_device_function
 from ._promotion import folded
-from ._types import DType
+from ._types import DType, widened
 
 __all__ = ["reduce", "scan"]
 
@@ -79,6 +79,7 @@ class _Fold:
     map: OperatorLike | None
     init: Any
     dtype: DType
+    accumulator: DType  # that of the totals, which are not rounded to 16 bits
     layout: Any  # the input, with a number in the place of each array
     axes: tuple[int, ...]
 
@@ -111,7 +112,7 @@ class _Fold:
     def scan(self, carries: list[Any], place: Any, *chunks: Any, exclusive: bool) -> Any:
         (axis,) = self.axes
         x, carry = Operands(self._input(chunks)), carries[place.item()]
-        result = self._allocate(x, {})
+        result = allocate(x.shape, self.dtype, x.first, packed=False)
         run = partial(_general.scan, self.op, axis=axis, map=self.map, dtype=self.dtype)
         if _unpacked(carry).shape[axis] == 0 or x.shape[axis] == 0:
             return run(x.tree, init=self.init, exclusive=exclusive, out=result)
@@ -131,7 +132,7 @@ class _Fold:
 
     def _allocate(self, like: Operands, extents: dict[int, int]) -> Any:
         shape = tuple(extents.get(d, n) for d, n in enumerate(like.shape))
-        return allocate(shape, self.dtype, like.first, packed=False)
+        return allocate(shape, self.accumulator, like.first, packed=False)
 
     def _total(self, tree: Any, map: OperatorLike | None) -> Any:
         x, extents = Operands(tree), dict.fromkeys(self.axes, 1)
@@ -139,7 +140,7 @@ class _Fold:
             return _packed(self._allocate(x, extents | {self.axes[0]: 0}))
         out = self._allocate(x, extents)
         _general.reduce(
-            self.op, x.tree, self.axes, map=map, dtype=self.dtype, out=out, keepdims=True
+            self.op, x.tree, self.axes, map=map, dtype=self.accumulator, out=out, keepdims=True
         )
         return _packed(out)
 
@@ -159,8 +160,9 @@ def _prepare(
     numbers = itertools.count()
     layout = each(lambda _: next(numbers), x)
     samples = Operands(each(lambda i: arrays[i]._meta, layout))
-    accumulator = folded(op, samples, False, init, map, dtype).result
-    return _Fold(op, map, init, accumulator, layout, ()), arrays, samples.first
+    result = folded(op, samples, False, init, map, dtype).result
+    accumulator = result if is_device_function(op) else widened(result)
+    return _Fold(op, map, init, result, accumulator, layout, ()), arrays, samples.first
 
 
 def _blockwise(task: Callable[..., Any], index: Shape, *operands: Any, **options: Any) -> Any:
