@@ -20,7 +20,8 @@ from warpfold._operators import Signature, bind
         ("a * 0.5", "i4", "f8"),
         ("a * 0.5f", "u1", "f4"),
         ("a / 2.", "?", "f8"),
-        ("sqrt((double)a)", "i8", "f8"),
+        ("sqrt(a)", "i8", "f8"),
+        ("pow(a, 2)", "u1", "f8"),
         ("if (a < 0) return 0; return a * 1e-3;", "i2", "f8"),
         ("auto half = [](double x) { return x / 2; }; return int(half(a));", "i4", "i4"),
         ("(a > 0) + (b > 0)", "? ?", "i4"),
@@ -48,6 +49,7 @@ def test_a_float_made_from_integers_stays_a_float():
     host = np.array([1, 3], "i4")
     x = put(host)
     same(wf.transform("a * 0.5", x), host * 0.5)
+    same(wf.transform("sqrt(a) + sqrt(4.f)", x), np.sqrt(host) + 2)
     same(wf.transform(wf.Operator("a * state", state=np.float32(0.5)), x), np.float32([0.5, 1.5]))
     same(wf.scan(np.add, x, map="a * 0.5"), np.array([0.5, 2]))
     for hypot in ("sqrt(double(a * a + b * b))", lambda a, b: math.hypot(a, b)):
@@ -191,6 +193,7 @@ def of_library(name, module):
         (sum, TypeError, "sum cannot be an operator.*write np.add"),
         (np.max, TypeError, "numpy.max cannot be an operator.*write np.maximum"),
         (wf.prod, TypeError, "warpfold.prod cannot be an operator.*write np.multiply"),
+        (np.add.reduce, TypeError, "numpy.add.reduce cannot be an operator: write np.add"),
         (np.matmul, TypeError, "numpy.matmul cannot be an operator"),
         (of_library("add", "jax.numpy"), TypeError, "jax.add cannot be an operator.*write np.add"),
     ],

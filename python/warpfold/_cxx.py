@@ -39,6 +39,18 @@ _KEYWORDS = frozenset(
     while xor xor_eq NULL
     """.split()  # noqa: SIM905
 )
+# Standard C++ computes these in double for integers, where NVRTC finds the call ambiguous.
+_OF_INTEGERS = frozenset(
+    """
+    acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs
+    floor fmax fmin fmod hypot lgamma log log10 log1p log2 pow rint round sin sinh sqrt tan tanh
+    tgamma trunc
+    """.split()  # noqa: SIM905
+)
+_OVERLOAD = (
+    "template <class... T> requires((requires(T x) {{ x % x; }}) && ...) "
+    "double {0}(T... x) {{ return {0}(static_cast<double>(x)...); }}"
+)
 _REPORT = re.compile(r'static assertion failed with "wf_returns (\d+)"')
 
 
@@ -140,16 +152,18 @@ class Source:
         self._body = text if _cxx_text.is_body(text) else f"return {text}\n;"
 
     def _module(self, declarations: str, returned: str, rest: str) -> bytes:
-        # The line directive makes the compiler's log count the lines of the user's own text.
+        called = sorted(_OF_INTEGERS.intersection(_cxx_text.tokens(self._body)))
         source = "\n".join(
             [
                 # A path that returns nothing would give garbage, and by default only a warning.
                 "#pragma nv_diag_error 940",
+                *map(_OVERLOAD.format, called),
                 "namespace {",
                 *self._types.lines,
                 f"using Result = {self._result};",
                 declarations,
                 f"__device__ {returned} wf_body({self._parameters}) {{",
+                # The compiler's log then counts the lines of the user's own text.
                 '#line 1 "your operator"',
                 self._body,
                 "}\n}",

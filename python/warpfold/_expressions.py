@@ -32,6 +32,9 @@ def _returned(
             _core.Plan("transform", fields, [_PROBED_ARCH])
         except _core.CompileError as error:
             found = source.returned_types(str(error))
+        except RuntimeError:
+            # With no compiler only a deserialised algorithm can run, and it checks its types.
+            return []
         _disk.save(entry, found)
     return found
 

@@ -71,7 +71,11 @@ def about_object(given: Any) -> str:
     name = getattr(given, "__name__", None) or getattr(given, "name", None)
     if not callable(given) or not isinstance(name, str):
         return f"{_KINDS}, not a {type(given).__name__}"
+    if isinstance(owner := getattr(given, "__self__", None), np.ufunc):
+        return f"numpy.{owner.__name__}.{name} cannot be an operator: write np.{owner.__name__}"
     library = library_of(given)
+    # CuPy's ufuncs are named after their kernels.
+    name = name.removeprefix("cupy_")
     shown = f"{library}.{name}" if library else name
     meant = _ufunc_meant(name)
     if meant and not isinstance(given, np.ufunc):

@@ -387,7 +387,8 @@ def _meaning(code: Any, arity: int) -> Meaning:
             return _core.meaning_of(code)
         if isinstance(code, functools.partial):
             return _core.meaning_of(_calling(code, arity))
-        if isinstance(code, types.BuiltinFunctionType) or declared_signatures(code):
+        built_in = isinstance(code, types.BuiltinFunctionType)
+        if (built_in and isinstance(code.__self__, types.ModuleType)) or declared_signatures(code):
             return _core.meaning_of(_cached_calling(code, arity))
         if isinstance(getattr(code, "py_func", None), types.FunctionType):
             return _core.meaning_of(code.py_func)
