@@ -74,7 +74,7 @@ bool has_memory_pools() { return number_setting("WARPFOLD_SIMULATE_POOLS", 0).va
 
 ScheduleSettings schedule_settings() {
   return {number_setting("WARPFOLD_SIMULATE_SEED", 0).value_or(0),
-          number_setting("WARPFOLD_SIMULATE_BLOCKS", 1), order_setting()};
+          number_setting("WARPFOLD_SIMULATE_BLOCKS", kLeastResident), order_setting()};
 }
 
 }  // namespace sim

@@ -24,6 +24,9 @@ bool has_memory_pools();
 // The order in which the blocks of a grid start.
 enum class Order { kAscending, kDescending, kShuffled };
 
+// A GPU has at least two multiprocessors, so two blocks can always be resident.
+inline constexpr uint32_t kLeastResident = 2;
+
 // What is not given is drawn afresh for each launch, from the seed.
 struct ScheduleSettings {
   uint64_t seed;

@@ -11,6 +11,11 @@ add_custom_target(cub_policies DEPENDS ${selections})
 add_executable(fresh_process fresh_process.cpp)
 target_link_libraries(fresh_process PRIVATE client either_runtime)
 
+add_executable(same_bits same_bits.cpp)
+target_link_libraries(same_bits PRIVATE client either_runtime)
+target_include_directories(same_bits SYSTEM PRIVATE "${WARPFOLD_XXHASH_DIR}")
+configure_file(instructions.txt "${WARPFOLD_BIN}/instructions.txt" COPYONLY)
+
 add_executable(frozen_client frozen/client-0.1.c)
 target_link_libraries(frozen_client PRIVATE warpfold either_runtime stdc++)
 foreach(file blob-1.wfplan manifest-1.json operators.txt)
@@ -34,8 +39,9 @@ target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}
 # Tests cost more to compile than to run, except for their references.
 target_compile_options(warpfold_tests PRIVATE -O0)
 target_compile_options(fresh_process PRIVATE -O0)
+target_compile_options(same_bits PRIVATE -O0)
 add_dependencies(warpfold_tests
-  cub_policies examples fresh_process frozen_client nvtx_recorder warpfold_command)
+  cub_policies examples fresh_process frozen_client nvtx_recorder same_bits warpfold_command)
 # The user's own tuning is left out.
 set(properties TIMEOUT 600 ENVIRONMENT WARPFOLD_TUNING=)
 # These fill a GPU's memory, or measure how much of it is free.

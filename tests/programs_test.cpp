@@ -35,6 +35,28 @@ TEST(Programs, TheDoctorFindsNothingWrong) {
   EXPECT_THAT(shell({}, "warpfold doctor"), testing::ContainsRegex("ok +launch"));
 }
 
+TEST(Programs, TheDoctorSaysWhetherTheGpuIsSimulated) {
+  EXPECT_THAT(shell({}, "WARPFOLD_SIMULATE=SM_86 warpfold doctor"),
+              testing::ContainsRegex("driver +simulated.*\n.*simulated RTX 3090 .sm_86"));
+  EXPECT_THAT(shell({}, "! WARPFOLD_SIMULATE=hopper warpfold doctor"),
+              testing::HasSubstr("WARPFOLD_SIMULATE is \"hopper\", but must be one of sm_75"));
+  EXPECT_THAT(shell({}, "WARPFOLD_SIMULATE= warpfold doctor || true"),
+              testing::Not(testing::HasSubstr("simulated")));
+}
+
+TEST(Programs, TheSimulatorGivesTheSameBitsAsTheGpu) {
+  NEEDS_REAL_GPU();
+  const std::string on_gpu = shell({}, "same_bits");
+  EXPECT_GT(std::ranges::count(on_gpu, '\n'), 50);
+  EXPECT_EQ(shell({}, fmt::format("WARPFOLD_SIMULATE=sm_{} same_bits", default_arch())), on_gpu);
+}
+
+TEST(Programs, NothingIsTunedOnTheSimulator) {
+  EXPECT_THAT(
+      shell({}, R"(! WARPFOLD_SIMULATE=sm_90 warpfold tune "$BIN/plans.json" sum -n 9 -o t.json)"),
+      testing::HasSubstr("says nothing about speed"));
+}
+
 TEST(Programs, LaterBuildsUseWhatTheTunerFinds) {
   NEEDS_REAL_GPU();
   const ScratchFolder folder;

@@ -226,12 +226,18 @@ TEST(SegmentCases, WrongOffsetsStayWithinTheBuffers) {
     const Allocation ends(offsets);
     const Slots end_slots{ends.data()};
     const Output result((offsets.size() - 1) * r.out_size());
-    run(plans[round % 2], {.in = Slots{Allocation(r.draw(random, count)).data()},
-                           .out = Slots{result.data()},
-                           .count = static_cast<uint64_t>(count),
-                           .offsets = Slots{begins.data()},
-                           .ends = round % 2 == 1 ? static_cast<void* const*>(end_slots) : nullptr,
-                           .segment_count = offsets.size() - 1});
+    try {
+      run(plans[round % 2],
+          {.in = Slots{Allocation(r.draw(random, count)).data()},
+           .out = Slots{result.data()},
+           .count = static_cast<uint64_t>(count),
+           .offsets = Slots{begins.data()},
+           .ends = round % 2 == 1 ? static_cast<void* const*>(end_slots) : nullptr,
+           .segment_count = offsets.size() - 1});
+    } catch (const Failure& failure) {
+      // The results of such offsets are unspecified, and the simulator may say so.
+      EXPECT_THAT(failure.what(), testing::HasSubstr("a write to global memory depends on uninit"));
+    }
     ASSERT_NO_THROW(result.bytes());
   }
 }

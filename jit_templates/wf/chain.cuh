@@ -3,12 +3,13 @@
 // Tiles form groups of 32. A tile folds the totals of those before it in its group, as a fixed
 // tree, and the groups before its own from left to right, starting from the latest whose prefix is
 // known. So the association never depends on timing, and float results repeat. A block waits only
-// for blocks before it, which the GPU has started earlier.
+// for tiles before its own, which tickets.cuh has given to blocks that started earlier.
 //
 // Many blocks read a box, so none can wipe it: the host clears the boxes for a graph (mail.h).
 #pragma once
 
 #include "wf/mailbox.cuh"
+#include "wf/tickets.cuh"
 
 namespace wf {
 
@@ -21,19 +22,18 @@ class Chain {
   static WF_INLINE u64 group_slot(u32 group, bool prefix) { return gridDim.x + 2 * group + prefix; }
 
   // In lane 0, the fold of the tiles before this one in its group.
-  static WF_INLINE Maybe<T> tiles_before(State s, const Mail& mail) {
-    const u32 lane = threadIdx.x % 32, rank = blockIdx.x % kChainGroup;
+  static WF_INLINE Maybe<T> tiles_before(State s, const Mail& mail, u32 tile) {
+    const u32 lane = threadIdx.x % 32, rank = tile % kChainGroup;
     Maybe<T> fold;
     fold.valid = lane < rank;
-    while (fold.valid && !Boxes::peek(mail, blockIdx.x - rank + lane, fold.value))
-      __nanosleep(kPause);
+    while (fold.valid && !Boxes::peek(mail, tile - rank + lane, fold.value)) __nanosleep(kPause);
     __syncwarp();
     fold_lanes<F>(s, fold, 32);
     return fold;
   }
 
-  static WF_INLINE Maybe<T> groups_before(State s, const Mail& mail) {
-    const u32 lane = threadIdx.x % 32, group = blockIdx.x / kChainGroup;
+  static WF_INLINE Maybe<T> groups_before(State s, const Mail& mail, u32 tile) {
+    const u32 lane = threadIdx.x % 32, group = tile / kChainGroup;
     if (group == 0) return {};
     // The lower lanes poll totals, and the upper ones prefixes.
     const u32 back = lane % kWindow + 1;
@@ -57,7 +57,7 @@ class Chain {
  public:
   // The whole block calls, once, with the total of each warp in its last lane.
   template <int Threads>
-  static WF_INLINE Maybe<T> before(State s, const Mail& mail, const T& warp_total) {
+  static WF_INLINE Maybe<T> before(State s, const Mail& mail, u32 tile, const T& warp_total) {
     constexpr int kWarps = Threads / 32;
     struct Shared {
       T warps[kWarps];  // their totals, then their inclusive prefixes
@@ -65,8 +65,8 @@ class Chain {
     };
     Shared& shared = *shared_array<Shared, 1>();
     const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const u32 group = blockIdx.x / kChainGroup;
-    const bool closes = blockIdx.x % kChainGroup == kChainGroup - 1;
+    const u32 group = tile / kChainGroup;
+    const bool closes = tile % kChainGroup == kChainGroup - 1;
     if (lane == 31) shared.warps[warp] = warp_total;
     __syncthreads();
 
@@ -78,10 +78,10 @@ class Chain {
         const T earlier = shuffle<true>(prefix, distance);
         if (lane >= distance && lane < kWarps) prefix = F::combine(s, earlier, prefix);
       }
-      if (lane == kWarps - 1 && blockIdx.x + 1 < gridDim.x) Boxes::post(mail, blockIdx.x, prefix);
+      if (lane == kWarps - 1 && tile + 1 < gridDim.x) Boxes::post(mail, tile, prefix);
       __syncwarp();
       if (lane < kWarps) shared.warps[lane] = prefix;
-      group_total = tiles_before(s, mail);
+      group_total = tiles_before(s, mail, tile);
       if (lane == 0) shared.tiles = group_total;
       if (lane == 0 && closes) {
         join<F>(s, group_total, Maybe<T>(shared.warps[kWarps - 1]));
@@ -89,7 +89,7 @@ class Chain {
       }
     }
     if (warp == kWarps - 1) {
-      const Maybe<T> groups = groups_before(s, mail);
+      const Maybe<T> groups = groups_before(s, mail, tile);
       if (lane == 0) shared.groups = groups;
     }
     __syncthreads();

@@ -87,7 +87,8 @@ WF_INLINE void compact(const Launch& launch, State s) {
     return;
   }
 
-  const Stretch<P> stretch(blockIdx.x, launch.count);
+  const u32 tile = take_tile(launch.tickets);
+  const Stretch<P> stretch(tile, launch.count);
   Rule rule(launch, s, stretch);
   u32 marks[K], ranks[K];
   if (Rule::kTestsOnce && !stretch.full()) {
@@ -128,9 +129,9 @@ WF_INLINE void compact(const Launch& launch, State s) {
   Totals own{firsts};
   if constexpr (Rule::kWays == 2) own.of[1] = seconds;
   const Maybe<Totals> earlier =
-      Chain<Totals, Totals>::template before<P::kThreads>(s, launch.mail, own);
+      Chain<Totals, Totals>::template before<P::kThreads>(s, launch.mail, tile, own);
   const Totals before = earlier.valid ? earlier.value : Totals{};
-  if (blockIdx.x + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
+  if (tile + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
     put_counts<Count>(s, Totals::combine(s, before, own));
 
   rule.template write<0>(before.of[0], with_room(before.of[0], firsts, launch.capacity), gathered);

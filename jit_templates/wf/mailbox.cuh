@@ -3,8 +3,8 @@
 //
 // A box is 8 bytes of payload and the launch's 64-bit nonce, written and read as one 128-bit
 // access, so no fence is needed and stale bytes never pass for mail. The reader wipes the nonce,
-// because a replayed graph brings the same one again. Readers are the last blocks of the grid and
-// writers never wait, so a grid of any size makes progress.
+// because a replayed graph brings the same one again. Writers never wait, and readers are too
+// few to fill the GPU, so a grid makes progress in whatever order its blocks start.
 #pragma once
 
 #include "wf/collectives.cuh"

@@ -47,6 +47,13 @@ struct Mail {
   u64 nonce;
 };
 
+// The counter from which blocks draw their tiles (tickets.cuh). It is null where all blocks fit on
+// the GPU together, and their indices serve.
+struct Tickets {
+  u64* counter;
+  u64 first;
+};
+
 // A box carries 8 bytes beside the nonce.
 inline constexpr int kMailboxBytes = 16;
 inline constexpr int kMailboxPayload = 8;
@@ -177,6 +184,7 @@ inline constexpr int kChainGroup = 32;
 template <int Streams>
 struct ScanLaunch {
   Mail mail;
+  Tickets tickets;
   i64 count;
   WideDivisor line;  // the length of each line along an axis
   u32 line_pattern;  // a bit for each multiple of it
@@ -219,6 +227,7 @@ struct TransformLaunch {
 
 struct CompactLaunch {
   Mail mail;
+  Tickets tickets;
   i64 count;
   i64 capacity;
 };

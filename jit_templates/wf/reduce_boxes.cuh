@@ -8,14 +8,14 @@
 
 namespace wf {
 
-// The blocks past the workers fold the splits of each output.
+// Folds the splits of as many outputs as a block has groups of lanes.
 template <class R, class P>
-WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
+WF_INLINE void finish_outputs(const BoxSchedule& schedule, State s, u32 first) {
   const u32 lanes = 1 << schedule.finish_lanes_log2;
   const u32 lane = threadIdx.x & (lanes - 1);
   const u32 groups = P::kThreads >> schedule.finish_lanes_log2;
   const u32 group = threadIdx.x >> schedule.finish_lanes_log2;
-  const u32 output = (blockIdx.x - schedule.workers) * groups + group;
+  const u32 output = first + group;
   const bool active = group < groups && output < schedule.outputs;
   // The block may start long before the workers end. If all its threads polled, they would slow
   // them.
@@ -30,6 +30,18 @@ WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
   }
   fold_group<typename R::Fold, P::kThreads, true>(s, acc, lanes);
   if (active && lane == 0) R::emit(s, output, acc, -schedule.index_base);
+}
+
+// The blocks past the workers share out the outputs. They are too few to fill the GPU, so the
+// workers that they wait for find room even if they start later.
+template <class R, class P>
+WF_INLINE void finish_splits(const BoxSchedule& schedule, State s) {
+  const u32 groups = P::kThreads >> schedule.finish_lanes_log2;
+#pragma unroll 1
+  for (u32 first = (blockIdx.x - schedule.workers) * groups; first < schedule.outputs;
+       first += (gridDim.x - schedule.workers) * groups) {
+    finish_outputs<R, P>(schedule, s, first);
+  }
 }
 
 inline constexpr int kBatch = 8;

@@ -89,7 +89,8 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
     return;
   }
 
-  const Stretch<P> stretch(blockIdx.x, launch.count);
+  const u32 tile = take_tile(launch.tickets);
+  const Stretch<P> stretch(tile, launch.count);
   RunKeys<Keys, Equal, P> keys(s, stretch);
   Rows<Values, P> values(s, stretch);
   keys.unpack(s, stretch);
@@ -142,8 +143,8 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
     }
   }
 
-  const Maybe<Run> before =
-      Chain<Run, Run>::template before<P::kThreads>(s, launch.mail, Run::of(scan.total, count));
+  const Maybe<Run> before = Chain<Run, Run>::template before<P::kThreads>(
+      s, launch.mail, tile, Run::of(scan.total, count));
   const i64 first = before.valid ? before.value.heads() : 0;
   if (threadIdx.x % 32 == 0 && count > 0 && before.valid) {
     gathered.folds[0] =

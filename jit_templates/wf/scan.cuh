@@ -46,7 +46,8 @@ WF_INLINE void scan_stretches(const ScanLaunch<Streams>& launch, State s) {
 #pragma unroll
   for (int i = 1; i < Streams; ++i) origin.at[i] = launch.origins[i];
   const auto step = dense_step<Streams, typename S::In, Out>();
-  const Stretch<P> stretch(blockIdx.x, launch.count);
+  const u32 tile = take_tile(launch.tickets);
+  const Stretch<P> stretch(tile, launch.count);
   Rows<typename S::In, P> rows(s, stretch, origin, step);
   // The low half has a bit for each head. The high half has one for each item in no segment, and
   // all those are heads too.
@@ -76,11 +77,12 @@ WF_INLINE void scan_stretches(const ScanLaunch<Streams>& launch, State s) {
   if constexpr (kSegmented) {
     using Run = OpenRun<F>;
     const Maybe<Run> run = Chain<Run, Run>::template before<P::kThreads>(
-        s, launch.mail, Run::of(scan.total, scan.any_head));
+        s, launch.mail, tile, Run::of(scan.total, scan.any_head));
     carry = {run.value.fold(), run.valid != 0};
   } else {
     carry = seed;
-    join<F>(s, carry, Chain<F, Acc>::template before<P::kThreads>(s, launch.mail, scan.total));
+    join<F>(s, carry,
+            Chain<F, Acc>::template before<P::kThreads>(s, launch.mail, tile, scan.total));
   }
 
   // Fold it again, from the carry.

@@ -103,6 +103,8 @@ struct RadixLaunch {
   u32 pass;
   i64 portion_begin;
   u32* chains;
+  Tickets tickets;
+  u32 experiment;
   u64* next_starts;  // null for the last portion
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "wf/sorting.cuh"
+#include "wf/tickets.cuh"
 
 namespace wf {
 
@@ -90,8 +91,8 @@ class DigitChain {
   u32 tile_;
 
  public:
-  WF_INLINE DigitChain(const RadixLaunch& launch, u32 tile)
-      : word_(launch.chains + u64{blockIdx.x} * kDigits + threadIdx.x),
+  WF_INLINE DigitChain(const RadixLaunch& launch, u32 ticket, u32 tile)
+      : word_(launch.chains + u64{ticket} * kDigits + threadIdx.x),
         total_state_(launch.pass % 2 == 0 ? 2 * kOwn : 0),
         tile_(tile) {}
 
@@ -135,7 +136,19 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   const SortData& data = launch.data;
   const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
   const u32 left = launch.passes - 1 - launch.pass;
-  u32 line = blockIdx.x;
+  if (launch.tickets.counter != nullptr && launch.experiment) {
+    u32 near = blockIdx.x;
+    const i64 first = launch.portion_begin + i64{take_digit(near, launch.line_blocks)} * kTile;
+    const Key* const in = static_cast<const Key*>(
+                              launch.pass == 0 ? data.keys.in : data.keys.buffers[(left + 1) % 2]) +
+                          near * launch.length + first;
+    constexpr int kLine = 128 / sizeof(Key);
+    const int near_count = min(launch.length - first, i64{kTile});
+#pragma unroll 1
+    for (int i = thread * kLine; i < near_count; i += P::kThreads * kLine) prefetch_line(in + i);
+  }
+  const u32 ticket = take_tile(launch.tickets);
+  u32 line = ticket;
   const u32 tile_index = take_digit(line, launch.line_blocks);
   const i64 begin = launch.portion_begin + i64{tile_index} * kTile, base = line * launch.length;
   const int count = min(launch.length - begin, i64{kTile}), own = warp * 32 * kItems + lane;
@@ -178,7 +191,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   __syncthreads();
 
   // A thread for each digit turns them into places in the tile.
-  const DigitChain chain(launch, tile_index);
+  const DigitChain chain(launch, ticket, tile_index);
   u32 total = 0, start = 0;
   if (thread < kDigits) {
 #pragma unroll

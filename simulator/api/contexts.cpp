@@ -4,7 +4,7 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
-#include "machine/global_memory.h"
+#include "machine/grid.h"
 #include "settings.h"
 
 namespace sim {
@@ -143,6 +143,15 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
   return guarded(
       [&] { required(id) = Contexts::get(context != nullptr ? context : current_context())->id; });
+}
+
+// Always fewer than the card has, since the whole card would hold several blocks on each.
+CUresult cuCtxGetDevResource(CUcontext context, CUdevResource* resource, CUdevResourceType type) {
+  return guarded([&] {
+    Contexts::get(context);
+    required(resource) = {.type = type};
+    resource->sm.smCount = std::min(next_resident_limit(false), card().multiprocessors - 1);
+  });
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {

@@ -10,24 +10,31 @@
 namespace sim {
 namespace {
 
-// A GPU has at least two multiprocessors, so two blocks can always be resident. More than the upper
-// limit would only make the simulation slower.
-constexpr uint32_t kLeastResident = 2;
+// More resident blocks would only make the simulation slower.
 constexpr uint32_t kMostResident = 128;
 // Warps that have all polled in vain so often will never stop.
 constexpr uint32_t kPatience = 2000;
 
+// From 1 to `most`, a power of two, with every magnitude as likely as any other.
+uint32_t any_magnitude(std::mt19937_64& random, uint32_t most) {
+  const uint32_t low = 1U << random() % std::countr_zero(most);
+  return low + random() % (low + 1);
+}
+
+// Each is different, but a program that does the same gets the same ones.
+std::mt19937_64 next_generator(const ScheduleSettings& settings) {
+  static uint64_t made = 0;
+  return std::mt19937_64(settings.seed * 1'000'003 + made++);
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Launch& launch) : launch_(launch) {
-    static uint64_t launches = 0;
     const ScheduleSettings settings = schedule_settings();
-    random_.seed(settings.seed * 1'000'003 + launches++);
-    order_ = settings.order.value_or(Order::kAscending);
-    const uint64_t drawn = std::max(any_magnitude(kMostResident), kLeastResident);
+    random_ = next_generator(settings);
+    order_ = settings.order.value_or(static_cast<Order>(random_() % 3));
     const uint32_t fit = std::min(card().max_blocks, card().max_threads / launch.threads);
-    resident_ = std::min<uint64_t>(
-        {settings.resident_blocks.value_or(drawn), fit * card().multiprocessors, launch.blocks});
+    resident_ = std::min({launch.resident_blocks, fit * card().multiprocessors, launch.blocks});
     // A stride that shares no factor with the grid's size visits every block once.
     for (stride_ = random_() % launch.blocks; std::gcd(stride_, launch.blocks) != 1;) ++stride_;
     shift_ = random_() % launch.blocks;
@@ -57,12 +64,6 @@ class Scheduler {
     uint32_t slowness;  // It gets one turn in so many rounds.
   };
 
-  // From 1 to `most`, a power of two, with every magnitude as likely as any other.
-  uint32_t any_magnitude(uint32_t most) {
-    const uint32_t low = 1U << random_() % std::countr_zero(most);
-    return low + random_() % (low + 1);
-  }
-
   void admit(Seat& seat) {
     const uint64_t nth = started_++;
     seat.block->start(order_ == Order::kAscending    ? nth
@@ -81,7 +82,7 @@ class Scheduler {
       Warp& warp = warps[(first + i * step) % warps.size()];
       if (!warp.can_run()) continue;
       any_ran = true;
-      warp.run(16 * any_magnitude(1024));
+      warp.run(16 * any_magnitude(random_, 1024));
     }
     if (any_ran) return;
     for (Warp& warp : warps) {
@@ -119,6 +120,18 @@ class Scheduler {
 };
 
 }  // namespace
+
+uint32_t next_resident_limit(bool consume) {
+  thread_local uint32_t drawn = 0;
+  const ScheduleSettings settings = schedule_settings();
+  if (drawn == 0) {
+    std::mt19937_64 random = next_generator(settings);
+    drawn = std::max(any_magnitude(random, kMostResident), kLeastResident);
+  }
+  const uint64_t limit = settings.resident_blocks.value_or(drawn);
+  if (consume) drawn = 0;
+  return std::min<uint64_t>(limit, UINT32_MAX);
+}
 
 void run_grid(const Launch& launch) { Scheduler(launch).run(); }
 

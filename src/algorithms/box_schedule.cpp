@@ -48,8 +48,13 @@ BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& po
   return schedule;
 }
 
-uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy) {
-  return ceil_div(schedule.outputs, policy.threads >> schedule.finish_lanes_log2);
+uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy, uint32_t grid,
+                          const StreamContext& context) {
+  const uint32_t wanted = ceil_div(schedule.outputs, policy.threads >> schedule.finish_lanes_log2);
+  if (wanted <= 1) return wanted;
+  // They wait for the workers, so they must leave room for at least one.
+  const uint32_t granted = context.multiprocessors(), all = context.device().multiprocessors;
+  return std::min(wanted, std::max(granted == all ? grid / policy.waves : granted, 2U) - 1);
 }
 
 }  // namespace wf

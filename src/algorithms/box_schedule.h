@@ -2,6 +2,7 @@
 #pragma once
 
 #include "algorithms/box.h"
+#include "driver/device.h"
 
 namespace wf {
 
@@ -11,6 +12,7 @@ uint32_t most_splits(const WidestBox& box);
 // All but the mail and the index base. `grid` is the number of blocks that fill the GPU.
 BoxSchedule schedule_box(const WidestBox& box, int64_t outputs, const Policy& policy,
                          uint32_t grid);
-uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy);
+uint32_t finishing_blocks(const BoxSchedule& schedule, const Policy& policy, uint32_t grid,
+                          const StreamContext& context);
 
 }  // namespace wf

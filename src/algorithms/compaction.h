@@ -44,7 +44,7 @@ class CompactionJob {
   uint64_t temp_bytes() const { return chain_bytes(tiles_, plan_.message_size); }
 
   void launch(const StreamContext& context, char* temp, State& state) {
-    launch_.mail = chain_mail(context, temp, temp_bytes());
+    prepare_chain(context, tiles_, temp, temp_bytes(), launch_);
     plan_.kernel->launch(context, tiles_, launch_, state);
   }
 

@@ -1,6 +1,7 @@
 #include "algorithms/radix_sort.h"
 
 #include "algorithms/checks.h"
+#include "algorithms/mail.h"
 #include "driver/temp_storage.h"
 #include "model/arithmetic.h"
 #include "model/divisors.h"
@@ -47,6 +48,9 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
                                State& state) {
   auto* const starts = reinterpret_cast<u64*>(temp);
   auto* const chains = reinterpret_cast<u32*>(starts + portions_ * portion_starts());
+  // One for each launch of a pass.
+  auto* counter = reinterpret_cast<u64*>(chains + lines_ * line_tiles_ * kDigits);
+  launch_.experiment = experiment() == 2;
   const auto for_each_line = [&](const PlanKernel& kernel, int64_t blocks) {
     launch_.line_blocks = divisor(blocks);
     kernel.launch(context, lines_ * blocks, launch_, state);
@@ -66,7 +70,10 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
       launch_.chains = chains + lines_ * skipped * kDigits;
       launch_.starts = starts + portion * portion_starts();
       launch_.next_starts = portion + 1 < portions_ ? launch_.starts + portion_starts() : nullptr;
-      for_each_line(*kernels_.pass, std::min(portion_tiles_, line_tiles_ - skipped));
+      const uint32_t tiles = std::min(portion_tiles_, line_tiles_ - skipped);
+      // A line of one tile waits for nothing.
+      launch_.tickets = tickets_for(context, tiles > 1 ? lines_ * tiles : 1, counter++, 0);
+      for_each_line(*kernels_.pass, tiles);
     }
   }
   return {static_cast<i64>(lines_) * launch_.length};

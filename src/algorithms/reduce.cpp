@@ -172,12 +172,12 @@ class AxesJob {
     if (kernel_ == nullptr) return;
     const Policy& policy = kernel_->policy();
     BoxSchedule& schedule = launch_.schedule;
-    schedule = schedule_box(launch_.box, layout_.outputs, policy,
-                            kernel_->full_grid(context.device(), shared_bytes_));
+    const uint32_t grid = kernel_->full_grid(context.device(), shared_bytes_);
+    schedule = schedule_box(launch_.box, layout_.outputs, policy, grid);
     schedule.mail = fresh_mail(temp);
     schedule.index_base = plan_.index.base_1 ? 1 : 0;
-    kernel_->launch(context, schedule.workers + finishing_blocks(schedule, policy), launch_, state,
-                    shared_bytes_);
+    kernel_->launch(context, schedule.workers + finishing_blocks(schedule, policy, grid, context),
+                    launch_, state, shared_bytes_);
   }
 
  private:

@@ -145,7 +145,7 @@ class StretchJob {
       launch_.inside = reinterpret_cast<u32*>(temp + bitmap_bytes_);
       plan_.mark_segments->launch(context, marking_tiles_, launch_, state);
     }
-    launch_.mail = chain_mail(context, temp + bitmaps_bytes(), chain_size());
+    prepare_chain(context, tiles_, temp + bitmaps_bytes(), chain_size(), launch_);
     plan_.stretches->launch(context, tiles_, launch_, state);
   }
 

@@ -118,6 +118,7 @@ StreamContext::StreamContext(void* stream, uint32_t arch) : stream_(stream) {
                                      [&](const Device& device) { return device.runs(arch); });
     wanted = primary_context(suited != all.end() ? *suited : all.front());
   }
+  context_ = wanted;
   if (wanted != current) {
     check(driver().cuCtxPushCurrent(wanted), "entering the stream's context");
     push_.active = true;
@@ -130,6 +131,14 @@ StreamContext::StreamContext(void* stream, uint32_t arch) : stream_(stream) {
     fail(Status::kWrongArch, "the plan was built for sm_{}, but the GPU is sm_{}", arch,
          device_->arch);
   }
+}
+
+uint32_t StreamContext::multiprocessors() const {
+  CUdevResource resource;
+  // A driver that will not say still gives two.
+  return driver().cuCtxGetDevResource(context_, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS
+             ? resource.sm.smCount
+             : 2;
 }
 
 bool StreamContext::capturing() const {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+struct CUctx_st;
+
 namespace wf {
 
 // The GPUs inside Tegra chips: Orin, its sibling sm_88, and Thor, which CUDA 12 numbered 101.
@@ -56,6 +58,8 @@ class StreamContext {
 
   const Device& device() const { return *device_; }
   void* stream() const { return stream_; }
+  // Those that the context may use: fewer than the device has, if it is a green context.
+  uint32_t multiprocessors() const;
   // Whether the stream is being captured in a graph.
   bool capturing() const;
 
@@ -66,6 +70,7 @@ class StreamContext {
   };
 
   void* stream_;
+  CUctx_st* context_;
   Push push_;
   const Device* device_;
 };

@@ -197,6 +197,8 @@ void tune(const Console& console, const PlanChoice& choice, const Problem& probl
   const Node desc = manifest.plan(choice.name);
   if (desc.find("policy")) desc["policy"].refuse("it would override the tuning: remove it");
   const Json system = describe_system();
+  if (system["driver"]["simulated"])
+    invalid("the simulator says nothing about speed: unset WARPFOLD_SIMULATE, and tune on a GPU");
   const std::string out = !search.out.empty() ? search.out : system["tuning"].value("file", "");
   if (out.empty()) invalid("builds read no tuning file here: give --out");
   const std::filesystem::path file = std::filesystem::absolute(out);

@@ -1,0 +1,36 @@
+// Numbers the tiles of a launch in the order in which their blocks start.
+//
+// A look-back waits for earlier tiles. CUDA does not promise that blocks start in the order of
+// their indices, so blocks that wait could fill the GPU before the one that they wait for has
+// started. With tickets, every earlier tile belongs to a block that is running or done.
+#pragma once
+
+#include "wf/types.cuh"
+
+namespace wf {
+
+// The counter lies in temp storage that nobody cleared. It counts from a number that is the
+// launch's own, so any other value shows that it is still dirty. These atomics turn any such value
+// into that number, and leave a counter that is in use alone. None waits for the one before.
+WF_INLINE u32 draw_ticket(const Tickets& tickets) {
+  auto* const counter = reinterpret_cast<unsigned long long*>(tickets.counter);
+  const u64 ceiling = tickets.first + gridDim.x;
+  while (true) {
+    const u64 ticket = atomicAdd(counter, 1) - tickets.first;
+    if (ticket < gridDim.x) return ticket;
+    atomicMin(counter, ceiling + 1);
+    atomicCAS(counter, ceiling + 1, tickets.first);
+    atomicMax(counter, tickets.first);
+  }
+}
+
+// The whole block calls, once.
+WF_INLINE u32 take_tile(const Tickets& tickets) {
+  if (tickets.counter == nullptr) return blockIdx.x;
+  __shared__ u32 tile;
+  if (threadIdx.x == 0) tile = draw_ticket(tickets);
+  __syncthreads();
+  return tile;
+}
+
+}  // namespace wf
