@@ -300,24 +300,18 @@ def compile_function(
 
     See _operators.Signature.
     """
-    arity = len(members(operands[0])) if spread else len(operands)
-    loaded = [_numba_type(dtype) for dtype in operands]
-    loaded_type = types.BaseTuple.from_types(list(loaded[0]) if spread else loaded)
     returned: list[DType | None] = []
+    # An opaque type is refused now, with an error of its own.
+    for dtype in operands:
+        _numba_type(dtype)
 
-    def load(c: Arithmetic, pointers: Value) -> Value:
+    def load(operand: int, start: int, dtype: DType, c: Arithmetic) -> Value:
         if c.context is None:
-            return Value(loaded_type, None)
-        # This is the entry's first step, and the calling convention is the entry's alone.
+            return Value(_numba_type(dtype), None)
+        address = c.builder.gep(c.builder.function.args[stateful + operand], [_I64(start)])
+        # The loads are the entry's first steps, and the calling convention is the entry's alone.
         c.context.fndesc.call_conv.return_user_exc = _trap
-        emitter = _Emitter(c.context, c.builder)
-        values = [
-            Value(kind, emitter.load(pointer.code, dtype))
-            for pointer, kind, dtype in zip(
-                c.parts(pointers)[stateful:], loaded, operands, strict=False
-            )
-        ]
-        return c.pack(c.parts(values[0]) if spread else values)
+        return Value(_numba_type(dtype), _Emitter(c.context, c.builder).load(address, dtype))
 
     def store(c: Arithmetic, x: Value) -> Value:
         optional = isinstance(x.kind, types.Optional)
@@ -333,14 +327,13 @@ def compile_function(
         return Value(types.none, c.context.get_dummy_value())
 
     thaw = _Thaw(name)
-    arguments = ", ".join(f"operands[{i}]" for i in range(arity))
-    entry = _defined(
-        f"def function(pointers):\n operands = load(pointers)\n store(operator({arguments}))",
-        name,
-        load=Operation(load),
-        store=Operation(store),
-        operator=thaw(frozen),
-    )
+    places = [(i, 0, dtype) for i, dtype in enumerate(operands)]
+    if spread:
+        parts = members(operands[0])
+        places = [(0, start, part) for start, part in zip(offsets(parts), parts, strict=False)]
+    loads = {f"load{i}": Operation(partial(load, *place)) for i, place in enumerate(places)}
+    source = f"def function(pointers): store(operator({', '.join(f'{n}()' for n in loads)}))"
+    entry = _defined(source, name, store=Operation(store), operator=thaw(frozen), **loads)
     # The C ABI passes a tuple as one parameter for each member.
     signature = types.void(types.UniTuple(types.voidptr, stateful + len(operands) + 1))
     try:

@@ -4,6 +4,7 @@ Arithmetic becomes calls of _numba_arithmetic, and each call of a helper gets on
 parameter. Whatever is left to Numba gets its operands back in Numba's own types.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
@@ -61,7 +62,20 @@ class _Function:
                 self._loc = statement.loc
                 self._statement(statement)
             block.body = self._body
+        self._drop_unused_names()
         self._ir._definitions = ir_utils.build_definitions(self._ir.blocks)
+
+    def _drop_unused_names(self) -> None:
+        """Those of the functions that were replaced. Each statement costs time in every pass."""
+        blocks = self._ir.blocks.values()
+        counts = Counter(x.name for block in blocks for s in block.body for x in s.list_vars())
+        for block in blocks:
+            block.body = [
+                s
+                for s in block.body
+                if not (isinstance(s, ir.Assign) and isinstance(s.value, _NAMES))
+                or counts[s.target.name] > 1
+            ]
 
     # Writing statements.
 
@@ -93,6 +107,8 @@ class _Function:
             return ir.Const(None, self._loc)
         if not _has_python_numbers(value):
             return ir.Global("value", value, self._loc)
+        if not isinstance(value, tuple):
+            return ir.Global("value", steps.PythonNumber(value), self._loc)
         # Numba takes no integer beyond 64 bits, and the step needs none.
         return self._step(partial(steps.constant, value), self._global(_without_integers(value)))
 

@@ -68,6 +68,10 @@ def constant(value: int) -> Number:
     return Number(int, I64 if fits(value, I64) else U64 if fits(value, U64) else F64, value)
 
 
+def python_number(value: complex) -> Number:
+    return constant(value) if isinstance(value, int) else Number(type(value), _WEAK[type(value)])
+
+
 def _strong(dtype: DType) -> Number:
     return Number(dtype, dtype)
 

@@ -15,8 +15,8 @@ from numba.cuda.typing.templates import Signature
 
 from ._numba_arithmetic import Arithmetic, Value
 from ._numba_helpers import MARK
-from ._numba_scalars import Number, Scalar, number_of
-from ._types import U64, as_dtype
+from ._numba_scalars import NUMBA_TYPES, Scalar, number_of, python_number
+from ._types import U64
 
 Step = Callable[..., Value]
 
@@ -70,6 +70,20 @@ class Operation:
         self._numba_type_ = _StepType(step)
 
 
+class PythonNumber:
+    """A constant, as Numba is given it."""
+
+    def __init__(self, value: complex) -> None:
+        self.value = value
+        self._numba_type_ = Scalar(python_number(value))
+
+
+@cudaimpl.registry.lower_constant(Scalar)  # type: ignore[untyped-decorator]
+def _lower_number(context: Any, builder: Any, kind: Scalar, number: PythonNumber) -> Any:
+    held = kind.number.held
+    return context.get_constant_generic(builder, NUMBA_TYPES[held], held.type(number.value).item())
+
+
 def constant(value: Any, c: Arithmetic, x: Value) -> Value:
     """Marks the Python numbers in a constant."""
     if isinstance(value, tuple):
@@ -78,7 +92,7 @@ def constant(value: Any, c: Arithmetic, x: Value) -> Value:
     if type(value) is int:
         return c.literal(value)
     if type(value) in (float, complex):
-        return Value(Scalar(Number(type(value), as_dtype(type(value)))), x.code)
+        return Value(Scalar(python_number(value)), x.code)
     return x
 
 
