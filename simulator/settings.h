@@ -24,8 +24,9 @@ bool has_memory_pools();
 // The order in which the blocks of a grid start.
 enum class Order { kAscending, kDescending, kShuffled };
 
-// A GPU has at least two multiprocessors, so two blocks can always be resident.
-inline constexpr uint32_t kLeastResident = 2;
+// A context poses as having only so many of the card's multiprocessors, as a green context does.
+// So a program may count on that many resident blocks, and on no more.
+inline constexpr uint32_t kLeastResident = 4;
 
 // What is not given is drawn afresh for each launch, from the seed.
 struct ScheduleSettings {

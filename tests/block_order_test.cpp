@@ -41,7 +41,7 @@ class BlockOrder : public testing::TestWithParam<const char*> {
   }
 
   const Setting order{"WARPFOLD_SIMULATE_ORDER", GetParam()};
-  const Setting resident{"WARPFOLD_SIMULATE_BLOCKS", "2"};
+  const Setting resident{"WARPFOLD_SIMULATE_BLOCKS", "4"};
   const Iter ints_owner = pointer(WF_I32);
   const wf_iter* const ints = ints_owner.get();
   std::vector<int> items;

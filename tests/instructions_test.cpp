@@ -3,6 +3,7 @@
 // instructions.txt lists each with the digest of the results that an H100 gave, so on the simulator
 // these tests compare it with real hardware. To add a line, give it any digest, run on a GPU, and
 // copy the digest from the failure. $WARPFOLD_TEST_DUMP names a folder for the raw results.
+// Which NaN comes of an f64 instruction is up to ptxas, so those lines replace it.
 #define XXH_INLINE_ALL
 #include <fmt/format.h>
 #include <xxhash.h>

@@ -4,7 +4,6 @@
 
 #include "api/boundary.h"
 #include "api/handles.h"
-#include "machine/grid.h"
 #include "settings.h"
 
 namespace sim {
@@ -145,12 +144,11 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
       [&] { required(id) = Contexts::get(context != nullptr ? context : current_context())->id; });
 }
 
-// Always fewer than the card has, since the whole card would hold several blocks on each.
 CUresult cuCtxGetDevResource(CUcontext context, CUdevResource* resource, CUdevResourceType type) {
   return guarded([&] {
     Contexts::get(context);
     required(resource) = {.type = type};
-    resource->sm.smCount = std::min(next_resident_limit(false), card().multiprocessors - 1);
+    resource->sm.smCount = kLeastResident;
   });
 }
 

@@ -143,14 +143,12 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
       std::memcpy(parameters->data() + code.parameters[i].offset, (&required(arguments))[i],
                   code.parameters[i].size);
     }
-    const uint32_t resident = next_resident_limit(true);
     enqueue(stream, [=, name = code.name, weak = std::weak_ptr(kernel)] {
       const std::shared_ptr<CUkern_st> loaded = weak.lock();
       if (loaded == nullptr)
         fail(CUDA_ERROR_INVALID_HANDLE, "{} was unloaded before the graph that launches it", name);
       const DefaultFloatEnvironment environment;
-      run_grid({*loaded->program, *loaded->function, *parameters, blocks, threads, shared_bytes,
-                resident});
+      run_grid({*loaded->program, *loaded->function, *parameters, blocks, threads, shared_bytes});
     });
   });
 }

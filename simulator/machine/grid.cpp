@@ -21,20 +21,18 @@ uint32_t any_magnitude(std::mt19937_64& random, uint32_t most) {
   return low + random() % (low + 1);
 }
 
-// Each is different, but a program that does the same gets the same ones.
-std::mt19937_64 next_generator(const ScheduleSettings& settings) {
-  static uint64_t made = 0;
-  return std::mt19937_64(settings.seed * 1'000'003 + made++);
-}
-
 class Scheduler {
  public:
   explicit Scheduler(const Launch& launch) : launch_(launch) {
     const ScheduleSettings settings = schedule_settings();
-    random_ = next_generator(settings);
+    // Each launch is different, but a program that does the same gets the same ones.
+    static uint64_t launches = 0;
+    random_.seed(settings.seed * 1'000'003 + launches++);
+    const uint32_t drawn = std::max(any_magnitude(random_, kMostResident), kLeastResident);
     order_ = settings.order.value_or(static_cast<Order>(random_() % 3));
     const uint32_t fit = std::min(card().max_blocks, card().max_threads / launch.threads);
-    resident_ = std::min({launch.resident_blocks, fit * card().multiprocessors, launch.blocks});
+    resident_ = std::min<uint64_t>(
+        {settings.resident_blocks.value_or(drawn), fit * card().multiprocessors, launch.blocks});
     // A stride that shares no factor with the grid's size visits every block once.
     for (stride_ = random_() % launch.blocks; std::gcd(stride_, launch.blocks) != 1;) ++stride_;
     shift_ = random_() % launch.blocks;
@@ -120,18 +118,6 @@ class Scheduler {
 };
 
 }  // namespace
-
-uint32_t next_resident_limit(bool consume) {
-  thread_local uint32_t drawn = 0;
-  const ScheduleSettings settings = schedule_settings();
-  if (drawn == 0) {
-    std::mt19937_64 random = next_generator(settings);
-    drawn = std::max(any_magnitude(random, kMostResident), kLeastResident);
-  }
-  const uint64_t limit = settings.resident_blocks.value_or(drawn);
-  if (consume) drawn = 0;
-  return std::min<uint64_t>(limit, UINT32_MAX);
-}
 
 void run_grid(const Launch& launch) { Scheduler(launch).run(); }
 

@@ -27,6 +27,7 @@ struct DriverApi {
   WF_IMPORT(library, cuDevicePrimaryCtxGetState);
   WF_IMPORT(library, cuCtxGetCurrent);
   WF_IMPORT(library, cuCtxGetDevice);
+  WF_IMPORT(library, cuCtxGetId);
   WF_IMPORT(library, cuCtxGetDevResource);
   WF_IMPORT(library, cuCtxPushCurrent);
   WF_IMPORT(library, cuCtxPopCurrent);

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "driver/api.h"
 
@@ -134,11 +135,22 @@ StreamContext::StreamContext(void* stream, uint32_t arch) : stream_(stream) {
 }
 
 uint32_t StreamContext::multiprocessors() const {
-  CUdevResource resource;
-  // A driver that will not say still gives two.
-  return driver().cuCtxGetDevResource(context_, &resource, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS
-             ? resource.sm.smCount
-             : 2;
+  // Asking takes as long as a small launch, and the answer never changes. Handles of contexts are
+  // used again, but their ids are not.
+  thread_local std::optional<unsigned long long> known_id;
+  thread_local uint32_t known_count = 0;
+  unsigned long long id = 0;
+  check(driver().cuCtxGetId(context_, &id), "inspecting the context");
+  if (known_id != id) {
+    CUdevResource resource;
+    const CUresult result =
+        driver().cuCtxGetDevResource(context_, &resource, CU_DEV_RESOURCE_TYPE_SM);
+    // No GPU can be divided into less than two.
+    known_count = result == CUDA_SUCCESS ? resource.sm.smCount : 2;
+    known_id = id;
+    if (!environment("WF_SAY").empty()) fmt::print(stderr, "SMs {} {}\n", int{result}, known_count);
+  }
+  return known_count;
 }
 
 bool StreamContext::capturing() const {
