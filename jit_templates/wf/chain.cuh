@@ -22,7 +22,8 @@ class Chain {
   static WF_INLINE u64 group_slot(u32 group, bool prefix) { return gridDim.x + 2 * group + prefix; }
 
   // In lane 0, the fold of the tiles before this one in its group.
-  static WF_INLINE Maybe<T> tiles_before(State s, const Mail& mail, u32 tile) {
+  static WF_INLINE Maybe<T> tiles_before(State s, const Mail& mail) {
+    const u32 tile = own_tile();
     const u32 lane = threadIdx.x % 32, rank = tile % kChainGroup;
     Maybe<T> fold;
     fold.valid = lane < rank;
@@ -32,8 +33,8 @@ class Chain {
     return fold;
   }
 
-  static WF_INLINE Maybe<T> groups_before(State s, const Mail& mail, u32 tile) {
-    const u32 lane = threadIdx.x % 32, group = tile / kChainGroup;
+  static WF_INLINE Maybe<T> groups_before(State s, const Mail& mail) {
+    const u32 lane = threadIdx.x % 32, group = own_tile() / kChainGroup;
     if (group == 0) return {};
     // The lower lanes poll totals, and the upper ones prefixes.
     const u32 back = lane % kWindow + 1;
@@ -57,7 +58,7 @@ class Chain {
  public:
   // The whole block calls, once, with the total of each warp in its last lane.
   template <int Threads>
-  static WF_INLINE Maybe<T> before(State s, const Mail& mail, u32 tile, const T& warp_total) {
+  static WF_INLINE Maybe<T> before(State s, const Mail& mail, const T& warp_total) {
     constexpr int kWarps = Threads / 32;
     struct Shared {
       T warps[kWarps];  // their totals, then their inclusive prefixes
@@ -65,8 +66,7 @@ class Chain {
     };
     Shared& shared = *shared_array<Shared, 1>();
     const u32 warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    const u32 group = tile / kChainGroup;
-    const bool closes = tile % kChainGroup == kChainGroup - 1;
+    const auto closes_group = [](u32 tile) { return tile % kChainGroup == kChainGroup - 1; };
     if (lane == 31) shared.warps[warp] = warp_total;
     __syncthreads();
 
@@ -78,24 +78,27 @@ class Chain {
         const T earlier = shuffle<true>(prefix, distance);
         if (lane >= distance && lane < kWarps) prefix = F::combine(s, earlier, prefix);
       }
+      const u32 tile = own_tile();
       if (lane == kWarps - 1 && tile + 1 < gridDim.x) Boxes::post(mail, tile, prefix);
       __syncwarp();
       if (lane < kWarps) shared.warps[lane] = prefix;
-      group_total = tiles_before(s, mail, tile);
+      group_total = tiles_before(s, mail);
       if (lane == 0) shared.tiles = group_total;
-      if (lane == 0 && closes) {
+      if (lane == 0 && closes_group(own_tile())) {
+        const u32 group = own_tile() / kChainGroup;
         join<F>(s, group_total, Maybe<T>(shared.warps[kWarps - 1]));
         Boxes::post(mail, group_slot(group, group == 0), group_total.value);
       }
     }
     if (warp == kWarps - 1) {
-      const Maybe<T> groups = groups_before(s, mail, tile);
+      const Maybe<T> groups = groups_before(s, mail);
       if (lane == 0) shared.groups = groups;
     }
     __syncthreads();
 
     Maybe<T> fold = shared.groups;
-    if (threadIdx.x == 0 && closes && group > 0) {
+    if (const u32 tile = own_tile(), group = tile / kChainGroup;
+        threadIdx.x == 0 && closes_group(tile) && group > 0) {
       Boxes::post(mail, group_slot(group, true), F::combine(s, fold.value, group_total.value));
     }
     join<F>(s, fold, shared.tiles);

@@ -87,8 +87,7 @@ WF_INLINE void compact(const Launch& launch, State s) {
     return;
   }
 
-  const u32 tile = take_tile(launch.tickets);
-  const Stretch<P> stretch(tile, launch.count);
+  const Stretch<P> stretch(take_tile(launch.tickets), launch.count);
   Rule rule(launch, s, stretch);
   u32 marks[K], ranks[K];
   if (Rule::kTestsOnce && !stretch.full()) {
@@ -129,9 +128,9 @@ WF_INLINE void compact(const Launch& launch, State s) {
   Totals own{firsts};
   if constexpr (Rule::kWays == 2) own.of[1] = seconds;
   const Maybe<Totals> earlier =
-      Chain<Totals, Totals>::template before<P::kThreads>(s, launch.mail, tile, own);
+      Chain<Totals, Totals>::template before<P::kThreads>(s, launch.mail, own);
   const Totals before = earlier.valid ? earlier.value : Totals{};
-  if (tile + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
+  if (own_tile() + 1 == gridDim.x && threadIdx.x + 1 == P::kThreads)
     put_counts<Count>(s, Totals::combine(s, before, own));
 
   rule.template write<0>(before.of[0], with_room(before.of[0], firsts, launch.capacity), gathered);

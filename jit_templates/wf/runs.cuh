@@ -89,8 +89,7 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
     return;
   }
 
-  const u32 tile = take_tile(launch.tickets);
-  const Stretch<P> stretch(tile, launch.count);
+  const Stretch<P> stretch(take_tile(launch.tickets), launch.count);
   RunKeys<Keys, Equal, P> keys(s, stretch);
   Rows<Values, P> values(s, stretch);
   keys.unpack(s, stretch);
@@ -98,11 +97,11 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
   u32 heads[K], ranks[K];
 #pragma unroll
   for (int k = 0; k < K; ++k) heads[k] = keys.heads(k);
-  if (!stretch.full()) {
+  if (const Stretch<P> loaded(own_tile(), launch.count); !loaded.full()) {
 #pragma unroll
     for (int k = 0; k < K; ++k) {
-      const u32 past = stretch.count - stretch.place(k);
-      heads[k] = (heads[k] & stretch.mask(k)) | (past < V ? 1 << past : 0);
+      const u32 past = loaded.count - loaded.place(k);
+      heads[k] = (heads[k] & loaded.mask(k)) | (past < V ? 1 << past : 0);
     }
   }
   const u32 count = rank_marks<K, 1>(heads, ranks);
@@ -143,8 +142,8 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
     }
   }
 
-  const Maybe<Run> before = Chain<Run, Run>::template before<P::kThreads>(
-      s, launch.mail, tile, Run::of(scan.total, count));
+  const Maybe<Run> before =
+      Chain<Run, Run>::template before<P::kThreads>(s, launch.mail, Run::of(scan.total, count));
   const i64 first = before.valid ? before.value.heads() : 0;
   if (threadIdx.x % 32 == 0 && count > 0 && before.valid) {
     gathered.folds[0] =
@@ -152,7 +151,8 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
   }
   __syncwarp();
 
-  const bool last = stretch.count >= 0 && !stretch.full();
+  const Stretch<P> written(own_tile(), launch.count);
+  const bool last = written.count >= 0 && !written.full();
   if (last && threadIdx.x % 32 == 0) put_counts<Count>(s, Counts<1>{first + count - 1});
   for_lanes(with_room(first, count - last, launch.capacity),
             [&](int i) { put_converted<OutKeys>(s, first + i, gathered.keys[i]); });

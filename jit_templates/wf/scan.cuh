@@ -46,8 +46,7 @@ WF_INLINE void scan_stretches(const ScanLaunch<Streams>& launch, State s) {
 #pragma unroll
   for (int i = 1; i < Streams; ++i) origin.at[i] = launch.origins[i];
   const auto step = dense_step<Streams, typename S::In, Out>();
-  const u32 tile = take_tile(launch.tickets);
-  const Stretch<P> stretch(tile, launch.count);
+  const Stretch<P> stretch(take_tile(launch.tickets), launch.count);
   Rows<typename S::In, P> rows(s, stretch, origin, step);
   // The low half has a bit for each head. The high half has one for each item in no segment, and
   // all those are heads too.
@@ -77,17 +76,17 @@ WF_INLINE void scan_stretches(const ScanLaunch<Streams>& launch, State s) {
   if constexpr (kSegmented) {
     using Run = OpenRun<F>;
     const Maybe<Run> run = Chain<Run, Run>::template before<P::kThreads>(
-        s, launch.mail, tile, Run::of(scan.total, scan.any_head));
+        s, launch.mail, Run::of(scan.total, scan.any_head));
     carry = {run.value.fold(), run.valid != 0};
   } else {
     carry = seed;
-    join<F>(s, carry,
-            Chain<F, Acc>::template before<P::kThreads>(s, launch.mail, tile, scan.total));
+    join<F>(s, carry, Chain<F, Acc>::template before<P::kThreads>(s, launch.mail, scan.total));
   }
 
   // Fold it again, from the carry.
-  const auto at = origin.advanced(step, stretch.first);
-  const bool wide = stretch.full() && Out::template wide<V>(s, at, step);
+  const Stretch<P> written(own_tile(), launch.count);
+  const auto at = origin.advanced(step, written.first);
+  const bool wide = written.full() && Out::template wide<V>(s, at, step);
 #pragma unroll
   for (int k = 0; k < K; ++k) {
     Maybe<Acc> run(carry.value, carry.valid && (scan.reaching >> k & 1));
@@ -100,11 +99,11 @@ WF_INLINE void scan_stretches(const ScanLaunch<Streams>& launch, State s) {
       set_part(pack, j * sizeof(typename Out::Value),
                F::template result<typename Out::Value>(result, 0));
     }
-    const auto place = at.advanced(step, stretch.place(k));
+    const auto place = at.advanced(step, written.place(k));
     if (wide && marks[k] >> 16 == 0) {
-      Out::template store<V, true>(s, place, step, pack, stretch.kWholePack);
+      Out::template store<V, true>(s, place, step, pack, written.kWholePack);
     } else {
-      Out::template store<V, false>(s, place, step, pack, stretch.mask(k) & ~(marks[k] >> 16));
+      Out::template store<V, false>(s, place, step, pack, written.mask(k) & ~(marks[k] >> 16));
     }
   }
 }

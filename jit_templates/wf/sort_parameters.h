@@ -104,7 +104,6 @@ struct RadixLaunch {
   i64 portion_begin;
   u32* chains;
   Tickets tickets;
-  u32 experiment;
   u64* next_starts;  // null for the last portion
 };
 

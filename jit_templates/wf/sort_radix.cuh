@@ -122,6 +122,9 @@ class DigitChain {
   }
 };
 
+// On an H100, prefetching takes 4% off a sort of 10^7 keys, but adds as much to one of 2^28.
+inline constexpr u32 kMostPrefetchedTiles = 4096;
+
 template <class S, class P>
 WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   using Key = typename S::Key;
@@ -136,13 +139,17 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   const SortData& data = launch.data;
   const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
   const u32 left = launch.passes - 1 - launch.pass;
-  if (launch.tickets.counter != nullptr && launch.experiment) {
-    u32 near = blockIdx.x;
-    const i64 first = launch.portion_begin + i64{take_digit(near, launch.line_blocks)} * kTile;
-    const Key* const in = static_cast<const Key*>(
-                              launch.pass == 0 ? data.keys.in : data.keys.buffers[(left + 1) % 2]) +
-                          near * launch.length + first;
+  const auto source = [&](const SortLane& from) {
+    return launch.pass == 0 ? from.in : from.buffers[(left + 1) % 2];
+  };
+  // While it waits for its ticket, a block prefetches the tile of its index, which some block that
+  // started at about the same time will draw.
+  if (launch.tickets.counter != nullptr && gridDim.x <= kMostPrefetchedTiles) {
     constexpr int kLine = 128 / sizeof(Key);
+    u32 near_line = blockIdx.x;
+    const i64 first = launch.portion_begin + i64{take_digit(near_line, launch.line_blocks)} * kTile;
+    const Key* const in =
+        static_cast<const Key*>(source(data.keys)) + near_line * launch.length + first;
     const int near_count = min(launch.length - first, i64{kTile});
 #pragma unroll 1
     for (int i = thread * kLine; i < near_count; i += P::kThreads * kLine) prefetch_line(in + i);
@@ -156,9 +163,6 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   const u32 mask = (launch.mask >> launch.pass * kDigitBits) % kDigits;
   const auto digit_of = [&](const Key& key) -> u32 {
     return static_cast<u32>(S::Order::bits(s, key) >> shift) & mask;
-  };
-  const auto source = [&](const SortLane& from) {
-    return launch.pass == 0 ? from.in : from.buffers[(left + 1) % 2];
   };
   // A short tile is padded with copies of its last item, which rank right after that.
   const auto load_own = [&]<class T>(T* items, const SortLane& from) {

@@ -24,13 +24,21 @@ WF_INLINE u32 draw_ticket(const Tickets& tickets) {
   }
 }
 
+WF_INLINE u32& ticket_of_block() {
+  __shared__ u32 ticket;
+  return ticket;
+}
+
 // The whole block calls, once.
 WF_INLINE u32 take_tile(const Tickets& tickets) {
-  if (tickets.counter == nullptr) return blockIdx.x;
-  __shared__ u32 tile;
-  if (threadIdx.x == 0) tile = draw_ticket(tickets);
+  if (threadIdx.x == 0)
+    ticket_of_block() = tickets.counter != nullptr ? draw_ticket(tickets) : blockIdx.x;
   __syncthreads();
-  return tile;
+  return ticket_of_block();
 }
+
+// The same again. Kept in a register, it and what follows from it would cost a scan a third of its
+// resident blocks on an H100.
+WF_INLINE u32 own_tile() { return static_cast<volatile u32&>(ticket_of_block()); }
 
 }  // namespace wf

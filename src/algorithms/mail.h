@@ -7,7 +7,6 @@
 
 #include "driver/temp_storage.h"
 #include "model/arithmetic.h"
-#include "model/environment.h"
 #include "plan/policy.h"
 #include "wf/parameters.h"
 
@@ -32,15 +31,10 @@ inline Mail fresh_mail(void* boxes) {
 }
 
 // Blocks that each have a multiprocessor need no tickets, and save the microsecond that those take.
-inline int experiment() {
-  static const int mode = std::atoi(environment("WF_EXPERIMENT").c_str());
-  return mode;
-}
 inline Tickets tickets_for(const StreamContext& context, uint32_t tiles, void* counter,
                            uint64_t first) {
-  const bool all_fit =
-      tiles <= 1 || experiment() == 1 ||
-      (tiles <= context.device().multiprocessors && tiles <= context.multiprocessors());
+  const bool all_fit = tiles <= 1 || (tiles <= context.device().multiprocessors &&
+                                      tiles <= context.multiprocessors());
   return {all_fit ? nullptr : static_cast<u64*>(counter), first};
 }
 

@@ -50,7 +50,6 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
   auto* const chains = reinterpret_cast<u32*>(starts + portions_ * portion_starts());
   // One for each launch of a pass.
   auto* counter = reinterpret_cast<u64*>(chains + lines_ * line_tiles_ * kDigits);
-  launch_.experiment = experiment() == 2;
   const auto for_each_line = [&](const PlanKernel& kernel, int64_t blocks) {
     launch_.line_blocks = divisor(blocks);
     kernel.launch(context, lines_ * blocks, launch_, state);

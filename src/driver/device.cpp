@@ -148,7 +148,6 @@ uint32_t StreamContext::multiprocessors() const {
     // No GPU can be divided into less than two.
     known_count = result == CUDA_SUCCESS ? resource.sm.smCount : 2;
     known_id = id;
-    if (!environment("WF_SAY").empty()) fmt::print(stderr, "SMs {} {}\n", int{result}, known_count);
   }
   return known_count;
 }
