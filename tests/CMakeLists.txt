@@ -51,6 +51,20 @@ gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
 gtest_discover_tests(warpfold_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER ${alone} PROPERTIES ${properties} RUN_SERIAL ON)
 
+# Every algorithm and domain runs with the policies of each other card, GPU or not.
+set(sample
+  Range.Agrees*/sum_i32 OverAxes.*/sum_i32 OverSegments.*OneArray*/sum_i32 RangeScan.*/sum_i32
+  ShapedScan.*/sum_u8 Transform.TwoInputs* Select.ByPredicate* FindAll.APredicate* Runs.Unique*
+  RunsOfValues.*/sum_f32 Histogram.GivenEdges Search.BothBounds* RangeSort.*/u32 RangeSortByRadix.*
+  ShapedSort.*/f32_indexed RangeTopK.*/f32_indexed Merge.*/u32)
+list(JOIN sample : sample)
+foreach(arch 75 80 86 89 100 120)
+  add_test(NAME Simulated.sm_${arch} COMMAND warpfold_tests --gtest_filter=${sample} --gtest_brief=1)
+  set_tests_properties(Simulated.sm_${arch} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "WARPFOLD_TUNING=;WARPFOLD_SIMULATE=sm_${arch};WARPFOLD_SIMULATE_SEED=${arch};WARPFOLD_TEST_PERCENT=3"
+    ENVIRONMENT_MODIFICATION WARPFOLD_TEST_GPU=unset:)
+endforeach()
+
 foreach(module command compatibility files manual sharing)
   add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")

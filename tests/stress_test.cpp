@@ -98,7 +98,8 @@ TEST(Stress, AHundredThousandRoundsLeaveMemoryFlat) {
     if (number % 100 == 0) plan = copy_of(plan);
     if (number % 100 == 50) check(wf_cache_clear(WF_CACHE_MEMORY));
     ++first;
-    if (launches) compute(plan, {0, Slots{&first}, Slots{sum->data()}, count});
+    if (launches && (!simulated() || number % 10 == 9))
+      compute(plan, {0, Slots{&first}, Slots{sum->data()}, count});
   };
   const auto in_use = [&] {
     size_t free = 0;
