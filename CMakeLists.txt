@@ -89,7 +89,7 @@ warpfold_embed(wf_embedded_policies embedded_policies
   BASE "${PROJECT_SOURCE_DIR}/policies" FILES departures.json
   BASE "${PROJECT_BINARY_DIR}/embedded" FILES ${tables})
 
-file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp)
+file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp src/algorithms/*/*.cpp)
 list(REMOVE_ITEM library_sources ${reader_sources} ${model_sources} ${compiler_sources})
 add_library(warpfold SHARED ${library_sources} "${embedded_policies}")
 add_library(warpfold::warpfold ALIAS warpfold)

@@ -1,7 +1,7 @@
 // What the three calls of every algorithm do at the boundary.
 #pragma once
 
-#include "algorithms/checks.h"
+#include "algorithms/shared/checks.h"
 #include "boundary.h"
 #include "plan/job.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/histogram.h"
+#include "algorithms/histogram/histogram.h"
 
 #include "algorithm.h"
 

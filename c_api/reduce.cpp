@@ -1,4 +1,4 @@
-#include "algorithms/reduce.h"
+#include "algorithms/reduce/reduce.h"
 
 #include "algorithm.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/runs.h"
+#include "algorithms/runs/runs.h"
 
 #include "algorithm.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/scan.h"
+#include "algorithms/scan/scan.h"
 
 #include "algorithm.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/search.h"
+#include "algorithms/search/search.h"
 
 #include "algorithm.h"
 

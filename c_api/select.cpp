@@ -1,4 +1,4 @@
-#include "algorithms/select.h"
+#include "algorithms/select/select.h"
 
 #include "algorithm.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/sort.h"
+#include "algorithms/sort/sort.h"
 
 #include "algorithm.h"
 

@@ -1,4 +1,4 @@
-#include "algorithms/transform.h"
+#include "algorithms/transform/transform.h"
 
 #include "algorithm.h"
 

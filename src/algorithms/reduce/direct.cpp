@@ -1,0 +1,54 @@
+#include "algorithms/reduce/direct.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "model/arithmetic.h"
+#include "model/divisors.h"
+
+namespace wf {
+namespace {
+
+// Each is a round trip to L2. Past so many, it is quicker to split an output over blocks.
+constexpr int64_t kMostBatches = 4;
+
+}  // namespace
+
+std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,
+                                          uint32_t item_size) {
+  const std::span dims = layout.dims();
+  if (dims.size() > 3 || std::ranges::count(dims, true, &Dimension::reduced) != 1 ||
+      layout.outputs * layout.positions > kSmallInputBytes / item_size) {
+    return std::nullopt;
+  }
+  const Dimension none{1};
+  std::array kept{&none, &none};
+  const Dimension* reduced = &none;
+  size_t kept_count = 0;
+  for (const Dimension& dim : dims) (dim.reduced ? reduced : kept.at(kept_count++)) = &dim;
+
+  const bool columns = !dims[0].reduced;
+  // Along columns, a warp reads at least a sector of each row.
+  const uint64_t row =
+      columns ? std::clamp<uint64_t>(kSectorBytes / item_size, 1, dims[0].extent) : 1;
+  const uint64_t lanes = std::min(std::bit_ceil<uint64_t>(ceil_div(layout.positions, policy.items)),
+                                  policy.threads / std::bit_ceil(row));
+  if (layout.positions > static_cast<int64_t>(lanes) * policy.items * kMostBatches)
+    return std::nullopt;
+
+  WidestDirect launch{.output_origin = layout.output_origin,
+                      .inner_weight = kept[0]->weight,
+                      .outer_weight = kept[1]->weight,
+                      .inner = divisor(kept[0]->extent),
+                      .outputs = static_cast<u32>(layout.outputs),
+                      .positions = static_cast<u32>(layout.positions),
+                      .lanes_log2 = static_cast<u32>(std::countr_zero(lanes))};
+  if (columns && lanes > 1) launch.outputs_log2 = std::countr_zero(policy.threads / lanes);
+  for (uint32_t i = 0; i < layout.streams; ++i) {
+    launch.strides[i] = {layout.origins[i], kept[0]->strides[i], kept[1]->strides[i],
+                         reduced->strides[i]};
+  }
+  return launch;
+}
+
+}  // namespace wf

@@ -1,0 +1,23 @@
+// Decides whether reduce_direct.cuh serves a layout, and how.
+#pragma once
+
+#include <optional>
+
+#include "algorithms/shared/layout.h"
+#include "plan/policy.h"
+#include "wf/parameters.h"
+
+namespace wf {
+
+// An input this small is served by L2, and latency counts for more than bandwidth.
+inline constexpr int64_t kSmallInputBytes = 8 << 20;
+// The unit in which a GPU reads memory.
+inline constexpr int64_t kSectorBytes = 32;
+
+using WidestDirect = DirectLaunch<kMaxStreams>;
+
+// All but the index base, or nothing if the layout is not for this kernel.
+std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,
+                                          uint32_t item_size);
+
+}  // namespace wf

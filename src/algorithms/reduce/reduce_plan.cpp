@@ -1,0 +1,194 @@
+#include "algorithms/reduce/reduce_plan.h"
+
+#include <bit>
+
+#include "algorithms/reduce/direct.h"
+#include "algorithms/shared/fold.h"
+#include "model/arithmetic.h"
+#include "model/error.h"
+#include "plan/builder.h"
+
+namespace wf {
+namespace {
+
+using Use = Composer::Use;
+
+// An accumulator up to this size is a few registers, and does not limit the items of a thread.
+constexpr uint32_t kLightAccumulator = 32;
+
+void check_desc(const ReduceDesc& desc) {
+  check_readable(desc.in, "desc.in");
+  check_writable(desc.out, "desc.out");
+  if (desc.init != nullptr) check_readable(*desc.init, "desc.init");
+  check_segment_iterators(desc.domain, desc.offsets, desc.ends);
+  if (desc.domain == Domain::kAxes) return;
+  if (desc.fixed) invalid("desc.shape is set, but desc.domain is not WF_DOMAIN_AXES");
+  if (desc.index.column_major) {
+    invalid("WF_INDEX_COLUMN_MAJOR is set, but desc.domain is not WF_DOMAIN_AXES");
+  }
+}
+
+// Composes the kernels of one plan.
+class ReduceBuilder {
+ public:
+  ReduceBuilder(const ReduceDesc& desc, ReducePlan& plan)
+      : desc_(desc),
+        plan_(plan),
+        builder_(plan,
+                 std::array{"reduce.cuh", "reduce_axes.cuh", "reduce_segments.cuh"}.at(
+                     static_cast<size_t>(desc.domain)),
+                 desc.options),
+        fold_(compose_fold({desc.in.type, desc.out.type, desc.op, desc.init, desc.accumulator},
+                           builder_.composer, plan.op_state)) {}
+
+  void build() {
+    add_reduction();
+    if (desc_.domain != Domain::kSegments) add_range();
+    if (desc_.domain == Domain::kAxes) add_axes();
+    if (desc_.domain == Domain::kSegments) add_segments();
+    builder_.finish({{"domain", domain_name(desc_.domain)},
+                     {"input", desc_.in.type.name()},
+                     {"accumulator", fold_.accumulator.name()},
+                     {"output", desc_.out.type.name()},
+                     {"operator", desc_.op.name},
+                     {"keeps_order", fold_.ordering == Ordering::kKept}});
+  }
+
+ private:
+  void add_reduction() {
+    using InPlace = Composer::InPlace;
+    if (desc_.domain == Domain::kRange) builder_.composer.allow_in_place(InPlace::kAfterAllLoads);
+    builder_.iterator("In", &desc_.in, desc_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
+                      "args.in", plan_.in);
+    builder_.composer.allow_in_place();
+    builder_.iterator("Out", &desc_.out, Use::kWrite, "args.out", plan_.out);
+    builder_.iterator("Init", desc_.init, Use::kRead, "args.init", plan_.init);
+    builder_.composer.allow_in_place(InPlace::kNever);
+    builder_.iterator("Offsets", desc_.offsets, Use::kRead, "args.offsets", plan_.offsets);
+    builder_.iterator("Ends", desc_.ends, Use::kRead, "args.ends", plan_.ends);
+    builder_.composer.alias("R", fmt::format("Reduction<In, Out, Init, {}>", fold_.device_name));
+    plan_.streams = builder_.composer.streams();
+    plan_.counts_items = builder_.composer.counts_items();
+    plan_.ordering = fold_.ordering;
+    plan_.accumulator_size = fold_.accumulator.size;
+    plan_.defined_when_empty = fold_.has_identity || desc_.init != nullptr;
+    plan_.max_index = fold_.max_index;
+  }
+
+  // CUB sizes a thread's share by the accumulator. Where a thread holds more than that for each
+  // item, CUB is asked about a type of `held_bytes`.
+  ChosenPolicy choose(const char* kernel, uint32_t held_bytes, Fits fits = {}) {
+    const Type& accumulator = fold_.accumulator;
+    return builder_.chooser.choose(
+        {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
+         desc_.op.kind, desc_.in.load_size, accumulator.size, fold_.ordering == Ordering::kKept,
+         std::move(fits)});
+  }
+
+  // The bytes of an item in the kernels that keep items in shared memory or across barriers.
+  uint32_t staged_bytes() const {
+    const uint32_t accumulator = fold_.accumulator.size;
+    return std::max({desc_.in.load_size, desc_.in.type.size,
+                     accumulator > kLightAccumulator ? accumulator : 0});
+  }
+
+  void add_range() {
+    const uint32_t accumulator = fold_.accumulator.size;
+    const uint32_t loaded = desc_.in.load_size;
+    const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator);
+    builder_.kernel(plan_.range, "wf_reduce_range", chosen,
+                    fmt::format("RangeLaunch<{}>", plan_.streams), "reduce_range", "R");
+  }
+
+  void add_axes() {
+    const ChosenPolicy chosen = choose("reduce_axes", staged_bytes(), [&](const Policy& policy) {
+      return box_fits(plan_.box_kernel(policy), plan_.streams);
+    });
+    const std::string launch = fmt::format("AxesLaunch<{}>", plan_.streams);
+    builder_.kernel(plan_.long_boxes, "wf_reduce_long_boxes", chosen, launch, "reduce_boxes",
+                    "LongBoxes, R");
+    // With one item for each thread, no box has more outputs than threads.
+    if (chosen.policy.items > 1) {
+      builder_.kernel(plan_.short_boxes, "wf_reduce_short_boxes", chosen, launch, "reduce_boxes",
+                      "ShortBoxes, R");
+    }
+    if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
+    if (desc_.fixed) add_fixed(*desc_.fixed, chosen, launch);
+  }
+
+  void add_direct() {
+    ChosenPolicy chosen = choose("reduce_direct", std::max(staged_bytes(), 4U));
+    chosen.policy.threads = std::bit_floor(chosen.policy.threads);
+    chosen.description["threads_per_block"] = chosen.policy.threads;
+    builder_.kernel(plan_.direct, "wf_reduce_direct", chosen,
+                    fmt::format("DirectLaunch<{}>", plan_.streams), "reduce_direct", "R");
+  }
+
+  void add_fixed(const Axes& given, const ChosenPolicy& chosen, std::string_view launch) {
+    plan_.fixed_shape.assign(given.shape.begin(), given.shape.end());
+    const Axes& fixed = plan_.fixed.emplace(Axes{plan_.fixed_shape, given.reduced});
+    Layout layout = plan_.layout_of(fixed);
+    for (const Slot& slot : plan_.in.slots) {
+      if (slot.kind == Slot::Kind::kStreamView)
+        layout.add_input(View(fixed.shape, slot.size), slot.size);
+    }
+    layout.simplify();
+    if (layout.is_range() || layout.outputs == 0) return;
+    if (plan_.direct != nullptr && choose_direct(layout, plan_.direct->policy(), plan_.item_size))
+      return;
+    plan_.fixed_box = std::make_unique<WidestBox>();
+    choose_box(layout, plan_.box_kernel(chosen.policy), *plan_.fixed_box);
+    const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
+    builder_.kernel(
+        plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch, "reduce_fixed_boxes",
+        is_short(*plan_.fixed_box, chosen.policy) ? "ShortBoxes, R" : "LongBoxes, R",
+        fmt::format(", {}ull",
+                    fmt::join(std::span(words).first(box_size(plan_.streams) / 8), "ull, ")));
+  }
+
+  void add_segments() {
+    const Type maybe = Type::structure({fold_.accumulator, Type::builtin(TypeKind::kI32)});
+    plan_.edges_size = Type::structure({Type::builtin(TypeKind::kI64), maybe, maybe}).size;
+    const bool gathers = desc_.ends != nullptr;
+    const uint32_t cell = gathers ? round_up(fold_.accumulator.size, 8) : fold_.accumulator.size;
+    const ChosenPolicy chosen =
+        choose("reduce_segments", staged_bytes(), [&](const Policy& policy) {
+          const uint32_t summaries = (policy.threads / 32 + 2) * (maybe.size + kMaxAlignment);
+          return policy.items <= 32 && policy.items * (policy.threads + 1) * cell +
+                                               (6 + policy.items) * policy.threads + summaries <=
+                                           44 << 10;
+        });
+
+    // Ends that turn out to be the same array as the begins, one item on, need no gathering.
+    if (!gathers || (desc_.offsets->kind == IteratorKind::kPointer &&
+                     desc_.offsets->digest == desc_.ends->digest)) {
+      builder_.kernel(plan_.segments, "wf_reduce_segments", chosen, "SegmentsLaunch",
+                      "reduce_segments", "R, AdjacentSegments<Offsets>");
+    }
+    if (!gathers) return;
+    builder_.kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen,
+                    "SegmentsLaunch", "reduce_segments", "R, GatheredSegments<Offsets>");
+    const ChosenPolicy packing =
+        builder_.chooser.choose(itemwise_query("pack_segments", Type::opaque(16, 1)));
+    builder_.kernel(plan_.pack_segments, "wf_pack_segments", packing, "LengthsLaunch",
+                    "pack_segments", "Offsets, Ends");
+  }
+
+  const ReduceDesc& desc_;
+  ReducePlan& plan_;
+  PlanBuilder builder_;
+  Fold fold_;
+};
+
+}  // namespace
+
+ReducePlan::ReducePlan(const ReduceDesc& desc)
+    : PlanFor("reduce", desc.options.target),
+      domain(desc.domain),
+      index(desc.index),
+      item_size(desc.in.type.size) {
+  check_desc(desc);
+  ReduceBuilder(desc, *this).build();
+}
+
+}  // namespace wf

@@ -1,0 +1,22 @@
+// Deals the columns of a scan to the blocks of scan_columns.cuh.
+#pragma once
+
+#include "algorithms/shared/walk.h"
+#include "plan/policy.h"
+
+namespace wf {
+
+using WidestColumns = ColumnsLaunch<kMaxStreams>;
+
+bool columns_fit(const Policy& policy, uint32_t accumulator_size);
+
+// Fills all that depends on neither the GPU nor temp storage.
+void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
+                    WidestColumns& launch);
+
+// On any GPU.
+uint32_t most_chunks(const WidestColumns& launch, const Policy& policy);
+// Sets the rows of a chunk, and returns their number. `grid` blocks fill the GPU.
+uint32_t cut_into_chunks(WidestColumns& launch, const Policy& policy, uint32_t grid);
+
+}  // namespace wf

@@ -1,0 +1,226 @@
+#include "algorithms/scan/scan.h"
+
+#include <warpfold/scan.h>
+
+#include "algorithms/scan/columns.h"
+#include "algorithms/shared/fold.h"
+#include "algorithms/shared/mail.h"
+#include "model/divisors.h"
+#include "plan/builder.h"
+#include "plan/job.h"
+
+namespace wf {
+namespace {
+
+using Use = Composer::Use;
+
+struct ScanPlan : PlanFor<wf_scan_args> {
+  explicit ScanPlan(const ScanDesc& desc);
+
+  template <class Action>
+  auto with_job(const wf_scan_args& args, Action action) const;
+
+  Domain domain;
+  SlotList in, out, init, op_state, offsets, ends;
+  const PlanKernel* stretches = nullptr;
+  const PlanKernel* columns = nullptr;
+  const PlanKernel* chunk_totals = nullptr;
+  const PlanKernel* mark_segments = nullptr;
+  bool counts_items = true;
+  uint32_t item_size;
+  uint32_t accumulator_size = 0;
+
+ private:
+  void add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& builder);
+};
+
+ScanPlan::ScanPlan(const ScanDesc& desc)
+    : PlanFor("scan", desc.options.target), domain(desc.domain), item_size(desc.in.load_size) {
+  check_readable(desc.in, "desc.in");
+  check_writable(desc.out, "desc.out");
+  check_segment_iterators(domain, desc.offsets, desc.ends);
+  if (desc.init != nullptr && desc.init->kind != IteratorKind::kConstant &&
+      desc.init->kind != IteratorKind::kDeviceConstant) {
+    invalid("desc.init is neither a constant nor a device constant");
+  }
+
+  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan_columns.cuh" : "scan.cuh",
+                      desc.options);
+  builder.composer.allow_in_place();
+  const Fold fold =
+      compose_plain_fold({desc.in.type, desc.out.type, desc.op, desc.init, desc.accumulator},
+                         builder.composer, op_state);
+  if (desc.exclusive && desc.init == nullptr && !fold.has_identity) {
+    invalid("an exclusive scan needs desc.init, since {} has no identity", desc.op.name);
+  }
+  accumulator_size = fold.accumulator.size;
+  const bool walks = domain == Domain::kAxes;
+  builder.iterator("In", &desc.in, walks ? Use::kWalk : Use::kRead, "args.in", in);
+  builder.iterator("Out", &desc.out, walks ? Use::kWalkWrite : Use::kWrite, "args.out", out);
+  builder.iterator("Init", desc.init, Use::kRead, "args.init", init);
+  builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
+  builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
+  builder.composer.alias(
+      "S", fmt::format("Scan<In, Out, Init, {}, {}>", fold.device_name, desc.exclusive));
+  counts_items = builder.composer.counts_items();
+  add_kernels(desc, fold, builder);
+  builder.finish({{"domain", domain_name(domain)},
+                  {"input", desc.in.type.name()},
+                  {"accumulator", fold.accumulator.name()},
+                  {"output", desc.out.type.name()},
+                  {"operator", desc.op.name}});
+}
+
+void ScanPlan::add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& builder) {
+  const uint32_t streams = builder.composer.streams();
+  const Type held =
+      widest(fold.accumulator, {desc.in.load_size, desc.in.type.size, desc.out.type.size});
+  const ChosenPolicy chosen =
+      builder.chooser.choose(packed_query("scan", "scan", held, [&](const Policy& policy) {
+        return chain_fits(policy, accumulator_size);
+      }));
+  builder.kernel(stretches, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", streams),
+                 "scan_stretches",
+                 std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
+                     static_cast<size_t>(domain)));
+  if (domain == Domain::kAxes) {
+    const ChosenPolicy walking =
+        builder.chooser.choose(itemwise_query("scan_columns", held, [&](const Policy& policy) {
+          return columns_fit(policy, accumulator_size);
+        }));
+    const std::string launch = fmt::format("ColumnsLaunch<{}>", streams);
+    builder.kernel(columns, "wf_scan_columns", walking, launch, "scan_columns", "S, false");
+    builder.kernel(chunk_totals, "wf_sum_chunks", walking, launch, "scan_columns", "S, true");
+  } else if (domain == Domain::kSegments) {
+    builder.kernel(mark_segments, "wf_mark_segments",
+                   builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
+                   "ScanLaunch<1>", "mark_heads", "Offsets, Ends");
+  }
+}
+
+void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
+                int64_t segments, State& state) {
+  state.bind(plan.in, args.in, items, {.in_place = 1});
+  state.bind(plan.out, args.out, items, {.in_place = 1, .written_last = true});
+  // The last tile of a range waits for all the others, which have read the initial value by then.
+  state.bind(plan.init, args.init, {std::min<int64_t>(items.items, 1)},
+             {.read_before_last_item = plan.domain == Domain::kRange});
+  // With separate ends, only the launch that marks the segments reads the offsets.
+  const Sharing marked{.read_first = plan.ends.built};
+  state.bind(plan.offsets, args.offsets,
+             {plan.ends.built || segments == 0 ? segments : segments + 1}, marked);
+  state.bind(plan.ends, args.ends, {segments}, marked);
+  state.bind_operator(plan.op_state, args.op_state);
+}
+
+// Items that follow one another: a range, segments, or lines of one length.
+class StretchJob {
+ public:
+  StretchJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
+             const Layout* lines = nullptr)
+      : plan_(plan), args_(args), items_(items) {
+    launch_.count = items.items;
+    launch_.segments = checked_count(args.segment_count, "args.segment_count");
+    if (plan.domain == Domain::kSegments && launch_.segments == 0) return;
+    tiles_ = tiles_of(items.items, plan.stretches->policy());
+    if (plan.domain == Domain::kSegments) {
+      marking_tiles_ = tiles_of(launch_.segments, plan.mark_segments->policy());
+      bitmap_bytes_ =
+          round_up(uint64_t{tiles_} * plan.stretches->policy().tile() / 8, kTempAlignment);
+    }
+    if (lines == nullptr || tiles_ == 0) return;
+    std::ranges::copy(lines->origins, launch_.origins);
+    launch_.line = wide_divisor(lines->positions);
+    for (int64_t bit = 0; bit < 16; bit += lines->positions) launch_.line_pattern |= 1U << bit;
+  }
+
+  uint64_t temp_bytes() const { return bitmaps_bytes() + chain_size(); }
+  void bind(State& state) const { bind_slots(plan_, args_, items_, launch_.segments, state); }
+
+  void launch(const StreamContext& context, char* temp, State& state) {
+    if (tiles_ == 0) return;
+    if (plan_.domain == Domain::kSegments) {
+      clear(context, temp, bitmaps_bytes());
+      launch_.heads = reinterpret_cast<u32*>(temp);
+      launch_.inside = reinterpret_cast<u32*>(temp + bitmap_bytes_);
+      plan_.mark_segments->launch(context, marking_tiles_, launch_, state);
+    }
+    prepare_chain(context, tiles_, temp + bitmaps_bytes(), chain_size(), launch_);
+    plan_.stretches->launch(context, tiles_, launch_, state);
+  }
+
+ private:
+  uint64_t bitmaps_bytes() const { return bitmap_bytes_ * (plan_.ends.built ? 2 : 1); }
+  uint64_t chain_size() const {
+    return chain_bytes(tiles_, plan_.domain == Domain::kRange
+                                   ? plan_.accumulator_size
+                                   : open_run_size(plan_.accumulator_size));
+  }
+
+  const ScanPlan& plan_;
+  const wf_scan_args& args_;
+  Extent items_;
+  ScanLaunch<kMaxStreams> launch_{};
+  uint32_t tiles_ = 0;
+  uint32_t marking_tiles_ = 0;
+  uint64_t bitmap_bytes_ = 0;
+};
+
+class ColumnsJob {
+ public:
+  ColumnsJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
+             const Layout& layout)
+      : plan_(plan), args_(args), items_(items) {
+    choose_columns(layout, plan.columns->policy(), plan.item_size, launch_);
+  }
+
+  uint64_t temp_bytes() const {
+    return (most_chunks(launch_, plan_.columns->policy()) - 1) * launch_.columns *
+           plan_.accumulator_size;
+  }
+  void bind(State& state) const { bind_slots(plan_, args_, items_, 0, state); }
+
+  void launch(const StreamContext& context, char* temp, State& state) {
+    const PlanKernel& kernel = *plan_.columns;
+    const uint32_t chunks =
+        cut_into_chunks(launch_, kernel.policy(), kernel.full_grid(context.device()));
+    launch_.totals = temp;
+    if (chunks > 1)
+      plan_.chunk_totals->launch(context, (chunks - 1) * launch_.column_tiles.value, launch_,
+                                 state);
+    kernel.launch(context, chunks * launch_.column_tiles.value, launch_, state);
+  }
+
+ private:
+  const ScanPlan& plan_;
+  const wf_scan_args& args_;
+  Extent items_;
+  ColumnsLaunch<kMaxStreams> launch_;
+};
+
+template <class Action>
+auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
+  check_domain(domain, args.offsets != nullptr || args.segment_count != 0,
+               args.shape != nullptr || args.rank != 0 || args.axis != 0);
+  if (domain != Domain::kAxes)
+    return action(StretchJob(*this, args, {checked_count(args.count, "args.count")}));
+
+  const Shape shape =
+      required_shape(find_shape(args.shape, args.rank, {{in, args.in}, {out, args.out}}));
+  const Extent items{item_count(shape), true, &shape};
+  Layout layout = walk_layout(shape, axis_mask(&args.axis, 1, shape.size(), "args.axis"),
+                              counts_items, {{in, args.in}, {out, args.out}});
+  const bool lines = layout.is_dense() && (layout.positions == 1 || layout.dims()[0].reduced);
+  if (items.items == 0 || lines) return action(StretchJob(*this, args, items, &layout));
+  return action(ColumnsJob(*this, args, items, layout));
+}
+
+}  // namespace
+
+PlanHandle* build_scan(const ScanDesc& desc) {
+  return acquire_plan<ScanPlan, wf_scan_args>("scan", desc, desc.in, desc.out, desc.op, desc.init,
+                                              desc.accumulator, desc.offsets, desc.ends,
+                                              desc.domain, desc.exclusive);
+}
+
+}  // namespace wf
