@@ -23,7 +23,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # File by file, nine tenths of the time would go to the templates of fmt, JSON and GoogleTest.
 option(CMAKE_UNITY_BUILD "Compile sources in batches" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
+# A batch is a whole target, or one layer of the library. So a new file never changes which others
+# are compiled together, and a clash of private names shows in the change that makes it.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers>"
   "$<$<AND:$<BOOL:${WARPFOLD_WERROR}>,$<COMPILE_LANGUAGE:C,CXX>>:-Werror>")
@@ -93,6 +95,12 @@ file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp src/algorith
 list(REMOVE_ITEM library_sources ${reader_sources} ${model_sources} ${compiler_sources})
 add_library(warpfold SHARED ${library_sources} "${embedded_policies}")
 add_library(warpfold::warpfold ALIAS warpfold)
+set_target_properties(warpfold PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS library_sources)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE relative)
+  string(REGEX REPLACE "^(src/)?([a-z_]+)/.*" "\\2" layer "${relative}")
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${layer})
+endforeach()
 target_include_directories(warpfold PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/c_api/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
