@@ -9,8 +9,9 @@ import random
 import numba
 import numpy as np
 import pytest
-from arrays import PERCENT, get, put, same, sampled
+from arrays import PERCENT, SIMULATED, get, put, same, sampled
 from edges import all_pairs, differs, edges
+from ml_dtypes import bfloat16
 from numba import cuda
 
 import warpfold as wf
@@ -138,6 +139,13 @@ def test_short_integers_widen_and_types_stay_numbas():
     assert [str(x.dtype) for x in found[6:]] == ["float64", "float32"]
     tenth, power = float(np.float32(3) * 0.1), float(np.float32(math.exp(3)))
     assert [get(x).item() for x in found] == [2**32 - 2, 51200, 40000, -55, 136, 2, tenth, power]
+
+
+def test_the_parts_of_a_float32_stay_float32():
+    host = np.float32([2.75, -0.1])
+    found = wf.transform(lambda a: math.frexp(a) + math.modf(a), put(host))
+    for part, wanted in zip(found, np.frexp(host) + np.modf(host), strict=True):
+        same(part, wanted)
 
 
 Settings = collections.namedtuple("Settings", ["step", "scale"])
@@ -350,13 +358,88 @@ def test_what_cannot_compile_is_named_with_its_line(statement, words, tmp_path):
     assert str(caught.value).endswith(f'mine.py", line 3\n    {statement}')
 
 
-def test_a_path_that_returns_nothing_is_an_error():
-    def op(a):
-        if a > 0:
-            return a
+def by_sign(a):
+    if a > 0:
+        return a + 1
+    elif a < 0:
+        return -a
 
+
+def counted_down(a):
+    if a > 3:
+        return counted_down(a - 1)
+    elif a != 0:
+        return a
+
+
+def starred(*items):
+    return by_sign(items[0]) * 2
+
+
+UNFINISHED = [
+    by_sign,
+    lambda a: by_sign(a) + 1,
+    lambda a: counted_down(a),
+    lambda a: (starred,)[0](a),
+]
+
+
+@pytest.mark.parametrize("op", UNFINISHED)
+def test_a_path_that_returns_nothing_matters_only_if_it_is_taken(op):
+    host = np.array([5, -2, 1])
+    same(wf.transform(op, put(host)), np.array([*map(op, host)]))
+    # On a GPU, a trap would end the context that the other tests use.
+    if SIMULATED:
+        with pytest.raises(RuntimeError, match="trap"):
+            wf.transform(op, put(np.arange(3)), dtype="i8")
+
+
+def test_a_function_that_never_returns_a_value_is_an_error():
     with pytest.raises(wf.CompileError, match="returns nothing"):
-        wf.transform(op, put(np.arange(3)), dtype="i8")
+        wf.transform(lambda a: None, put(np.arange(3)), dtype="i8")
+
+
+@pytest.mark.parametrize("op", [lambda a: a, "a"], ids=["Python", "C++"])
+@pytest.mark.parametrize(
+    ("dtype", "source", "tie", "step", "nudge"),
+    [
+        ("f2", "f8", 1 + 2**-11, 2**-11, 2**-40),
+        (bfloat16, "f8", 1 + 2**-8, 2**-8, 2**-40),
+        (bfloat16, "i8", 2**60 + 2**52, 2**52, 1),
+    ],
+)
+def test_a_result_of_16_bits_is_rounded_once(op, dtype, source, tie, step, nudge):
+    host = np.array([tie + nudge, tie, tie - nudge, -tie - nudge, tie + 2 * step - nudge], source)
+    wanted = [tie + step, tie - step, tie - step, -tie - step, tie + step]
+    assert get(wf.transform(op, put(host), dtype=dtype)).astype("f8").tolist() == wanted
+
+
+def test_a_variable_holds_a_uint64_or_a_negative_number_exactly():
+    def op(a):
+        found = a if a > 5 else -1
+        other = np.int64(-7) if a < 300 else a
+        chosen = -1 if a == 0 else -2
+        if a > 300:
+            chosen = np.uint64(a)
+        for _ in range(2):
+            chosen = chosen - 1
+        low = found % 10, other % 10, chosen % 10, (found + 1) // 2 % 10, max(found, 3, other) % 10
+        return low + (found < 0, found == 2**63 + 2, chosen < 0, found * 0.5, abs(other) & 7)
+
+    check_function(op)
+    host = np.array([2**60 + 1, 0], "u8")
+    same(wf.transform(lambda a: a or -1, put(host), dtype="i8"), np.array([2**60 + 1, -1]))
+    same(wf.transform(lambda a: a or -1, put(host)), np.array([2.0**60, -1]))
+
+
+def test_the_functions_that_numba_has_in_python_need_no_gpu():
+    def op(a):
+        scratch = cuda.local.array(2, np.int64)
+        scratch[0], scratch[1] = a, 4
+        return isinstance(a, np.int64), isinstance(a, float), np.clip(a, 2, 6), scratch.sum()
+
+    found = wf.transform(op, put(np.array([1, 9])))
+    assert [get(x).tolist() for x in found] == [[True] * 2, [False] * 2, [2, 6], [5, 13]]
 
 
 def test_a_raise_that_cannot_be_reached_does_no_harm():

@@ -51,6 +51,16 @@ _OVERLOAD = (
     "template <class... T> requires((requires(T x) {{ x % x; }}) && ...) "
     "double {0}(T... x) {{ return {0}(static_cast<double>(x)...); }}"
 )
+# What a body returns for a 16-bit float. By way of `Result`, a wider number would be rounded twice.
+_ROUNDED = """struct wf_rounded {{
+  {0} value;
+  template <class T = float> wf_rounded(T x = 0) : value(static_cast<float>(x)) {{}}
+  wf_rounded(double x) : value(x) {{}}
+  wf_rounded(int x) : value(x) {{}}
+  wf_rounded(unsigned x) : value(x) {{}}
+  wf_rounded(long long x) : value(x) {{}}
+  wf_rounded(unsigned long long x) : value(x) {{}}
+}};"""
 _REPORT = re.compile(r'static assertion failed with "wf_returns (\d+)"')
 
 
@@ -177,7 +187,11 @@ class Source:
         """A module that defines `name`, with the C library's signature."""
         parameters = ", ".join([*self._pointers, f"{self._stored}* out"])
         entry = f'extern "C" __device__ void {name}({parameters})'
-        return self._module("", "Result", f"{entry} {{ *out = wf_body({self._arguments}); }}\n")
+        call = f"wf_body({self._arguments})"
+        if self._stored == self._result:
+            return self._module("", "Result", f"{entry} {{ *out = {call}; }}\n")
+        rounded = _ROUNDED.format(self._stored)
+        return self._module(rounded, "wf_rounded", f"{entry} {{ *out = {call}.value; }}\n")
 
     def _candidates(self) -> list[tuple[str, DType]]:
         """The types that the text can return. Naming another would cost its header."""

@@ -22,11 +22,11 @@ from numba.cuda.np.numpy_support import as_dtype, from_dtype
 from . import _numba_errors, _numba_rewrite  # noqa: F401 (importing it registers it with Numba)
 from ._meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
 from ._numba_arithmetic import Arithmetic, Value
-from ._numba_helpers import LOWEST_ARCH, Helper, Partial
-from ._numba_scalars import Scalar, described, number_of
+from ._numba_helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
+from ._numba_scalars import Scalar, described, marked, number_of
 from ._numba_steps import Operation
 from ._structs import Struct, new_tuple_class
-from ._types import BF16, F16, DType, is_tuple, members, offsets, struct
+from ._types import BF16, BOOL, F16, F32, F64, I64, U64, DType, is_tuple, members, offsets, struct
 
 _I16, _I32, _I64, _FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _lock = threading.Lock()
@@ -112,6 +112,13 @@ class _Emitter:
         if not parts:
             if kind == types.boolean and dtype.kind == "c":
                 value, kind = self.builder.uitofp(value, _FLOAT), types.float32
+            number = number_of(kind)
+            if dtype in (F16, BF16) and number is not None and number.held not in (BOOL, F32):
+                wide: DType = (
+                    U64 if number.held == U64 else I64 if number.held.kind in "iu" else F64
+                )
+                code = self.context.cast(self.builder, value, kind, from_dtype(wide))
+                return self._rounded_to_odd(code, wide)
             return self.context.cast(self.builder, value, kind, _numba_type(dtype))
         values = [
             self.convert(self.builder.extract_value(value, i), kind[i], part)
@@ -153,6 +160,18 @@ class _Emitter:
     def _assembly(self, text: str, constraints: str, result: Any, operand: Any) -> Any:
         signature = ir.FunctionType(result, [operand.type])
         return self.builder.call(ir.InlineAsm(signature, text, constraints), [operand])
+
+    def _rounded_to_odd(self, value: Any, dtype: DType) -> Any:
+        """A 64-bit number as a float32 whose last bit is set if any were lost.
+
+        That rounds to 16 bits as the number itself would, where the nearest float32 may be a tie.
+        """
+        b = self.builder
+        source, constraint = {F64: ("f64", "d"), I64: ("s64", "l"), U64: ("u64", "l")}[dtype]
+        cut = self._assembly(f"cvt.rz.f32.{source} $0, $1;", f"=f,{constraint}", _FLOAT, value)
+        back = self.context.cast(b, cut, types.float32, from_dtype(dtype))
+        lost = (b.fcmp_ordered if dtype == F64 else b.icmp_signed)("!=", back, value)
+        return b.bitcast(b.or_(b.bitcast(cut, _I32), b.zext(lost, _I32)), _FLOAT)
 
     def _narrow(self, value: Any, dtype: DType) -> Any:
         if dtype == F16:
@@ -201,7 +220,7 @@ def _defined(source: str, prefix: str, **scope: Any) -> Helper:
 def _converted(dtype: DType, c: Arithmetic, x: Value) -> Value:
     _check_converts(x.kind, dtype)
     code = c.context and _Emitter(c.context, c.builder).convert(x.code, x.kind, dtype)
-    return Value(_numba_type(dtype), code)
+    return Value(marked(_numba_type(dtype)), code)
 
 
 @cache
@@ -265,7 +284,7 @@ class _Thaw:
 
 
 def _trap(builder: Any, *exception: Any, **details: Any) -> None:
-    """In the place of an exception of Numba's own, as for an index outside a tuple.
+    """In the place of an exception of Numba's own, as for an index outside a tuple, or for None.
 
     Under the C ABI Numba writes nothing there, which leaves code that is invalid or that goes on.
     """
@@ -306,18 +325,20 @@ def compile_function(
         _numba_type(dtype)
 
     def load(operand: int, start: int, dtype: DType, c: Arithmetic) -> Value:
+        kind = marked(_numba_type(dtype))
         if c.context is None:
-            return Value(_numba_type(dtype), None)
+            return Value(kind, None)
         address = c.builder.gep(c.builder.function.args[stateful + operand], [_I64(start)])
         # The loads are the entry's first steps, and the calling convention is the entry's alone.
-        c.context.fndesc.call_conv.return_user_exc = _trap
-        return Value(_numba_type(dtype), _Emitter(c.context, c.builder).load(address, dtype))
+        convention = c.context.fndesc.call_conv
+        convention.return_user_exc = convention.return_status_propagate = _trap
+        return Value(kind, _Emitter(c.context, c.builder).load(address, dtype))
 
     def store(c: Arithmetic, x: Value) -> Value:
-        optional = isinstance(x.kind, types.Optional)
-        if x.kind == types.none or (optional and _numba_errors.returns_none(frozen.code)):
-            raise TypingError("the function has a path that returns nothing, or None")
-        x = c.cast(x, x.kind.type) if optional else x
+        if x.kind == types.none:
+            raise TypingError("the function returns nothing, or None")
+        # A path that returns nothing may be one that no item takes. This cast traps if one does.
+        x = c.cast(x, x.kind.type) if isinstance(x.kind, types.Optional) else x
         dtype = _dtype_of(x.kind) if result is None else result
         code = _converted(dtype, c, x).code
         if c.context is None:
@@ -337,7 +358,7 @@ def compile_function(
     # The C ABI passes a tuple as one parameter for each member.
     signature = types.void(types.UniTuple(types.voidptr, stateful + len(operands) + 1))
     try:
-        with _lock:
+        with _lock, needing_no_gpu():
             _numba_errors.check_inner_calls(thaw.functions)
             Arithmetic.modules.clear()
             made, _ = cuda.compile_all(

@@ -17,6 +17,7 @@ from . import _ufuncs
 from ._numba_scalars import (
     DTYPES,
     NUMBA_TYPES,
+    TWO_WAYS,
     Number,
     Scalar,
     constant,
@@ -89,7 +90,7 @@ def is_arithmetic(function: Any) -> bool:
     if isinstance(function, np.ufunc):
         return _ufuncs.is_known(function)
     named = isinstance(function, type(abs) | type)
-    return named and (function in _KNOWN or function.__module__ == "math")
+    return function is np.clip or (named and (function in _KNOWN or function.__module__ == "math"))
 
 
 class Arithmetic:
@@ -113,6 +114,9 @@ class Arithmetic:
     def read(self, x: Value, dtype: DType, settle: bool = True) -> Any:
         """The number's LLVM value as a `dtype`. `settle` wraps a borrow as NumPy would have."""
         number, code, b = x.number, x.code, self.builder
+        if number.ways:
+            second, ways = self._ways(x)
+            return b.select(second, *(self.read(way, dtype) for way in reversed(ways)))
         if number.borrows and settle:
             wrapped = b.and_(code, _I64(int(np.iinfo(number.dtype).max)))
             code = b.select(b.icmp_signed("<", code, _I64(0)), wrapped, code)
@@ -120,6 +124,22 @@ class Arithmetic:
         if held == BOOL and dtype.kind == "c":
             code, held = self._cast(code, types.boolean, types.float32), F32
         return self._cast(code, NUMBA_TYPES[held], NUMBA_TYPES[dtype])
+
+    def _ways(self, x: Value) -> tuple[Any, list[Value]]:
+        """Whether a number that has two types has the second, and its value as each."""
+        bits, second = (self.builder.extract_value(x.code, i) for i in range(2))
+        return second, [self.made(way, bits, I64) for way in x.number.ways]
+
+    def _each_way(self, function: Any, values: tuple[Value, ...], place: int) -> Value:
+        """Calls the function for both types of one operand, and takes the result that applies."""
+        second, ways = self._ways(values[place])
+        results = [self.call(function, *values[:place], way, *values[place + 1 :]) for way in ways]
+        number = number_of(results[1].kind)
+        if number is not None and number.numpy is int and number.value is None:
+            results[1] = Value(Scalar(number._replace(signed=not number.unsigned)), results[1].code)
+        kind = self.typing.unify_pairs(results[0].kind, results[1].kind)
+        codes = [self.cast(result, kind).code for result in reversed(results)]
+        return Value(kind, self.builder.select(second, *codes))
 
     def made(self, number: Number, code: Any, dtype: DType) -> Value:
         """From an LLVM value of the type `dtype`."""
@@ -225,6 +245,9 @@ class Arithmetic:
     def call(self, function: Any, *values: Value) -> Value:
         """`function(*values)`, where `is_arithmetic(function)`."""
         values = (*(self._present(x) for x in values),)
+        for place, x in enumerate(values):
+            if isinstance(x.kind, Scalar) and x.number.ways:
+                return self._each_way(function, values, place)
         method = self._method(function, values)
         if method is not None:
             return method()
@@ -248,9 +271,9 @@ class Arithmetic:
                 return partial(reduce, partial(self._extreme, function), items)
             if function is sum and len(rest) <= 1:
                 start = rest[0] if rest else self.literal(0)
-                return partial(reduce, partial(self._binary, operator.add), items, start)
+                return partial(reduce, partial(self.call, operator.add), items, start)
             if function is operator.contains:
-                found = [self._compare(operator.eq, item, *rest) for item in items]
+                found = [self.call(operator.eq, item, *rest) for item in items]
                 return partial(reduce, partial(self._binary, operator.or_), found)
             return None
         if not values or any(number_of(x.kind) is None for x in values):
@@ -260,6 +283,8 @@ class Arithmetic:
         count = len(values)
         if isinstance(function, np.ufunc):
             return partial(self._ufunc, function, *values) if count == function.nin else None
+        if function is np.clip and count == 3:
+            return lambda: self.call(np.minimum, self.call(np.maximum, *values[:2]), values[2])
         if function.__module__ == "math":
             return partial(self._math, function, *values)
         if function in (min, max) and count > 1:
@@ -399,7 +424,7 @@ class Arithmetic:
             if low.number.negative and high.number.dtype == U64:
                 return low if function is min else high
         kind = type_of(either(a.number, b.number))
-        beyond = self._compare(operator.lt if function is min else operator.gt, b, a)
+        beyond = self.call(operator.lt if function is min else operator.gt, b, a)
         codes = self.cast(b, kind).code, self.cast(a, kind).code
         return Value(kind, self.builder.select(beyond.code, *codes))
 
@@ -466,6 +491,12 @@ class Arithmetic:
         if function is math.ldexp:
             operands[1:] = map(self.plain, values[1:])
         found = self.numba(function, *operands)
+        if isinstance(found.kind, types.BaseTuple) and numbers[0].shown == F32:
+            # The parts of a float32 that frexp and modf give are exact in float32.
+            narrow = partial(self.made, result_number(float, F32), dtype=F64)
+            return self.pack(
+                [x if x.number.integral else narrow(x.code) for x in self.parts(found)]
+            )
         if found.kind != types.float64:
             return found
         return self.made(result_number(float, self._shown(function, *numbers)), found.code, F64)
@@ -522,9 +553,16 @@ def unsupported(function: Any, values: Any) -> Exception:
 
 
 def _cast(context: Any, builder: Any, source: Any, target: Any, code: Any) -> Any:
-    return Arithmetic(None, context, builder).read(
-        Value(source, code), Value(target, None).number.held
+    c, x, number = (
+        Arithmetic(None, context, builder),
+        Value(source, code),
+        Value(target, None).number,
     )
+    if not number.ways:
+        return c.read(x, number.held)
+    if x.number.ways:
+        return code
+    return builder.insert_value(TWO_WAYS([0, int(not x.number.unsigned)]), c.read(x, I64), 0)
 
 
 for _other in (types.Number, types.Boolean):

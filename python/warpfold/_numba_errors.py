@@ -1,7 +1,6 @@
 """Says which construct of a Python operator cannot be compiled, and on which line."""
 
 import dis
-import itertools
 import linecache
 import os
 import re
@@ -12,7 +11,6 @@ from typing import Any
 from numba.cuda import compiler
 from numba.cuda.core import ir, ir_utils
 from numba.cuda.core.errors import UnsupportedError
-from numba.cuda.cudadrv.error import CudaSupportError
 
 from ._core import CompileError
 
@@ -79,8 +77,6 @@ def explained(error: Exception, operator: CodeType, functions: Sequence[CodeType
     reason = re.sub(r"\n\s*\n", "\n", _NOISE.sub("", str(error))).strip()
     if "unresolved_ref" in reason:
         reason = "in a recursion, a function may call only itself, and with the types that it got"
-    if isinstance(error, CudaSupportError):
-        reason = f"it calls a function that Numba compiles only where there is a GPU\n{reason}"
     # Python also builds lists for long tuples and for `*`, and those do compile.
     lists = re.search(r"\b(list|NRT)", reason) is not None
     found = [
@@ -94,15 +90,6 @@ def explained(error: Exception, operator: CodeType, functions: Sequence[CodeType
     text = linecache.getline(file, line).strip()
     where = f'File "{file}", line {line}' + (f"\n    {text}" if text else "")
     return CompileError(f"Numba cannot compile {operator.co_name}: {reason}\n  {where}")
-
-
-def returns_none(code: CodeType) -> bool:
-    """Whether it has a bare `return`, a `return None`, or an end that it can reach."""
-    return any(
-        (now.opname == "RETURN_CONST" and now.argval is None)
-        or (now.opname == "RETURN_VALUE" and (before.opname, before.argval) == ("LOAD_CONST", None))
-        for before, now in itertools.pairwise(dis.get_instructions(code))
-    )
 
 
 def check_inner_calls(functions: Sequence[CodeType]) -> None:

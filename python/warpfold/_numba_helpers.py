@@ -1,12 +1,16 @@
 """The Python functions of an operator, in the forms in which Numba compiles them."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
-from numba.cuda import compiler
+from numba.cuda import compiler, dispatcher
+from numba.cuda.core.compiler_lock import global_compiler_lock
+from numba.cuda.cudadrv.error import CudaSupportError
 from numba.cuda.dispatcher import CUDADispatcher
 
 from ._meaning import FrozenFunction
@@ -31,6 +35,28 @@ class Dispatcher(CUDADispatcher):  # type: ignore[misc]
             made.target_context.insert_user_function(made.entry_point, made.fndesc, [made.library])
             self.overloads[arguments] = made
         return self.overloads[arguments]
+
+
+@contextmanager
+def needing_no_gpu() -> Iterator[None]:
+    """Lets Numba compile the functions that it has in Python, such as `isinstance`, with no GPU.
+
+    It gives each a dispatcher of its own class, which asks the current GPU for its architecture.
+    Numba's lock keeps other threads from compiling meanwhile.
+    """
+
+    def device() -> Any:
+        try:
+            return current_device()
+        except CudaSupportError:
+            return SimpleNamespace(compute_capability=LOWEST_ARCH)
+
+    with global_compiler_lock:
+        current_device, dispatcher.get_current_device = dispatcher.get_current_device, device
+        try:
+            yield
+        finally:
+            dispatcher.get_current_device = current_device
 
 
 class Helper:

@@ -10,6 +10,8 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+from numba.cuda import types
 from numba.cuda.core import ir, ir_utils
 from numba.cuda.core.analysis import dead_branch_prune
 from numba.cuda.core.errors import UnsupportedError
@@ -228,7 +230,8 @@ class _Function:
         e.args = [*map(passed, arguments)]
         e.kws = [(name, passed(value)) for name, value in keywords.items()]
         e.vararg = e.vararg and passed(e.vararg)
-        return e
+        converts = function is np.uint64 or function is types.uint64
+        return self._step(steps.taken, self._assign(e)) if converts else e
 
     def _is_method(self, function: Any) -> bool:
         found = self._definitions.get(function.name, ())

@@ -6,10 +6,11 @@ and the one that Numba would, which is that of the operator's result. The values
 NumPy's in one documented way: integers are widened to 64 bits, and then do not overflow.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba.cuda import types
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import from_dtype
@@ -21,6 +22,7 @@ DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in (F16, B
 NUMBA_TYPES = {dtype: kind for kind, dtype in DTYPES.items()}
 # Python's numbers, which NumPy calls weak: they take the type of the other operand.
 _WEAK: dict[Any, DType] = {int: I64, float: F64, complex: _C128}
+TWO_WAYS = ir.LiteralStructType([ir.IntType(64), ir.IntType(1)])
 
 
 class Number(NamedTuple):
@@ -30,6 +32,10 @@ class Number(NamedTuple):
     shown: DType  # its dtype as a result
     value: int | None = None  # that of a Python integer which is a constant
     borrows: bool = False  # it is a difference of short unsigned integers, and may be below zero
+    signed: bool = False  # it is a Python integer, and one of its possible values is negative
+    # No type holds both a uint64 and a signed integer. What may be either has both types, the
+    # unsigned first, and its LLVM value is 64 bits and a flag that is set for the second.
+    ways: tuple["Number", ...] = ()
 
     @property
     def weak(self) -> bool:
@@ -47,7 +53,7 @@ class Number(NamedTuple):
 
     @property
     def held(self) -> DType:
-        """The type of its LLVM value."""
+        """The type of its LLVM value, or with two `ways` the one in which Numba is given it."""
         return self.shown if self.integral else np.promote_types(self.dtype, self.shown)
 
     @property
@@ -83,7 +89,9 @@ class Scalar(types.Type):  # type: ignore[misc]
         self.number = number
         numpy = number.numpy.__name__ if number.weak else f"numpy.{number.numpy}"
         literal = "" if number.value is None else f" {number.value}"
-        super().__init__(f"{numpy}{literal} as {number.shown}{' with a borrow' * number.borrows}")
+        notes = " with a borrow" * number.borrows + " with a sign" * number.signed
+        notes += "".join(f" or ({Scalar(way)})" for way in number.ways)
+        super().__init__(f"{numpy}{literal} as {number.shown}{notes}")
 
     def unify(self, context: Any, other: Any) -> Any:
         number = number_of(other)
@@ -93,9 +101,8 @@ class Scalar(types.Type):  # type: ignore[misc]
 @register_model(Scalar)
 class _ScalarModel(core_models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Scalar) -> None:
-        super().__init__(
-            manager, kind, manager.lookup(NUMBA_TYPES[kind.number.held]).get_value_type()
-        )
+        held = manager.lookup(NUMBA_TYPES[kind.number.held]).get_value_type()
+        super().__init__(manager, kind, TWO_WAYS if kind.number.ways else held)
 
 
 def number_of(kind: Any) -> Number | None:
@@ -108,8 +115,17 @@ def number_of(kind: Any) -> Number | None:
 
 
 def type_of(number: Number) -> Any:
-    ordinary = not number.weak and number.numpy == number.shown and not number.borrows
+    """Never Numba's uint64, which becomes a float where one variable also holds an int64."""
+    ordinary = not number.weak and number == _strong(number.shown) and number.shown != U64
     return NUMBA_TYPES[number.shown] if ordinary else Scalar(number)
+
+
+def marked(kind: Any) -> Any:
+    """The type here of a value that has one of Numba's. Its LLVM value stays the same."""
+    if isinstance(kind, types.BaseTuple):
+        parts = [*map(marked, kind)]
+        return types.BaseTuple.from_types(parts, getattr(kind, "instance_class", None))
+    return type_of(_strong(U64)) if kind == types.uint64 else kind
 
 
 def promoted(*numbers: Number) -> Any:
@@ -136,11 +152,24 @@ def either(a: Number, b: Number) -> Number:
     """The type of a variable that may hold either number."""
     if a == b and a.weak == b.weak:
         return a
+    ways = [*(a.ways or [a]), *(b.ways or [b])]
+    common = _common(a, b)
+    if not all(way.integral and not way.huge for way in ways):
+        return common
+    large = any(way.held == U64 and (way.weak or way.dtype == U64) for way in ways)
+    signed = any(w.negative or w.signed or (not w.weak and w.dtype.kind == "i") for w in ways)
+    if not (large and signed):
+        return common._replace(signed=signed and common.weak)
+    halves = [way for way in ways if way.unsigned], [way for way in ways if not way.unsigned]
+    return common._replace(ways=tuple(reduce(either, half) for half in halves))
+
+
+def _common(a: Number, b: Number) -> Number:
     numpy, shown = promoted(a, b), np.promote_types(a.shown, b.shown)
     if a.integral and b.integral and shown == F64:
         if a.huge or b.huge:
             return Number(float, F64)
-        if U64 in (a.dtype, b.dtype) and (a.negative or b.negative):
+        if U64 in (a.dtype, b.dtype) and any(n.negative or n.signed for n in (a, b)):
             return _strong(F64)
         shown = U64 if a.unsigned and b.unsigned else I64
     return result_number(numpy, shown)

@@ -13,6 +13,7 @@ from numba.cuda.core.errors import TypingError
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.typing.templates import Signature
 
+from . import _numba_scalars
 from ._numba_arithmetic import Arithmetic, Value
 from ._numba_helpers import MARK
 from ._numba_scalars import NUMBA_TYPES, Scalar, number_of, python_number
@@ -96,6 +97,11 @@ def constant(value: Any, c: Arithmetic, x: Value) -> Value:
     return x
 
 
+def taken(c: Arithmetic, x: Value) -> Value:
+    """A value that Numba made."""
+    return Value(_numba_scalars.marked(x.kind), x.code)
+
+
 def attribute_owner(c: Arithmetic, x: Value) -> Value:
     """What an attribute is read from. The members of a tuple keep their types."""
     return x if isinstance(x.kind, types.BaseTuple) else c.plain(x)
@@ -116,7 +122,7 @@ def looped(c: Arithmetic, x: Value, iterator: Value) -> Value:
             return c.pack([c.weakened(index), marked(inner, kind.source_type)])
         if isinstance(kind, types.ZipType):
             return c.pack([*map(marked, c.parts(item), kind.source_types)])
-        return item
+        return taken(c, item)
 
     return marked(x, iterator.kind)
 
@@ -128,7 +134,7 @@ def iterable(c: Arithmetic, x: Value) -> Value:
 def subscript(c: Arithmetic, whole: Value, index: Value) -> Value:
     number = number_of(index.kind)
     if not isinstance(whole.kind, types.BaseTuple) or number is None:
-        return c.numba(operator.getitem, whole, c.plain(index))
+        return taken(c, c.numba(operator.getitem, whole, c.plain(index)))
     if number.value is None:
         return c.numba(operator.getitem, c.uniform(whole), c.plain(index))
     if not -len(whole.kind) <= number.value < len(whole.kind):
@@ -155,7 +161,7 @@ def as_declared(kind: Any, c: Arithmetic, x: Value) -> Value:
     number = number_of(x.kind)
     if number is None or (number.dtype.kind == "c" and not isinstance(kind, types.Complex)):
         raise TypingError(f"a value of type {x.kind} does not convert to the declared {kind}")
-    return c.cast(x, kind)
+    return taken(c, c.cast(x, kind))
 
 
 def declared(
