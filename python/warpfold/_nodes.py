@@ -55,6 +55,10 @@ class Node:
                 self.slots += (child,)
 
     @property
+    def children(self) -> Sequence["Items"]:
+        return self._recipe[2]
+
+    @property
     def handle(self) -> _core.Iter:
         if self._handle is None:
             self._handle = _core.Iter.create(*self._recipe)

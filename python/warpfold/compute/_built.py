@@ -8,7 +8,7 @@ from operator import index
 from typing import Any, ClassVar
 
 from .. import _core
-from .._nodes import Items, arrays_of, counting, permuted
+from .._nodes import Items, Node, arrays_of, counting, permuted
 from .._types import I64, DType
 from .iterators import IteratorBase, ProxyArray, lower
 
@@ -87,6 +87,14 @@ def _item_types(fields: Fields) -> dict[str, str]:
     return {name: str(value.dtype) for name, value in fields.items() if hasattr(value, "dtype")}
 
 
+def _infers(value: Any) -> bool:
+    """Whether it is, or holds, an iterator whose type may not be the caller's own choice."""
+    return isinstance(value, Node) and (
+        value.key[0] in ("transform", "transform_output", "discard")
+        or any(map(_infers, value.children))
+    )
+
+
 class Built:
     """An algorithm that is compiled for some types and operators. Threads may share it."""
 
@@ -97,6 +105,9 @@ class Built:
     _plan: _core.Plan
     _signature: list[tuple[str, Any]] | None
     _header: dict[str, Any]
+    _stored = False
+    # The signature and plan of the last call that needed another plan than the one that was built.
+    _latest: tuple[list[tuple[str, Any]], _core.Plan] | None = None
 
     def __init_subclass__(cls) -> None:
         Built._classes[cls.__name__] = cls
@@ -119,13 +130,31 @@ class Built:
         if repr(signature) == self._header["signature"]:
             self._signature = signature
             return self._plan
-        if _item_types(fields) != self._header["types"]:
+        if self._latest is not None and self._latest[0] == signature:
+            return self._latest[1]
+        if not self._takes(fields):
             raise TypeError(
                 f"this was built for the types {self._header['types']}, "
                 f"but is called with {_item_types(fields)}"
             )
         # An operator has changed its meaning, or an input its kind.
-        return _core.Plan(self._algorithm, fields, [])
+        latest = self._latest = signature, _core.Plan(self._algorithm, fields, [])
+        return latest[1]
+
+    def _takes(self, fields: Fields) -> bool:
+        """Whether the operands have the types that it was built for.
+
+        A stored algorithm may come from a release that inferred other types for the same iterators,
+        as 0.1 took "a * 0.5" of integers for integers. Beside those, only arrays must agree.
+        """
+        built, given = self._header["types"], _item_types(fields)
+        if (
+            not self._stored
+            or built.keys() != given.keys()
+            or not any(map(_infers, fields.values()))
+        ):
+            return bool(built == given)
+        return all(built[n] == given[n] for n in given if isinstance(fields[n], _core.Array))
 
     def _call(self, fields: Fields, temp_storage: Any, stream: Any, launch: bool = True) -> int:
         """With no temp storage, it only returns how many bytes are needed; never 0."""
@@ -177,4 +206,5 @@ def deserialize(blob: bytes) -> Any:
         raise ValueError(f"the algorithm {header['class']} is unknown to this release")
     made = object.__new__(Built._classes[header["class"]])
     made._plan, made._signature, made._header = _core.Plan(made._algorithm, plan), None, header
+    made._stored = True
     return made
