@@ -1,6 +1,7 @@
 """The warpfold command, where it needs no GPU."""
 
 import json
+from collections.abc import Mapping
 
 from case import BIN, ROOT, SUM, Case
 
@@ -85,7 +86,7 @@ class Command(Case):
 
     def test_a_bad_desc_gets_its_place(self) -> None:
         source = {"name": "f", "format": "source"}
-        change: dict[str, object]
+        change: Mapping[str, object]
         for change, cause in (
             ({"algorithm": "fold"}, '.algorithm: "fold" is not one of reduce, scan'),
             ({"inn": "i32"}, ': the key "inn" is not one of'),

@@ -145,7 +145,7 @@ class Files(Case):
             f'"i32", "op": {{"name": "f", "format": "source", "file": "{huge}"}}',
             f'"i32"}}, "{huge}": {{"in": 1',
         ):
-            words = [BIN / "warpfold", "compile", "-q", self.write("x.json", head + given + "}}}")]
+            words = (BIN / "warpfold", "compile", "-q", self.write("x.json", head + given + "}}}"))
             with subprocess.Popen(
                 words, cwd=self.folder, env=self.env, stderr=subprocess.PIPE
             ) as command:
