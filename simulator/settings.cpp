@@ -52,13 +52,16 @@ std::optional<Order> order_setting() {
        "WARPFOLD_SIMULATE_ORDER is \"{}\", but must be ascending, descending or shuffled", text);
 }
 
-const Card& find_card() {
+Card find_card() {
   const std::string wanted = setting("WARPFOLD_SIMULATE");
   std::string known;
-  for (const Card& one : kCards) {
+  for (Card one : kCards) {
     const std::string name = fmt::format("sm_{}", one.arch);
-    if (wanted == name || wanted == name.substr(3)) return one;
     known += " " + name;
+    if (wanted != name && wanted != name.substr(3)) continue;
+    const std::optional<uint64_t> fewer = number_setting("WARPFOLD_SIMULATE_SMS", kLeastResident);
+    one.multiprocessors = std::min<uint64_t>(fewer.value_or(UINT32_MAX), one.multiprocessors);
+    return one;
   }
   fail(CUDA_ERROR_NO_DEVICE, "WARPFOLD_SIMULATE is \"{}\", but must be one of{}", wanted, known);
 }
@@ -66,7 +69,7 @@ const Card& find_card() {
 }  // namespace
 
 const Card& card() {
-  static const Card& chosen = find_card();
+  static const Card chosen = find_card();
   return chosen;
 }
 

@@ -58,12 +58,20 @@ set(sample
   RunsOfValues.*/sum_f32 Histogram.GivenEdges Search.BothBounds* RangeSort.*/u32 RangeSortByRadix.*
   ShapedSort.*/f32_indexed RangeTopK.*/f32_indexed Merge.*/u32)
 list(JOIN sample : sample)
+# add_simulated_test(<name> <filter> <setting>...)
+function(add_simulated_test name filter)
+  add_test(NAME Simulated.${name} COMMAND warpfold_tests --gtest_filter=${filter} --gtest_brief=1)
+  set_tests_properties(Simulated.${name} PROPERTIES TIMEOUT 900
+    ENVIRONMENT "WARPFOLD_TUNING=;${ARGN}" ENVIRONMENT_MODIFICATION WARPFOLD_TEST_GPU=unset:)
+endfunction()
 foreach(arch 75 80 86 89 100 120)
-  add_test(NAME Simulated.sm_${arch} COMMAND warpfold_tests --gtest_filter=${sample} --gtest_brief=1)
-  set_tests_properties(Simulated.sm_${arch} PROPERTIES TIMEOUT 900
-    ENVIRONMENT "WARPFOLD_TUNING=;WARPFOLD_SIMULATE=sm_${arch};WARPFOLD_SIMULATE_SEED=${arch};WARPFOLD_TEST_PERCENT=3"
-    ENVIRONMENT_MODIFICATION WARPFOLD_TEST_GPU=unset:)
+  add_simulated_test(sm_${arch} "${sample}"
+    WARPFOLD_SIMULATE=sm_${arch} WARPFOLD_SIMULATE_SEED=${arch} WARPFOLD_TEST_PERCENT=3)
 endforeach()
+# On a whole card, only inputs too large to simulate make a block take a second tile.
+add_simulated_test(FewMultiprocessors
+  "${sample}:*/matrices:OverSegments.*/argmax_f32:Histogram.*:Merge.*:Range*Sort*/compared_3*"
+  WARPFOLD_SIMULATE=sm_90 WARPFOLD_SIMULATE_SMS=4 WARPFOLD_TEST_PERCENT=10)
 
 foreach(module command compatibility files manual sharing)
   add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}

@@ -39,8 +39,11 @@ char* Warp::locate_one(Access access, bool ordered, Space space, uint64_t addres
   }
   if (space == Space::kShared) {
     SharedMemory& shared = block_.shared();
-    const uint32_t undefined_bytes = shared.touch(ordered ? Access::kAtomic : access, offset, bytes,
-                                                  index_ * kLanes + lane, instruction_->line);
+    const uint32_t undefined_bytes =
+        shared.touch(!ordered                  ? access
+                     : access == Access::kRead ? Access::kPoll
+                                               : Access::kAtomic,
+                     offset, bytes, index_ * kLanes + lane, instruction_->line);
     if (access == Access::kWrite) {
       shared.define(offset, bytes, (stored_.lanes >> lane & 1) == 0);
     } else if (undefined_bytes != 0 && access == Access::kRead) {

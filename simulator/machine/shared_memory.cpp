@@ -5,6 +5,14 @@
 #include "failure.h"
 
 namespace sim {
+namespace {
+
+bool conflict(Access a, Access b) {
+  if (a == Access::kWrite || b == Access::kWrite) return true;
+  return a != b && a != Access::kPoll && b != Access::kPoll;
+}
+
+}  // namespace
 
 SharedMemory::SharedMemory(const Program& program, uint32_t dynamic_bytes, uint32_t warps)
     : bytes_((program.dynamic_shared_offset + dynamic_bytes) / 16 * 16 + 16),
@@ -54,7 +62,7 @@ void SharedMemory::split_cells(uint32_t bytes) {
 }
 
 void SharedMemory::report_race(Access access, Access earlier, const Mark& mark) {
-  static constexpr std::array kNames{"read", "write", "atomic"};
+  static constexpr std::array kNames{"read", "write", "atomic", "read"};
   fail(CUDA_ERROR_LAUNCH_FAILED,
        "a race in shared memory: no barrier stands between this {} and the {} of thread {} at PTX "
        "line {}",
@@ -72,11 +80,10 @@ uint32_t SharedMemory::touch(Access access, uint32_t offset, uint32_t bytes, uin
     }
     if (cells_[i].defined_at < began_)
       undefined |= ((1U << (1 << cell_shift_)) - 1) << ((i << cell_shift_) - offset);
-    std::array<Mark, 3>& last = cells_[i].last;
-    for (const Access earlier : {Access::kRead, Access::kWrite, Access::kAtomic}) {
+    std::array<Mark, 4>& last = cells_[i].last;
+    for (const Access earlier : {Access::kRead, Access::kWrite, Access::kAtomic, Access::kPoll}) {
       const Mark& mark = last[static_cast<int>(earlier)];
-      if ((earlier != access || access == Access::kWrite) && !ordered(mark, thread))
-        report_race(access, earlier, mark);
+      if (conflict(access, earlier) && !ordered(mark, thread)) report_race(access, earlier, mark);
     }
     Mark& mark = last[static_cast<int>(access)];
     if (ordered(mark, thread)) {

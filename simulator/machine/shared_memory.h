@@ -10,7 +10,8 @@
 
 namespace sim {
 
-enum class Access { kRead, kWrite, kAtomic };
+// A volatile write counts as an atomic, and a volatile read as a poll, which races with neither.
+enum class Access { kRead, kWrite, kAtomic, kPoll };
 
 class SharedMemory {
  public:
@@ -42,7 +43,7 @@ class SharedMemory {
   };
 
   struct Cell {
-    std::array<Mark, 3> last;  // by Access
+    std::array<Mark, 4> last;  // by Access
     uint32_t defined_at = 0;
     bool known = false;
   };
