@@ -70,7 +70,7 @@ foreach(arch 75 80 86 89 100 120)
 endforeach()
 # On a whole card, only inputs too large to simulate make a block take a second tile.
 add_simulated_test(FewMultiprocessors
-  "${sample}:*/matrices:OverSegments.*/argmax_f32:Histogram.*:Merge.*:Range*Sort*/compared_3*"
+  "${sample}:*/matrices:AxesCases.Large*:OverSegments.*/argmax_f32:Histogram.*:Merge.*:Range*Sort*/compared_3*"
   WARPFOLD_SIMULATE=sm_90 WARPFOLD_SIMULATE_SMS=4 WARPFOLD_TEST_PERCENT=10)
 
 foreach(module command compatibility files manual sharing)

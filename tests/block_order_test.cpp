@@ -13,9 +13,13 @@ class BlockOrder : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     NEEDS_GPU();
-    Random random(1);
     // A GPU needs many more tiles than it has room for.
-    items = random_items<int>(random, simulated() ? kOrderedItems : 30 * kOrderedItems, 0, 3);
+    draw(simulated() ? kOrderedItems : 30 * kOrderedItems);
+  }
+
+  void draw(int count) {
+    Random random(1);
+    items = random_items<int>(random, count, 0, 3);
     input.emplace(items);
     output.emplace(items.size() * sizeof(int));
     in = {input->data()};
@@ -87,6 +91,8 @@ TEST_P(BlockOrder, RadixSort) {
 }
 
 TEST_P(BlockOrder, ReduceOfColumns) {
+  // Enough that the columns are split over blocks.
+  draw(8 * kOrderedItems);
   const std::array<int64_t, 2> shape{std::ssize(items) / 60, 60};
   const int32_t axis = 0;
   std::vector<int> sums(shape[1]);

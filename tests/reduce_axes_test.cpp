@@ -81,6 +81,24 @@ TEST(AxesCases, MatricesKeepTheirOrderOverManyTiles) {
   expect_reference(r, plan, random, dense({301, 5, 203}), {0, 2});
 }
 
+// Few random views are this large, and a commutative fold reads smaller ones directly.
+TEST(AxesCases, LargeInputsGoThroughSharedMemory) {
+  NEEDS_GPU();
+  Random random(2);
+  for (const char* name : {"sum_i32", "argmax_f32"}) {
+    const Reducer& r = reducer(name);
+    const Plan plan = axes_plan(r);
+    for (const auto& [shape, axes] : {std::pair{Shape{36'001, 60}, Axes{0}},
+                                      {{36'001, 60}, {1}},
+                                      {{3, 700'001}, {1}},
+                                      {{130, 129, 131}, {0, 2}},
+                                      {{5, 3, 140'003}, {1}}}) {
+      ASSERT_NO_FATAL_FAILURE(
+          expect_reference(r, plan, random, random_strides(random, shape, false), axes));
+    }
+  }
+}
+
 TEST(AxesCases, BytesAtEveryOffset) {
   const Reducer& r = reducer("sum_i8_into_i64");
   const Plan plan = axes_plan(r);
