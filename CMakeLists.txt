@@ -36,7 +36,7 @@ include(cmake/Embed.cmake)
 
 # What all of the library's own code is compiled with.
 add_library(warpfold_internal INTERFACE)
-target_include_directories(warpfold_internal INTERFACE src jit_templates c_api c_api/include)
+target_include_directories(warpfold_internal INTERFACE src jit_templates c_api/include)
 target_include_directories(warpfold_internal SYSTEM INTERFACE
   "${WARPFOLD_NVTX_INCLUDE}" "${WARPFOLD_CUDA_ROOT}/include"
   "${WARPFOLD_XXHASH_DIR}" "${WARPFOLD_DLPACK_DIR}")
@@ -60,19 +60,19 @@ warpfold_embed(wf_embedded_cccl embedded_cccl
   BASE "${WARPFOLD_CCCL_INCLUDE}" FILES ${cccl}
   BASE "${WARPFOLD_CUDA_ROOT}/include" FILES cuda_fp16.h cuda_fp16.hpp cuda_bf16.h cuda_bf16.hpp)
 
-# The command reads descs as the library does.
-file(GLOB reader_sources CONFIGURE_DEPENDS c_api/json/*.cpp src/model/document.cpp)
-add_library(warpfold_reader STATIC ${reader_sources})
-target_link_libraries(warpfold_reader PUBLIC warpfold_internal)
-# It is never in a hurry, and compiles faster so.
-target_compile_options(warpfold_reader PRIVATE -O1)
-
 file(GLOB model_sources CONFIGURE_DEPENDS src/model/*.cpp)
-list(REMOVE_ITEM model_sources ${reader_sources})
+add_library(warpfold_model STATIC ${model_sources})
+target_link_libraries(warpfold_model PUBLIC warpfold_internal)
+
+# The command reads descs as the library does.
+file(GLOB desc_sources CONFIGURE_DEPENDS src/desc/*.cpp)
+add_library(warpfold_desc STATIC ${desc_sources})
+target_link_libraries(warpfold_desc PUBLIC warpfold_model)
+
 set(compiler_sources src/jit/compiler.cpp src/jit/toolchain.cpp src/plan/cub_policy.cpp)
 list(TRANSFORM compiler_sources PREPEND "${PROJECT_SOURCE_DIR}/")
-add_library(warpfold_compiler STATIC ${model_sources} ${compiler_sources} "${embedded_cccl}")
-target_link_libraries(warpfold_compiler PUBLIC warpfold_internal)
+add_library(warpfold_compiler STATIC ${compiler_sources} "${embedded_cccl}")
+target_link_libraries(warpfold_compiler PUBLIC warpfold_model)
 set_source_files_properties(src/jit/toolchain.cpp PROPERTIES
   COMPILE_DEFINITIONS "WF_BUILD_CUDA_LIB_DIR=\"${WARPFOLD_CUDA_LIB_DIR}\"")
 
@@ -92,7 +92,7 @@ warpfold_embed(wf_embedded_policies embedded_policies
   BASE "${PROJECT_BINARY_DIR}/embedded" FILES ${tables})
 
 file(GLOB library_sources CONFIGURE_DEPENDS c_api/*.cpp src/*/*.cpp src/algorithms/*/*.cpp)
-list(REMOVE_ITEM library_sources ${reader_sources} ${model_sources} ${compiler_sources})
+list(REMOVE_ITEM library_sources ${desc_sources} ${model_sources} ${compiler_sources})
 add_library(warpfold SHARED ${library_sources} "${embedded_policies}")
 add_library(warpfold::warpfold ALIAS warpfold)
 set_target_properties(warpfold PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -104,9 +104,9 @@ endforeach()
 target_include_directories(warpfold PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/c_api/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_link_libraries(warpfold PRIVATE warpfold_reader warpfold_compiler warpfold_templates)
+target_link_libraries(warpfold PRIVATE warpfold_desc warpfold_compiler warpfold_templates)
 # nodelete: the caches outlive a dlclose, as the kernels that they have loaded do.
-# Bsymbolic: the library's calls of its own API stay within it, should a process load two copies.
+# Bsymbolic: the library's references to its own API stay within it, should a process load two copies.
 target_link_options(warpfold PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/c_api/exports.map"
   LINKER:-z,nodelete LINKER:-Bsymbolic)

@@ -44,9 +44,7 @@ const char* return_json(const nlohmann::json& value) {
 
 }  // namespace wf
 
-uint32_t wf_version() {
-  return WF_VERSION_MAJOR * 10000 + WF_VERSION_MINOR * 100 + WF_VERSION_PATCH;
-}
+uint32_t wf_version() { return wf::kRelease; }
 
 const char* wf_status_name(wf_status status) {
   static constexpr std::array kNames{"WF_OK",

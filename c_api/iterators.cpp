@@ -9,10 +9,7 @@ static_assert(same(CacheModifier::kReadOnly, WF_LOAD_READ_ONLY) &&
 
 template <class Make>
 wf_status create_iterator(wf_iter** iter, Make make) {
-  return create(iter, "iter", [&] {
-    const Iterator::Ptr made = make();
-    return new wf_iter{wf_iter::kTag, made, {wf_type::kTag, made->type}};
-  });
+  return create(iter, "iter", [&] { return new wf_iter(make()); });
 }
 
 wf_status create_leaf(IteratorKind kind, const wf_type* type, wf_iter** iter,
@@ -105,7 +102,7 @@ wf_status wf_iter_custom_create(const wf_custom_iter_desc* desc, wf_iter** iter)
 wf_status wf_iter_query(const wf_iter* iter, const wf_type** type, uint32_t* slot_count) {
   return guard([&] {
     const Iterator& iterator = *iterator_of(iter, "iter");
-    if (type != nullptr) *type = &iter->type;
+    if (type != nullptr) *type = &iter->type_handle;
     if (slot_count != nullptr) *slot_count = iterator.slots;
   });
 }

@@ -10,9 +10,9 @@ static_assert(same(OpKind::kPlus, WF_PLUS) && same(OpKind::kCount, WF_COUNT) &&
 const wf_op* wf_op_builtin(wf_op_kind kind) {
   // Their names are short enough to stay off the heap, so making them cannot throw.
   static const auto kBuiltins = [] {
-    std::array<wf_op, WF_COUNT> ops{};
+    std::array<wf_op, WF_COUNT> ops;
     for (size_t i = 0; i < ops.size(); ++i) {
-      ops[i] = {wf_op::kTag, Operator::builtin(static_cast<OpKind>(i + 1))};
+      ops[i] = wf_op(Operator::builtin(static_cast<OpKind>(i + 1)));
     }
     return ops;
   }();
@@ -35,11 +35,11 @@ wf_status wf_op_create(const wf_op_desc* desc, wf_op** op) {
     }
     std::optional<Type> state;
     if (given.state != nullptr) state = type_of(given.state, "desc.state");
-    return new wf_op{wf_op::kTag, Operator::custom(name, std::move(modules), std::move(state),
-                                                   (given.flags & WF_OP_COMMUTATIVE) != 0)};
+    return new wf_op(Operator::custom(name, std::move(modules), std::move(state),
+                                      (given.flags & WF_OP_COMMUTATIVE) != 0));
   });
 }
 
 void wf_op_cleanup(wf_op* op) {
-  if (is_a<wf_op>(op) && op->op.is_custom()) delete op;
+  if (is_a<wf_op>(op) && op->is_custom()) delete op;
 }

@@ -2,7 +2,7 @@
 #include "cache/store.h"
 #include "driver/driver_file.h"
 #include "jit/toolchain.h"
-#include "plan/tuning.h"
+#include "registry/tunings.h"
 
 using namespace wf;
 

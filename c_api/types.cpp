@@ -9,9 +9,9 @@ static_assert(same(TypeKind::kBool, WF_BOOL) && same(TypeKind::kStruct, WF_STRUC
 const wf_type* wf_type_builtin(wf_type_kind kind) {
   // Built-ins hold nothing on the heap, so making them cannot throw.
   static const auto kBuiltins = [] {
-    std::array<wf_type, WF_COMPLEX128> types{};
+    std::array<wf_type, WF_COMPLEX128> types;
     for (size_t i = 0; i < types.size(); ++i) {
-      types[i] = {wf_type::kTag, Type::builtin(static_cast<TypeKind>(i + 1))};
+      types[i] = wf_type(Type::builtin(static_cast<TypeKind>(i + 1)));
     }
     return types;
   }();
@@ -19,9 +19,7 @@ const wf_type* wf_type_builtin(wf_type_kind kind) {
 }
 
 wf_status wf_type_opaque_create(uint64_t size, uint64_t alignment, wf_type** type) {
-  return create(type, "type", [&] {
-    return new wf_type{wf_type::kTag, Type::opaque(size, alignment)};
-  });
+  return create(type, "type", [&] { return new wf_type(Type::opaque(size, alignment)); });
 }
 
 wf_status wf_type_struct_create(const wf_type* const* members, uint32_t count, wf_type** type) {
@@ -30,7 +28,7 @@ wf_status wf_type_struct_create(const wf_type* const* members, uint32_t count, w
     for (const wf_type* member : list_of(members, count, kMaxTreeNodes, "members")) {
       types.push_back(type_of(member, fmt::format("members[{}]", types.size())));
     }
-    return new wf_type{wf_type::kTag, Type::structure(std::move(types))};
+    return new wf_type(Type::structure(std::move(types)));
   });
 }
 
@@ -45,5 +43,5 @@ wf_status wf_type_query(const wf_type* type, wf_type_kind* kind, uint64_t* size,
 }
 
 void wf_type_cleanup(wf_type* type) {
-  if (is_a<wf_type>(type) && !type->type.is_builtin()) delete type;
+  if (is_a<wf_type>(type) && !type->is_builtin()) delete type;
 }

@@ -44,7 +44,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# For driver/driver_file.h, so that the module opens the same driver as the library.
+# For the tables of the algorithms' fields, and so that the module opens the same driver as the library.
 target_include_directories(_core PRIVATE "${root}/src")
 target_link_libraries(_core PRIVATE warpfold ${CMAKE_DL_LIBS})
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD ON)

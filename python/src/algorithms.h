@@ -1,20 +1,20 @@
-// Where each field of each algorithm lies in its desc and its args.
+// The library's algorithms, as their tables of fields describe them.
 #pragma once
 
 #include <vector>
 
 #include "bindings.h"
+#include "desc/table.h"
 
 namespace wfpy {
 
+// A row of the library's table, under a name that Python has interned.
 struct Field {
-  enum Kind { kInput, kOutput, kOperator, kType, kOption, kNumber, kSpare, kValue, kShape, kAxes };
+  using enum wf::Field::Kind;
 
   nb::handle name;
-  Kind kind;
-  size_t in_desc;
-  size_t in_args;
-  size_t extra = 0;  // the size of a number, or where the length of a shape or of axes lies
+  wf::Field::Kind kind;
+  wf::Field::Place in_desc, in_args, length;
 };
 
 struct Algorithm {

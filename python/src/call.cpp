@@ -40,13 +40,13 @@ Call::Call(const Algorithm& algorithm, const nb::dict& fields)
 }
 
 void Call::add(const Field& field, nb::handle value) {
-  const size_t at = field.in_args;
+  const size_t at = field.in_args.offset;
   if (field.kind == Field::kInput) args_.set(at, add_slots(value, false));
   if (field.kind == Field::kOutput) args_.set(at, add_slots(value, true));
   if (field.kind == Field::kOperator && !PyLong_Check(value.ptr())) {
     if (void** state = add_slots(value, false); state != slots_.end()) args_.set(at, *state);
   }
-  if (field.kind == Field::kNumber) args_.set(at, number_for(field, value), field.extra);
+  if (field.kind == Field::kNumber) args_.set(at, number_for(field, value), field.in_args.size);
   if (field.kind == Field::kSpare) {
     spares_.push(reinterpret_cast<char*>(nb::cast<uintptr_t>(value)));
     args_.set(at, spares_.end()[-1]);
@@ -59,8 +59,8 @@ void Call::add(const Field& field, nb::handle value) {
 template <class T>
 void Call::add_list(Stack<T, WF_MAX_RANK>& list, const Field& field, nb::handle value) {
   for (const nb::handle number : nb::cast<nb::tuple>(value)) list.push(nb::cast<T>(number));
-  args_.set(field.in_args, list.begin());
-  args_.set(field.extra, list.size());
+  args_.set(field.in_args.offset, list.begin());
+  args_.set(field.length.offset, list.size());
 }
 
 // Of an Array, or of an iterator or operator, which keeps its slots alive.

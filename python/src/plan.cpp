@@ -24,12 +24,13 @@ PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t ar
   for (const auto [name, value] : fields) {
     if (value.is_none()) continue;
     const Field& field = named(algorithm.fields, name);
-    const size_t at = field.in_desc;
+    const size_t at = field.in_desc.offset;
     if (field.kind == Field::kInput || field.kind == Field::kOutput)
       desc.set<const void*>(at, iterator_of(value));
     if (field.kind == Field::kOperator) desc.set<const void*>(at, operator_of(value));
     if (field.kind == Field::kType) desc.set<const void*>(at, type_of(value).handle.get());
-    if (field.kind == Field::kOption) desc.set(at, nb::cast<int32_t>(value));
+    if (field.kind == Field::kEnum || field.kind == Field::kFlags)
+      desc.set(at, nb::cast<int32_t>(value));
   }
   return build(algorithm, desc.get());
 }

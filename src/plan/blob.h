@@ -4,16 +4,10 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "desc/writer.h"
 #include "jit/linker.h"
 
 namespace wf {
-
-// All that the caller gave to a build, but for the architecture.
-// NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
-struct Recipe {
-  nlohmann::json desc;  // its modules name their code by a digest
-  std::map<std::string, std::shared_ptr<const std::string>> code;
-};
 
 // What policies were chosen from, beyond the desc and the library itself.
 // NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
@@ -31,8 +25,12 @@ struct Compiled {
   uint64_t identity = 0;  // of the blob that it was read from, to keep its plans apart in the cache
 };
 
+// What wf_version returns.
+inline constexpr uint32_t kRelease =
+    WF_VERSION_MAJOR * 10000 + WF_VERSION_MINOR * 100 + WF_VERSION_PATCH;
+
 struct Blob {
-  uint32_t release;  // the wf_version that wrote it
+  uint32_t release;  // the one that wrote it
   Recipe recipe;
   std::vector<Compiled> targets;  // never empty
 

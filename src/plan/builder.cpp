@@ -24,14 +24,7 @@ PlanBuilder::PlanBuilder(Plan& plan, std::string_view header, const BuildOptions
       stored_(options.stored),
       rehearsal_(options.rehearsal) {
   if (rehearsal_ != nullptr) chooser.use_stand_ins();
-  plan.recipe_ = options.record(options.desc);
-  nlohmann::json& desc = plan.recipe_.desc;
-  if (options.target.fast_math) desc["fast_math"] = true;
-  PolicyInputs& inputs = plan.policy_inputs_;
-  if (stored_ != nullptr) inputs = stored_->policies;
-  if (inputs.tuned.is_null())
-    inputs.tuned = Tuning::instance().find(desc, options.target.arch, options.canonical);
-  if (!chooser.overrides().empty()) desc["policy"] = chooser.overrides();
+  if (!chooser.overrides().empty()) plan.recipe_.desc["policy"] = chooser.overrides();
 }
 
 void PlanBuilder::iterator(std::string_view alias, const Iterator* iterator, Composer::Use use,

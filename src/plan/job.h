@@ -6,6 +6,7 @@
 //   launch(context, temp, state)
 #pragma once
 
+#include "desc/handles.h"
 #include "driver/temp_storage.h"
 #include "plan/plan.h"
 
@@ -45,28 +46,5 @@ struct RunsJobs final : Base {
     this->with_job(args, [&](auto&& job) { run_job(*this, args, job); });
   }
 };
-
-// The cached plan of a desc. `parts` are all of it but its options. A rehearsal gives no plan.
-template <class Base, class Args, class Desc, class... Parts>
-PlanHandle* acquire_plan(std::string_view algorithm, const Desc& desc, const Parts&... parts) {
-  Hasher hasher;
-  hasher.add(algorithm);
-  const auto add = [&]<class Part>(const Part& part) {
-    if constexpr (std::is_pointer_v<Part>) {
-      hasher.add_optional(part);
-    } else if constexpr (requires { part.digest; }) {
-      hasher.add(part.digest);
-    } else if constexpr (requires { part.hash(hasher); }) {
-      part.hash(hasher);
-    } else {
-      hasher.add(part);
-    }
-  };
-  (add(desc.options), ..., add(parts));
-  const auto make = [&] { return std::make_shared<RunsJobs<Base, Args>>(desc); };
-  if (desc.options.rehearsal == nullptr) return Plan::acquire(hasher.digest(), make);
-  make();
-  return nullptr;
-}
 
 }  // namespace wf

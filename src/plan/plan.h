@@ -6,29 +6,23 @@
 #include "cache/memory_cache.h"
 #include "driver/kernel.h"
 #include "jit/program.h"
+#include "plan/blob.h"
 #include "plan/policy.h"
 #include "plan/slots.h"
-#include "plan/tuning.h"
 
 namespace wf {
 
-using RecordDesc = Recipe (*)(const void* desc);
-
-// wf_build_options, checked, and where the build came from.
+// What a build is given beside the fields of its desc.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
 struct BuildOptions {
+  const char* algorithm;
   Target target;
-  std::string_view policy;
-  const void* desc;         // the caller's struct
-  RecordDesc record;        // A plan that is found in memory does not pay for it.
-  const Compiled* stored;   // if the desc is a blob's
-  CanonicalDesc canonical;  // for the entries of a tuning file
+  std::string_view policy;  // the caller's overrides, as JSON
+  Recipe recipe;
+  PolicyInputs policy_inputs;
+  const Compiled* stored;  // if the desc is a blob's
   // If set, the build only checks the desc, and puts the names of its policies here.
   std::vector<std::string>* rehearsal;
-
-  void hash(Hasher& hasher) const {
-    hasher.add(target.arch).add(target.fast_math).add(policy);
-    hasher.add(Tuning::instance().generation() + (stored != nullptr ? stored->identity : 0));
-  }
 };
 
 // The values of wf_domain.
@@ -65,6 +59,7 @@ class Plan;
 // What a wf_plan* points to.
 struct PlanHandle {
   static constexpr uint64_t kTag = 0x6e616c70'66770001;
+  static constexpr const char* kKind = "a plan";
 
   uint64_t tag = kTag;
   Plan* plan;
@@ -80,7 +75,11 @@ struct PlanHandle {
 // The kernels of one build. An algorithm derives from it, and adds what its compute needs.
 class Plan {
  public:
-  Plan(const char* algorithm, Target target) : algorithm_(algorithm), target_(target) {}
+  explicit Plan(const BuildOptions& options)
+      : algorithm_(options.algorithm),
+        target_(options.target),
+        recipe_(options.recipe),
+        policy_inputs_(options.policy_inputs) {}
   virtual ~Plan() = default;
 
   const char* algorithm() const { return algorithm_; }

@@ -34,7 +34,7 @@ OwnedPlan build_sum(uint32_t arch) {
                   {"in", {{"kind", "counting"}, {"type", "i64"}}},
                   {"out", "i64"},
                   {"op", "plus"}};
-  return DescReader().build({desc, "a trial"}, arch);
+  return build_desc({desc, "a trial"}, arch);
 }
 
 std::string check_compiler(const Json& compiler) {

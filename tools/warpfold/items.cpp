@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "desc/names.h"
 #include "library.h"
 #include "model/arithmetic.h"
 
@@ -44,21 +45,15 @@ int64_t most_of(wf_type_kind kind) {
   });
 }
 
-std::pair<uint64_t, uint64_t> size_and_alignment(const wf_type* type) {
-  std::pair<uint64_t, uint64_t> facts;
-  require(wf_type_query(type, nullptr, &facts.first, &facts.second));
-  return facts;
-}
-
 }  // namespace
 
 ItemLayout::ItemLayout(const Node& type, const std::string& opaque_as)
     : size_(place(type, 0, opaque_as)) {}
 
 uint64_t ItemLayout::place(const Node& type, uint64_t offset, const std::string& opaque_as) {
-  DescReader reader;
-  const auto [size, alignment] = size_and_alignment(reader.type(type));
-  offset = round_up(offset, alignment);
+  const Type whole = read_type(type);
+  const uint64_t size = whole.size;
+  offset = round_up(offset, whole.alignment);
   if (type.value().is_array()) {
     uint64_t end = offset;
     for (const Node& member : type.items()) end = place(member, end, opaque_as);
@@ -69,7 +64,7 @@ uint64_t ItemLayout::place(const Node& type, uint64_t offset, const std::string&
                                              : Json(size % 4 == 0 ? "u32" : "u8");
   wf_type_kind kind = WF_BOOL + Node(name, "--opaque-as").choice(kTypeNames);
   if (kind >= WF_COMPLEX64) kind = kind == WF_COMPLEX64 ? WF_F32 : WF_F64;
-  const uint64_t step = size_and_alignment(wf_type_builtin(kind)).first;
+  const uint64_t step = Type::builtin(TypeKind{kind}).size;
   if (size % step != 0)
     invalid("--opaque-as: {} bytes are not a whole number of {}", size, opaque_as);
   for (uint64_t at = 0; at < size; at += step) parts_.push_back({kind, offset + at});

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "json/reader.h"
+#include "desc/reader.h"
 
 namespace wf {
 

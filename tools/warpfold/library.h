@@ -1,7 +1,7 @@
 // Calls of the library, with exceptions and parsed JSON.
 #pragma once
 
-#include "json/reader.h"
+#include "descs.h"
 #include "output.h"
 
 namespace wf {

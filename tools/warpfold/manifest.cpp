@@ -62,7 +62,7 @@ std::vector<uint32_t> Manifest::archs(const std::vector<uint32_t>& given) const 
 }
 
 OwnedPlan Manifest::build(const Node& desc, uint32_t arch) const {
-  DescReader reader([&](const Node& module) {
+  return build_desc(desc, arch, [&](const Node& module) {
     const std::string& file = module["file"].text();
     try {
       return read_whole(folder_ / file, WF_MAX_MODULE_SIZE);
@@ -70,7 +70,6 @@ OwnedPlan Manifest::build(const Node& desc, uint32_t arch) const {
       module["file"].refuse(error.what(), error.status());
     }
   });
-  return reader.build(desc, arch);
 }
 
 }  // namespace wf

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "registry/tables.h"
+
 namespace wf {
 namespace {
 
@@ -31,17 +33,18 @@ Workload::Workload(const Json& desc, const Problem& problem)
   if (algorithm_ == "for_each") invalid("a for-each cannot be tuned: it has no result to check");
   settle_problem();
   const Node root(desc_, "the desc");
-  for (const DescField& field : DescReader::algorithm(root).fields) {
+  const Table& table = table_of(root, kTables);
+  for (const Field& field : table.fields) {
     const std::string name = field.name;
     const std::optional<Node> node = root.find(name);
-    if (node && field.kind == DescField::Kind::kOperator && node->value().contains("state")) {
+    if (node && field.kind == Field::kOperator && node->value().contains("state")) {
       const std::string state(ItemLayout((*node)["state"], {}).size(), '\0');
       slots_[name + "_state"] = {host_value(name + "_state", state, true)};
     }
-    if (!node || field.kind != DescField::Kind::kIterator) continue;
+    if (!node || !field.is_iterator()) continue;
     if (name == "offsets" || name == "ends") {
       bind(*node, offsets_role(name), name);
-    } else if (name == "rest" || name.starts_with("out") || name.ends_with("out")) {
+    } else if (field.kind == Field::kOutput) {
       bind(*node, {output_shape(name)}, name);
     } else {
       const std::vector<int64_t> shape = name == "init"      ? output_shape("out")
@@ -56,9 +59,10 @@ Workload::Workload(const Json& desc, const Problem& problem)
   }
   if (!problem_.data.empty())
     invalid("--data: this plan reads no slot named {:?}", problem_.data.begin()->first);
-#define PREPARE(name) \
-  if (algorithm_ == #name) prepare(wf_##name##_temp_size, wf_##name##_compute);
-  WF_ALGORITHMS(PREPARE)
+#define WF_ALGORITHM(name, ...) \
+  if (algorithm_ == #name) prepare(table, wf_##name##_temp_size, wf_##name##_compute);
+#include "registry/algorithms.def"
+#undef WF_ALGORITHM
 }
 
 void Workload::settle_problem() {
@@ -216,23 +220,22 @@ void* Workload::device_items(const std::string& slot, const Node& type, const Ro
   return buffer.data();
 }
 
-// An algorithm's args name their slot lists as its desc names the iterators.
 template <class Args>
-void Workload::prepare(wf_status (*temp_size)(const wf_plan*, const Args*, uint64_t*),
+void Workload::prepare(const Table& table,
+                       wf_status (*temp_size)(const wf_plan*, const Args*, uint64_t*),
                        wf_status (*compute)(const wf_plan*, const Args*)) {
   Args args{sizeof args};
+  for (const Field& field : table.fields) {
+    const std::string name = field.name;
+    if (field.is_iterator() && slots_.contains(name))
+      set_field(&args, field.in_args.offset, slots_[name].data());
+    if (field.kind == Field::kOperator && slots_.contains(name + "_state"))
+      set_field(&args, field.in_args.offset, slots_[name + "_state"][0]);
+  }
   const bool over_axes = desc_.value("domain", "") == "axes";
   const bool shaped = over_axes || algorithm_ == "transform" || algorithm_ == "find_all";
   // clang-format off
 #define SET(field, value) if constexpr (requires { args.field; }) args.field = (value)
-#define LIST(field) if (slots_.contains(#field)) { SET(field, slots_[#field].data()); }
-#define STATE(field) if (slots_.contains(#field)) { SET(field, slots_[#field][0]); }
-  LIST(in) LIST(second) LIST(init) LIST(offsets) LIST(ends) LIST(flags) LIST(keys) LIST(values)
-  LIST(weights) LIST(edges) LIST(sorted) LIST(needles) LIST(first_keys) LIST(second_keys)
-  LIST(first_values) LIST(second_values) LIST(out) LIST(out_count) LIST(rest) LIST(second_out)
-  LIST(out_keys) LIST(out_values) LIST(out_indices)
-  STATE(op_state) STATE(predicate_state) STATE(second_predicate_state) STATE(equal_state)
-  STATE(less_state) STATE(extract_state)
   SET(count, over_axes ? 0 : count_);
   // clang-format on
   SET(first_count, count_ / 2);

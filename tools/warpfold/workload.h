@@ -44,7 +44,7 @@ class Workload {
   bool take_data(const std::string& slot, std::string& bytes);
 
   template <class Args>
-  void prepare(wf_status (*temp_size)(const wf_plan*, const Args*, uint64_t*),
+  void prepare(const Table& table, wf_status (*temp_size)(const wf_plan*, const Args*, uint64_t*),
                wf_status (*compute)(const wf_plan*, const Args*));
 
   Json desc_;

@@ -1,10 +1,9 @@
-#include "algorithms/histogram/histogram.h"
-
 #include <warpfold/histogram.h>
 
 #include <bit>
 #include <cmath>
 
+#include "algorithms/shared/checks.h"
 #include "model/arithmetic.h"
 #include "plan/builder.h"
 #include "plan/job.h"
@@ -24,7 +23,7 @@ void check_real(const Type& type, std::string_view name) {
 }
 
 // The type in which a bin is summed.
-Type total_type(const HistogramDesc& desc) {
+Type total_type(const wf_histogram_desc& desc) {
   if (desc.weights == nullptr) return Type::builtin(TypeKind::kI64);
   const Type& weight = desc.weights->type;
   if (weight.is_complex()) return Type::builtin(TypeKind::kComplex128);
@@ -32,9 +31,9 @@ Type total_type(const HistogramDesc& desc) {
   return Type::builtin(weight.kind == TypeKind::kU64 ? TypeKind::kU64 : TypeKind::kI64);
 }
 
-void check_desc(const HistogramDesc& desc) {
-  check_readable(desc.in, "desc.in");
-  check_real(desc.in.type, "desc.in");
+void check_desc(const wf_histogram_desc& desc) {
+  check_readable(*desc.in, "desc.in");
+  check_real(desc.in->type, "desc.in");
   if (desc.weights != nullptr) {
     check_readable(*desc.weights, "desc.weights");
     if (!desc.weights->type.is_builtin()) {
@@ -42,26 +41,26 @@ void check_desc(const HistogramDesc& desc) {
            desc.weights->type.name());
     }
   }
-  check_output(total_type(desc), "the sum of a bin", desc.out, "desc.out");
+  check_output(total_type(desc), "the sum of a bin", *desc.out, "desc.out");
   if (desc.edges != nullptr) {
     check_readable(*desc.edges, "desc.edges");
     check_real(desc.edges->type, "desc.edges");
   }
-  if ((desc.edges != nullptr) != (desc.binning == Binning::kEdges))
+  if ((desc.edges != nullptr) != (desc.binning == WF_BINS_EDGES))
     invalid("desc.edges must be set for WF_BINS_EDGES, and only then");
-  if (desc.bounds != nullptr && desc.binning != Binning::kEven)
+  if (desc.bounds != nullptr && desc.binning != WF_BINS_EVEN)
     invalid("desc.bounds is set, but desc.binning is not WF_BINS_EVEN");
-  if (desc.closed && desc.binning == Binning::kIndex)
+  if (has_flag(desc.flags, WF_HISTOGRAM_CLOSED) && desc.binning == WF_BINS_INDEX)
     invalid("WF_HISTOGRAM_CLOSED is set, but WF_BINS_INDEX has no edges");
   if (desc.bounds != nullptr &&
       (desc.bounds->size != 8 || !desc.bounds->is_builtin() || desc.bounds->is_complex())) {
     fail(Status::kTypeMismatch, "desc.bounds must be i64, u64 or f64, not {}", desc.bounds->name());
   }
   const Type* edge = desc.edges != nullptr ? &desc.edges->type : desc.bounds;
-  if (!is_whole(desc.in.type) &&
-      (desc.binning == Binning::kIndex || (edge != nullptr && is_whole(*edge)))) {
+  if (!is_whole(desc.in->type) &&
+      (desc.binning == WF_BINS_INDEX || (edge != nullptr && is_whole(*edge)))) {
     fail(Status::kTypeMismatch, "desc.in has type {}, but these bins need integer samples",
-         desc.in.type.name());
+         desc.in->type.name());
   }
 }
 
@@ -94,23 +93,23 @@ FloatRange float_range(const wf_histogram_args& args) {
 }
 
 struct HistogramPlan : PlanFor<wf_histogram_args> {
-  explicit HistogramPlan(const HistogramDesc& desc)
-      : PlanFor("histogram", desc.options.target), by_value(desc.in.type.size == 1) {
+  HistogramPlan(const wf_histogram_desc& desc, const BuildOptions& options)
+      : PlanFor(options), by_value(desc.in->type.size == 1) {
     check_desc(desc);
-    if (desc.weights == nullptr && desc.out.type.is_integer())
-      max_count = desc.out.type.max_value();
-    PlanBuilder builder(*this, "histogram.cuh", desc.options);
-    builder.iterator("In", &desc.in, Use::kRead, "args.in", in);
+    if (desc.weights == nullptr && desc.out->type.is_integer())
+      max_count = desc.out->type.max_value();
+    PlanBuilder builder(*this, "histogram.cuh", options);
+    builder.iterator("In", desc.in, Use::kRead, "args.in", in);
     builder.iterator("Weights", desc.weights, Use::kRead, "args.weights", weights);
     builder.iterator("Edges", desc.edges, Use::kRead, "args.edges", edges);
-    builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
+    builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
 
     const Type total = total_type(desc);
     total_size = total.size;
     // atomicAdd takes no i64, and the bits of the sum are the same.
     const std::string added = total.is_integer() ? "u64" : total.device_name();
     const Type held = widest(
-        desc.in.type, {desc.in.load_size, desc.weights != nullptr ? desc.weights->load_size : 0});
+        desc.in->type, {desc.in->load_size, desc.weights != nullptr ? desc.weights->load_size : 0});
     builder.kernel(count_samples, "wf_count_samples",
                    builder.chooser.choose(packed_query("histogram", "histogram", held)),
                    "HistogramLaunch", "count_samples",
@@ -118,19 +117,19 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
     builder.kernel(write_bins, "wf_write_bins",
                    builder.chooser.choose(itemwise_query("write_bins", Type::opaque(8, 1))),
                    "HistogramLaunch", "write_bins", "Out, " + total.device_name());
-    builder.finish({{"input", desc.in.type.name()}});
+    builder.finish({{"input", desc.in->type.name()}});
   }
 
-  std::string choose_bins(const HistogramDesc& desc) {
-    if (desc.binning == Binning::kIndex) return "IndexBins";
-    if (desc.binning == Binning::kEdges) return fmt::format("EdgeBins<Edges, {}>", desc.closed);
-    bounds = !is_whole(desc.in.type)               ? TypeKind::kF64
-             : desc.in.type.kind == TypeKind::kU64 ? TypeKind::kU64
-                                                   : TypeKind::kI64;
+  std::string choose_bins(const wf_histogram_desc& desc) {
+    const bool closed = has_flag(desc.flags, WF_HISTOGRAM_CLOSED);
+    if (desc.binning == WF_BINS_INDEX) return "IndexBins";
+    if (desc.binning == WF_BINS_EDGES) return fmt::format("EdgeBins<Edges, {}>", closed);
+    bounds = !is_whole(desc.in->type)               ? TypeKind::kF64
+             : desc.in->type.kind == TypeKind::kU64 ? TypeKind::kU64
+                                                    : TypeKind::kI64;
     if (desc.bounds != nullptr) bounds = desc.bounds->kind;
-    if (bounds == TypeKind::kF64) return fmt::format("FloatBins<{}>", desc.closed);
-    return fmt::format("IntegerBins<{}, {}>", bounds == TypeKind::kI64 ? "i64" : "u64",
-                       desc.closed);
+    if (bounds == TypeKind::kF64) return fmt::format("FloatBins<{}>", closed);
+    return fmt::format("IntegerBins<{}, {}>", bounds == TypeKind::kI64 ? "i64" : "u64", closed);
   }
 
   template <class Action>
@@ -211,10 +210,8 @@ auto HistogramPlan::with_job(const wf_histogram_args& args, Action action) const
 
 }  // namespace
 
-PlanHandle* build_histogram(const HistogramDesc& desc) {
-  return acquire_plan<HistogramPlan, wf_histogram_args>("histogram", desc, desc.in, desc.out,
-                                                        desc.weights, desc.edges, desc.bounds,
-                                                        desc.binning, desc.closed);
+std::shared_ptr<Plan> make_plan(const wf_histogram_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<HistogramPlan, wf_histogram_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -290,16 +290,8 @@ struct ReduceJobs : ReducePlan {
 
 }  // namespace
 
-PlanHandle* build_reduce(const ReduceDesc& desc) {
-  Digest fixed;
-  if (desc.fixed) {
-    Hasher hasher;
-    for (const int64_t extent : desc.fixed->shape) hasher.add(extent);
-    fixed = hasher.add(desc.fixed->reduced).digest();
-  }
-  return acquire_plan<ReduceJobs, ReduceArgs>("reduce", desc, desc.in, desc.out, desc.op, desc.init,
-                                              desc.accumulator, desc.offsets, desc.ends,
-                                              desc.domain, desc.index, fixed);
+std::shared_ptr<Plan> make_plan(const wf_reduce_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<ReduceJobs, wf_reduce_args>>(desc, options);
 }
 
 json explain_reduce(const PlanFor<ReduceArgs>& plan, const ReduceArgs& args) {

@@ -14,21 +14,6 @@ struct Axes {
   uint64_t reduced;
 };
 
-struct ReduceDesc {
-  const Iterator& in;
-  const Iterator& out;
-  const Operator& op;
-  const Iterator* init;
-  const Type* accumulator;
-  const Iterator* offsets;
-  const Iterator* ends;
-  Domain domain;
-  IndexOptions index;
-  std::optional<Axes> fixed;
-  BuildOptions options;
-};
-
-PlanHandle* build_reduce(const ReduceDesc& desc);
 nlohmann::json explain_reduce(const PlanFor<wf_reduce_args>& plan, const wf_reduce_args& args);
 
 }  // namespace wf

@@ -16,14 +16,25 @@ using Use = Composer::Use;
 // An accumulator up to this size is a few registers, and does not limit the items of a thread.
 constexpr uint32_t kLightAccumulator = 32;
 
-void check_desc(const ReduceDesc& desc) {
-  check_readable(desc.in, "desc.in");
-  check_writable(desc.out, "desc.out");
+std::optional<Axes> fixed_axes_of(const wf_reduce_desc& desc) {
+  if (desc.shape != nullptr) {
+    return Axes{{desc.shape, desc.rank},
+                axis_mask(desc.axes, desc.axis_count, desc.rank, "desc.axes")};
+  }
+  if (desc.rank != 0 || desc.axes != nullptr || desc.axis_count != 0)
+    invalid("desc.shape is null, but desc.rank or desc.axes is set");
+  return std::nullopt;
+}
+
+void check_desc(const wf_reduce_desc& desc) {
+  const bool fixed = fixed_axes_of(desc).has_value();
+  check_readable(*desc.in, "desc.in");
+  check_writable(*desc.out, "desc.out");
   if (desc.init != nullptr) check_readable(*desc.init, "desc.init");
-  check_segment_iterators(desc.domain, desc.offsets, desc.ends);
-  if (desc.domain == Domain::kAxes) return;
-  if (desc.fixed) invalid("desc.shape is set, but desc.domain is not WF_DOMAIN_AXES");
-  if (desc.index.column_major) {
+  check_segment_iterators(Domain{desc.domain}, desc.offsets, desc.ends);
+  if (desc.domain == WF_DOMAIN_AXES) return;
+  if (fixed) invalid("desc.shape is set, but desc.domain is not WF_DOMAIN_AXES");
+  if (has_flag(desc.index_flags, WF_INDEX_COLUMN_MAJOR)) {
     invalid("WF_INDEX_COLUMN_MAJOR is set, but desc.domain is not WF_DOMAIN_AXES");
   }
 }
@@ -31,37 +42,37 @@ void check_desc(const ReduceDesc& desc) {
 // Composes the kernels of one plan.
 class ReduceBuilder {
  public:
-  ReduceBuilder(const ReduceDesc& desc, ReducePlan& plan)
+  ReduceBuilder(const wf_reduce_desc& desc, const BuildOptions& options, ReducePlan& plan)
       : desc_(desc),
         plan_(plan),
         builder_(plan,
                  std::array{"reduce.cuh", "reduce_axes.cuh", "reduce_segments.cuh"}.at(
                      static_cast<size_t>(desc.domain)),
-                 desc.options),
-        fold_(compose_fold({desc.in.type, desc.out.type, desc.op, desc.init, desc.accumulator},
+                 options),
+        fold_(compose_fold({desc.in->type, desc.out->type, *desc.op, desc.init, desc.accumulator},
                            builder_.composer, plan.op_state)) {}
 
   void build() {
     add_reduction();
-    if (desc_.domain != Domain::kSegments) add_range();
-    if (desc_.domain == Domain::kAxes) add_axes();
-    if (desc_.domain == Domain::kSegments) add_segments();
-    builder_.finish({{"domain", domain_name(desc_.domain)},
-                     {"input", desc_.in.type.name()},
+    if (plan_.domain != Domain::kSegments) add_range();
+    if (plan_.domain == Domain::kAxes) add_axes();
+    if (plan_.domain == Domain::kSegments) add_segments();
+    builder_.finish({{"domain", domain_name(plan_.domain)},
+                     {"input", desc_.in->type.name()},
                      {"accumulator", fold_.accumulator.name()},
-                     {"output", desc_.out.type.name()},
-                     {"operator", desc_.op.name},
+                     {"output", desc_.out->type.name()},
+                     {"operator", desc_.op->name},
                      {"keeps_order", fold_.ordering == Ordering::kKept}});
   }
 
  private:
   void add_reduction() {
     using InPlace = Composer::InPlace;
-    if (desc_.domain == Domain::kRange) builder_.composer.allow_in_place(InPlace::kAfterAllLoads);
-    builder_.iterator("In", &desc_.in, desc_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
+    if (plan_.domain == Domain::kRange) builder_.composer.allow_in_place(InPlace::kAfterAllLoads);
+    builder_.iterator("In", desc_.in, plan_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
                       "args.in", plan_.in);
     builder_.composer.allow_in_place();
-    builder_.iterator("Out", &desc_.out, Use::kWrite, "args.out", plan_.out);
+    builder_.iterator("Out", desc_.out, Use::kWrite, "args.out", plan_.out);
     builder_.iterator("Init", desc_.init, Use::kRead, "args.init", plan_.init);
     builder_.composer.allow_in_place(InPlace::kNever);
     builder_.iterator("Offsets", desc_.offsets, Use::kRead, "args.offsets", plan_.offsets);
@@ -81,20 +92,20 @@ class ReduceBuilder {
     const Type& accumulator = fold_.accumulator;
     return builder_.chooser.choose(
         {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
-         desc_.op.kind, desc_.in.load_size, accumulator.size, fold_.ordering == Ordering::kKept,
+         desc_.op->kind, desc_.in->load_size, accumulator.size, fold_.ordering == Ordering::kKept,
          std::move(fits)});
   }
 
   // The bytes of an item in the kernels that keep items in shared memory or across barriers.
   uint32_t staged_bytes() const {
     const uint32_t accumulator = fold_.accumulator.size;
-    return std::max({desc_.in.load_size, desc_.in.type.size,
+    return std::max({desc_.in->load_size, desc_.in->type.size,
                      accumulator > kLightAccumulator ? accumulator : 0});
   }
 
   void add_range() {
     const uint32_t accumulator = fold_.accumulator.size;
-    const uint32_t loaded = desc_.in.load_size;
+    const uint32_t loaded = desc_.in->load_size;
     const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator);
     builder_.kernel(plan_.range, "wf_reduce_range", chosen,
                     fmt::format("RangeLaunch<{}>", plan_.streams), "reduce_range", "R");
@@ -113,7 +124,7 @@ class ReduceBuilder {
                       "ShortBoxes, R");
     }
     if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
-    if (desc_.fixed) add_fixed(*desc_.fixed, chosen, launch);
+    if (const auto fixed = fixed_axes_of(desc_)) add_fixed(*fixed, chosen, launch);
   }
 
   void add_direct() {
@@ -174,7 +185,7 @@ class ReduceBuilder {
                     "pack_segments", "Offsets, Ends");
   }
 
-  const ReduceDesc& desc_;
+  const wf_reduce_desc& desc_;
   ReducePlan& plan_;
   PlanBuilder builder_;
   Fold fold_;
@@ -182,13 +193,13 @@ class ReduceBuilder {
 
 }  // namespace
 
-ReducePlan::ReducePlan(const ReduceDesc& desc)
-    : PlanFor("reduce", desc.options.target),
-      domain(desc.domain),
-      index(desc.index),
-      item_size(desc.in.type.size) {
+ReducePlan::ReducePlan(const wf_reduce_desc& desc, const BuildOptions& options)
+    : PlanFor(options),
+      domain(Domain{desc.domain}),
+      index(index_options(desc.index_flags)),
+      item_size(desc.in->type.size) {
   check_desc(desc);
-  ReduceBuilder(desc, *this).build();
+  ReduceBuilder(desc, options, *this).build();
 }
 
 }  // namespace wf

@@ -7,7 +7,7 @@
 namespace wf {
 
 struct ReducePlan : PlanFor<wf_reduce_args> {
-  explicit ReducePlan(const ReduceDesc& desc);
+  ReducePlan(const wf_reduce_desc& desc, const BuildOptions& options);
 
   // Kernels by domain, in the order in which they are built. Null where the plan has none.
   const PlanKernel* range = nullptr;

@@ -1,7 +1,6 @@
-#include "algorithms/runs/runs.h"
-
 #include <warpfold/runs.h>
 
+#include "algorithms/shared/checks.h"
 #include "algorithms/shared/compaction.h"
 #include "algorithms/shared/fold.h"
 
@@ -13,24 +12,26 @@ using Use = Composer::Use;
 // What both algorithms have.
 struct Runs : Compaction {
   // Names Keys, Values, Same, OutKeys, OutValues and Count in device code. Returns the widest item.
-  Type compose(const RunsDesc& desc, PlanBuilder& builder) {
-    check_readable(desc.keys, "desc.keys");
-    check_output(desc.keys.type, "desc.keys", desc.out_keys, "desc.out_keys");
+  template <class Desc>
+  Type compose(const Desc& desc, PlanBuilder& builder) {
+    check_readable(*desc.keys, "desc.keys");
+    check_output(desc.keys->type, "desc.keys", *desc.out_keys, "desc.out_keys");
     if (desc.values != nullptr) check_readable(*desc.values, "desc.values");
     if (desc.equal != nullptr) {
       builder.composer.alias(
           "Same", builder.composer.test(*desc.equal, "desc.equal", "a, b, out", equal_state));
     } else {
       builder.composer.alias(
-          "Same", fmt::format("Equal<{}>", leaf_members(desc.keys.type, "desc.equal", "equality")));
+          "Same",
+          fmt::format("Equal<{}>", leaf_members(desc.keys->type, "desc.equal", "equality")));
     }
-    builder.iterator("Keys", &desc.keys, Use::kRead, "args.keys", keys);
+    builder.iterator("Keys", desc.keys, Use::kRead, "args.keys", keys);
     builder.iterator("Values", desc.values, Use::kRead, "args.values", values);
-    builder.iterator("OutKeys", &desc.out_keys, Use::kWrite, "args.out_keys", out_keys);
+    builder.iterator("OutKeys", desc.out_keys, Use::kWrite, "args.out_keys", out_keys);
     builder.iterator("OutValues", desc.out_values, Use::kWrite, "args.out_values", out_values);
-    add_count(desc.out_count, builder);
-    return widest(desc.keys.type,
-                  {desc.keys.load_size, desc.values != nullptr ? desc.values->load_size : 0});
+    add_count(*desc.out_count, builder);
+    return widest(desc.keys->type,
+                  {desc.keys->load_size, desc.values != nullptr ? desc.values->load_size : 0});
   }
 
   SlotList keys, values, out_keys, out_values;
@@ -76,27 +77,28 @@ struct RunsPlan : PlanFor<Args>, Runs {
 };
 
 struct UniquePlan : RunsPlan<wf_unique_args> {
-  explicit UniquePlan(const RunsDesc& desc) : RunsPlan("unique", desc.options.target) {
+  UniquePlan(const wf_unique_desc& desc, const BuildOptions& options) : RunsPlan(options) {
     if ((desc.values == nullptr) != (desc.out_values == nullptr))
       invalid("only one of desc.values and desc.out_values is set");
-    uint32_t gathered = desc.keys.type.size;
+    uint32_t gathered = desc.keys->type.size;
     if (desc.values != nullptr) {
       check_output(desc.values->type, "desc.values", *desc.out_values, "desc.out_values");
-      gathered = Type::structure({desc.keys.type, desc.values->type}).size;
+      gathered = Type::structure({desc.keys->type, desc.values->type}).size;
     }
-    PlanBuilder builder(*this, "runs.cuh", desc.options);
+    PlanBuilder builder(*this, "runs.cuh", options);
     const Type held = compose(desc, builder);
     const ChosenPolicy chosen =
         builder.chooser.choose(compaction_query("unique", "select", held, gathered, message_size));
     builder.kernel(Compaction::kernel, "wf_unique", chosen, "CompactLaunch", "compact",
                    fmt::format("Unique<Keys, Values, Same, OutKeys, OutValues, {}>, Count",
                                chosen.policy.device_name()));
-    builder.finish({{"keys", desc.keys.type.name()}});
+    builder.finish({{"keys", desc.keys->type.name()}});
   }
 };
 
 struct ReduceByKeyPlan : RunsPlan<wf_reduce_by_key_args> {
-  explicit ReduceByKeyPlan(const RunsDesc& desc) : RunsPlan("reduce_by_key", desc.options.target) {
+  ReduceByKeyPlan(const wf_reduce_by_key_desc& desc, const BuildOptions& options)
+      : RunsPlan(options) {
     if ((desc.values == nullptr) != (desc.op == nullptr))
       invalid("only one of desc.values and desc.op is set");
     const Iterator& out = *desc.out_values;
@@ -104,40 +106,33 @@ struct ReduceByKeyPlan : RunsPlan<wf_reduce_by_key_args> {
     const bool encodes = desc.values == nullptr;
     if (encodes) max_length = check_integer_output(out, "desc.out_values");
 
-    PlanBuilder builder(*this, "runs.cuh", desc.options);
-    const Fold fold =
-        compose_plain_fold({encodes ? out.type : desc.values->type, out.type,
-                            encodes ? Operator::builtin(OpKind::kPlus) : *desc.op, nullptr,
-                            desc.accumulator, "desc.values", "desc.out_values"},
-                           builder.composer, op_state);
+    PlanBuilder builder(*this, "runs.cuh", options);
+    const Operator plus = Operator::builtin(OpKind::kPlus);
+    const Fold fold = compose_plain_fold(
+        {encodes ? out.type : desc.values->type, out.type, *(encodes ? &plus : desc.op), nullptr,
+         desc.accumulator, "desc.values", "desc.out_values"},
+        builder.composer, op_state);
     const Type held = widest(compose(desc, builder), {fold.accumulator.size});
     message_size = open_run_size(fold.accumulator.size);
     builder.kernel(
         Compaction::kernel, "wf_reduce_by_key",
         builder.chooser.choose(compaction_query("reduce_by_key", "reduce_by_key", held,
-                                                desc.keys.type.size + fold.accumulator.size,
+                                                desc.keys->type.size + fold.accumulator.size,
                                                 message_size)),
         "CompactLaunch", "reduce_by_key",
         fmt::format("Keys, Values, Same, {}, OutKeys, OutValues, Count", fold.device_name));
-    builder.finish({{"keys", desc.keys.type.name()}, {"accumulator", fold.accumulator.name()}});
+    builder.finish({{"keys", desc.keys->type.name()}, {"accumulator", fold.accumulator.name()}});
   }
 };
 
-template <class Base, class Args>
-PlanHandle* build_runs(std::string_view algorithm, const RunsDesc& desc) {
-  return acquire_plan<Base, Args>(algorithm, desc, desc.keys, desc.out_keys, desc.out_count,
-                                  desc.values, desc.out_values, desc.equal, desc.op,
-                                  desc.accumulator);
-}
-
 }  // namespace
 
-PlanHandle* build_unique(const RunsDesc& desc) {
-  return build_runs<UniquePlan, wf_unique_args>("unique", desc);
+std::shared_ptr<Plan> make_plan(const wf_unique_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<UniquePlan, wf_unique_args>>(desc, options);
 }
 
-PlanHandle* build_reduce_by_key(const RunsDesc& desc) {
-  return build_runs<ReduceByKeyPlan, wf_reduce_by_key_args>("reduce_by_key", desc);
+std::shared_ptr<Plan> make_plan(const wf_reduce_by_key_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<ReduceByKeyPlan, wf_reduce_by_key_args>>(desc, options);
 }
 
 }  // namespace wf

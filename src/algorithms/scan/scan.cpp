@@ -1,8 +1,7 @@
-#include "algorithms/scan/scan.h"
-
 #include <warpfold/scan.h>
 
 #include "algorithms/scan/columns.h"
+#include "algorithms/shared/checks.h"
 #include "algorithms/shared/fold.h"
 #include "algorithms/shared/mail.h"
 #include "model/divisors.h"
@@ -15,7 +14,7 @@ namespace {
 using Use = Composer::Use;
 
 struct ScanPlan : PlanFor<wf_scan_args> {
-  explicit ScanPlan(const ScanDesc& desc);
+  ScanPlan(const wf_scan_desc& desc, const BuildOptions& options);
 
   template <class Action>
   auto with_job(const wf_scan_args& args, Action action) const;
@@ -31,50 +30,50 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   uint32_t accumulator_size = 0;
 
  private:
-  void add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& builder);
+  void add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuilder& builder);
 };
 
-ScanPlan::ScanPlan(const ScanDesc& desc)
-    : PlanFor("scan", desc.options.target), domain(desc.domain), item_size(desc.in.load_size) {
-  check_readable(desc.in, "desc.in");
-  check_writable(desc.out, "desc.out");
+ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
+    : PlanFor(options), domain(Domain{desc.domain}), item_size(desc.in->load_size) {
+  check_readable(*desc.in, "desc.in");
+  check_writable(*desc.out, "desc.out");
   check_segment_iterators(domain, desc.offsets, desc.ends);
   if (desc.init != nullptr && desc.init->kind != IteratorKind::kConstant &&
       desc.init->kind != IteratorKind::kDeviceConstant) {
     invalid("desc.init is neither a constant nor a device constant");
   }
 
-  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan_columns.cuh" : "scan.cuh",
-                      desc.options);
+  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan_columns.cuh" : "scan.cuh", options);
   builder.composer.allow_in_place();
   const Fold fold =
-      compose_plain_fold({desc.in.type, desc.out.type, desc.op, desc.init, desc.accumulator},
+      compose_plain_fold({desc.in->type, desc.out->type, *desc.op, desc.init, desc.accumulator},
                          builder.composer, op_state);
-  if (desc.exclusive && desc.init == nullptr && !fold.has_identity) {
-    invalid("an exclusive scan needs desc.init, since {} has no identity", desc.op.name);
+  const bool exclusive = has_flag(desc.flags, WF_SCAN_EXCLUSIVE);
+  if (exclusive && desc.init == nullptr && !fold.has_identity) {
+    invalid("an exclusive scan needs desc.init, since {} has no identity", desc.op->name);
   }
   accumulator_size = fold.accumulator.size;
   const bool walks = domain == Domain::kAxes;
-  builder.iterator("In", &desc.in, walks ? Use::kWalk : Use::kRead, "args.in", in);
-  builder.iterator("Out", &desc.out, walks ? Use::kWalkWrite : Use::kWrite, "args.out", out);
+  builder.iterator("In", desc.in, walks ? Use::kWalk : Use::kRead, "args.in", in);
+  builder.iterator("Out", desc.out, walks ? Use::kWalkWrite : Use::kWrite, "args.out", out);
   builder.iterator("Init", desc.init, Use::kRead, "args.init", init);
   builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
   builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
-  builder.composer.alias(
-      "S", fmt::format("Scan<In, Out, Init, {}, {}>", fold.device_name, desc.exclusive));
+  builder.composer.alias("S",
+                         fmt::format("Scan<In, Out, Init, {}, {}>", fold.device_name, exclusive));
   counts_items = builder.composer.counts_items();
   add_kernels(desc, fold, builder);
   builder.finish({{"domain", domain_name(domain)},
-                  {"input", desc.in.type.name()},
+                  {"input", desc.in->type.name()},
                   {"accumulator", fold.accumulator.name()},
-                  {"output", desc.out.type.name()},
-                  {"operator", desc.op.name}});
+                  {"output", desc.out->type.name()},
+                  {"operator", desc.op->name}});
 }
 
-void ScanPlan::add_kernels(const ScanDesc& desc, const Fold& fold, PlanBuilder& builder) {
+void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuilder& builder) {
   const uint32_t streams = builder.composer.streams();
   const Type held =
-      widest(fold.accumulator, {desc.in.load_size, desc.in.type.size, desc.out.type.size});
+      widest(fold.accumulator, {desc.in->load_size, desc.in->type.size, desc.out->type.size});
   const ChosenPolicy chosen =
       builder.chooser.choose(packed_query("scan", "scan", held, [&](const Policy& policy) {
         return chain_fits(policy, accumulator_size);
@@ -217,10 +216,8 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
 
 }  // namespace
 
-PlanHandle* build_scan(const ScanDesc& desc) {
-  return acquire_plan<ScanPlan, wf_scan_args>("scan", desc, desc.in, desc.out, desc.op, desc.init,
-                                              desc.accumulator, desc.offsets, desc.ends,
-                                              desc.domain, desc.exclusive);
+std::shared_ptr<Plan> make_plan(const wf_scan_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<ScanPlan, wf_scan_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -1,9 +1,8 @@
-#include "algorithms/search/search.h"
-
 #include <warpfold/search.h>
 
 #include <bit>
 
+#include "algorithms/shared/checks.h"
 #include "plan/builder.h"
 #include "plan/job.h"
 #include "wf/parameters.h"
@@ -17,30 +16,31 @@ using Use = Composer::Use;
 constexpr uint32_t kTreeBytesPerThread = 32;
 
 struct SearchPlan : PlanFor<wf_search_args> {
-  explicit SearchPlan(const SearchDesc& desc)
-      : PlanFor("search", desc.options.target),
-        max_index(check_integer_output(desc.out, "desc.out")),
-        index_base(desc.base_1 ? 1 : 0),
-        item_size(desc.sorted.type.size) {
-    check_readable(desc.sorted, "desc.sorted");
-    check_readable(desc.needles, "desc.needles");
-    const Type& item = desc.sorted.type;
-    if (desc.less == nullptr && (!item.is_builtin() || item.kind != desc.needles.type.kind)) {
+  SearchPlan(const wf_search_desc& desc, const BuildOptions& options)
+      : PlanFor(options),
+        max_index(check_integer_output(*desc.out, "desc.out")),
+        index_base(first_index(desc.index_flags)),
+        item_size(desc.sorted->type.size) {
+    check_readable(*desc.sorted, "desc.sorted");
+    check_readable(*desc.needles, "desc.needles");
+    const Type& item = desc.sorted->type;
+    if (desc.less == nullptr && (!item.is_builtin() || item.kind != desc.needles->type.kind)) {
       fail(Status::kTypeMismatch, "desc.less is null, but {} and {} are not one built-in type",
-           item.name(), desc.needles.type.name());
+           item.name(), desc.needles->type.name());
     }
 
-    PlanBuilder builder(*this, "search.cuh", desc.options);
+    PlanBuilder builder(*this, "search.cuh", options);
     const std::string order = desc.less != nullptr ? builder.composer.test(*desc.less, "desc.less",
                                                                            "a, b, out", less_state)
                                                    : "Less";
-    builder.iterator("Sorted", &desc.sorted, Use::kRead, "args.sorted", sorted);
+    builder.iterator("Sorted", desc.sorted, Use::kRead, "args.sorted", sorted);
     builder.composer.allow_in_place();
-    builder.iterator("Needles", &desc.needles, Use::kRead, "args.needles", needles);
-    builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
+    builder.iterator("Needles", desc.needles, Use::kRead, "args.needles", needles);
+    builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
     const ChosenPolicy chosen = builder.chooser.choose(
-        itemwise_query("search", widest(item, {desc.needles.type.size, 16})));
-    const std::string arguments = fmt::format("Sorted, Needles, Out, {}, {}", order, desc.upper);
+        itemwise_query("search", widest(item, {desc.needles->type.size, 16})));
+    const std::string arguments = fmt::format("Sorted, Needles, Out, {}, {}", order,
+                                              has_flag(desc.flags, WF_SEARCH_UPPER_BOUND));
     builder.kernel(narrow, "wf_search_32", chosen, "SearchLaunch", "search", arguments + ", u32");
     builder.kernel(wide, "wf_search_64", chosen, "SearchLaunch", "search", arguments + ", u64");
     builder.finish({{"input", item.name()}});
@@ -105,9 +105,8 @@ auto SearchPlan::with_job(const wf_search_args& args, Action action) const {
 
 }  // namespace
 
-PlanHandle* build_search(const SearchDesc& desc) {
-  return acquire_plan<SearchPlan, wf_search_args>("search", desc, desc.sorted, desc.needles,
-                                                  desc.out, desc.less, desc.upper, desc.base_1);
+std::shared_ptr<Plan> make_plan(const wf_search_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<SearchPlan, wf_search_args>>(desc, options);
 }
 
 }  // namespace wf

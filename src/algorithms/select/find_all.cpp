@@ -1,6 +1,6 @@
 #include <warpfold/select.h>
 
-#include "algorithms/select/select.h"
+#include "algorithms/shared/checks.h"
 #include "algorithms/shared/compaction.h"
 #include "model/divisors.h"
 
@@ -10,26 +10,26 @@ namespace {
 using Use = Composer::Use;
 
 struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
-  explicit FindAllPlan(const FindAllDesc& desc)
-      : PlanFor("find_all", desc.options.target),
+  FindAllPlan(const wf_find_all_desc& desc, const BuildOptions& options)
+      : PlanFor(options),
         layout(desc.layout),
-        index(desc.index),
-        max_index(check_integer_output(desc.out, "desc.out")) {
-    check_readable(desc.in, "desc.in");
-    PlanBuilder builder(*this, "select.cuh", desc.options);
-    const std::string test = compose_predicate(desc.predicate, "desc.predicate", desc.in.type,
+        index(index_options(desc.index_flags)),
+        max_index(check_integer_output(*desc.out, "desc.out")) {
+    check_readable(*desc.in, "desc.in");
+    PlanBuilder builder(*this, "select.cuh", options);
+    const std::string test = compose_predicate(desc.predicate, "desc.predicate", desc.in->type,
                                                builder.composer, predicate);
-    builder.iterator("In", &desc.in, Use::kRead, "args.in", in);
-    builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
-    add_count(desc.out_count, builder);
+    builder.iterator("In", desc.in, Use::kRead, "args.in", in);
+    builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
+    add_count(*desc.out_count, builder);
 
     const ChosenPolicy chosen = builder.chooser.choose(
-        compaction_query("find_all", "select", widest(desc.in.type, {desc.in.load_size}),
+        compaction_query("find_all", "select", widest(desc.in->type, {desc.in->load_size}),
                          sizeof(u16), message_size));
     builder.kernel(Compaction::kernel, "wf_find_all", chosen, "FindLaunch", "compact",
-                   fmt::format("Finds<In, {}, Out, {}, {}>, Count", test,
-                               layout == IndexLayout::kFlat, chosen.policy.device_name()));
-    builder.finish({{"input", desc.in.type.name()}});
+                   fmt::format("Finds<In, {}, Out, {}, {}>, Count", test, layout == WF_INDICES_FLAT,
+                               chosen.policy.device_name()));
+    builder.finish({{"input", desc.in->type.name()}});
   }
 
   class Job : public CompactionJob<FindLaunch> {
@@ -41,7 +41,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
           args_(args),
           shape_(given) {
       const int64_t count = launch_.count;
-      const bool flat = plan.layout == IndexLayout::kFlat;
+      const bool flat = plan.layout == WF_INDICES_FLAT;
       const bool by_axes = given && (!flat || (plan.index.column_major && !given->empty()));
       const Shape shape = by_axes ? *given : Shape(&count, 1);
       launch_.index_base = plan.index.base_1 ? 1 : 0;
@@ -51,7 +51,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
       }
       launch_.rank = static_cast<u32>(shape.size());
       launch_.find_lanes =
-          divisor(plan.layout == IndexLayout::kByItem ? std::max(launch_.rank, 1U) : 1);
+          divisor(plan.layout == WF_INDICES_BY_ITEM ? std::max(launch_.rank, 1U) : 1);
       for (size_t axis = 0; axis < shape.size() && count > 0; ++axis) {
         check_fits((flat ? count : shape[axis]) - 1 + launch_.index_base, plan.max_index,
                    "desc.out");
@@ -60,11 +60,11 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
       }
 
       const std::array<int64_t, 2> written{
-          plan.layout == IndexLayout::kByAxis ? launch_.capacity : room().items,
+          plan.layout == WF_INDICES_BY_AXIS ? launch_.capacity : room().items,
           flat ? 1 : launch_.rank};
       written_ = item_count(checked_shape(written.data(), 2, "the output"));
-      launch_.find_stride = plan.layout == IndexLayout::kByAxis ? 1 : launch_.rank;
-      launch_.axis_stride = plan.layout == IndexLayout::kByAxis ? launch_.capacity : 1;
+      launch_.find_stride = plan.layout == WF_INDICES_BY_AXIS ? 1 : launch_.rank;
+      launch_.axis_stride = plan.layout == WF_INDICES_BY_AXIS ? launch_.capacity : 1;
     }
 
     void bind(State& state) const {
@@ -86,7 +86,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
     return action(Job(*this, args, find_shape(args.shape, args.rank, {{in, args.in}})));
   }
 
-  IndexLayout layout;
+  wf_index_layout layout;
   IndexOptions index;
   uint64_t max_index;
   SlotList in, out, predicate{"args.predicate_state"};
@@ -94,9 +94,8 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
 
 }  // namespace
 
-PlanHandle* build_find_all(const FindAllDesc& desc) {
-  return acquire_plan<FindAllPlan, wf_find_all_args>(
-      "find_all", desc, desc.in, desc.out, desc.out_count, desc.predicate, desc.layout, desc.index);
+std::shared_ptr<Plan> make_plan(const wf_find_all_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<FindAllPlan, wf_find_all_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -1,7 +1,6 @@
-#include "algorithms/select/select.h"
-
 #include <warpfold/select.h>
 
+#include "algorithms/shared/checks.h"
 #include "algorithms/shared/compaction.h"
 
 namespace wf {
@@ -10,42 +9,42 @@ namespace {
 using Use = Composer::Use;
 
 struct SelectPlan : PlanFor<wf_select_args>, Compaction {
-  explicit SelectPlan(const SelectDesc& desc) : PlanFor("select", desc.options.target) {
-    check_readable(desc.in, "desc.in");
+  SelectPlan(const wf_select_desc& desc, const BuildOptions& options) : PlanFor(options) {
+    check_readable(*desc.in, "desc.in");
     if (desc.flags != nullptr) check_readable(*desc.flags, "desc.flags");
-    check_output(desc.in.type, "desc.in", desc.out, "desc.out");
-    if (desc.rest != nullptr) check_output(desc.in.type, "desc.in", *desc.rest, "desc.rest");
+    check_output(desc.in->type, "desc.in", *desc.out, "desc.out");
+    if (desc.rest != nullptr) check_output(desc.in->type, "desc.in", *desc.rest, "desc.rest");
     if ((desc.second_out == nullptr) != (desc.second_predicate == nullptr)) {
       invalid("only one of desc.second_out and desc.second_predicate is set");
     }
 
-    PlanBuilder builder(*this, "select.cuh", desc.options);
-    const Type& tested = desc.flags != nullptr ? desc.flags->type : desc.in.type;
+    PlanBuilder builder(*this, "select.cuh", options);
+    const Type& tested = desc.flags != nullptr ? desc.flags->type : desc.in->type;
     const std::string test =
         compose_predicate(desc.predicate, "desc.predicate", tested, builder.composer, state);
     std::string second_test = "void";
     if (desc.second_out != nullptr) {
-      check_output(desc.in.type, "desc.in", *desc.second_out, "desc.second_out");
+      check_output(desc.in->type, "desc.in", *desc.second_out, "desc.second_out");
       second_test = compose_predicate(desc.second_predicate, "desc.second_predicate", tested,
                                       builder.composer, second_state);
       counts = 2;
       message_size = 16;
     }
-    builder.iterator("In", &desc.in, Use::kRead, "args.in", in);
+    builder.iterator("In", desc.in, Use::kRead, "args.in", in);
     builder.iterator("Flags", desc.flags, Use::kRead, "args.flags", flags);
-    builder.iterator("Out", &desc.out, Use::kWrite, "args.out", out);
+    builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
     builder.iterator("SecondOut", desc.second_out, Use::kWrite, "args.second_out", second_out);
     builder.iterator("Rest", desc.rest, Use::kWrite, "args.rest", rest);
-    add_count(desc.out_count, builder);
+    add_count(*desc.out_count, builder);
 
     const Type held = widest(
-        desc.in.type, {desc.in.load_size, desc.flags != nullptr ? desc.flags->load_size : 0});
+        desc.in->type, {desc.in->load_size, desc.flags != nullptr ? desc.flags->load_size : 0});
     const ChosenPolicy chosen = builder.chooser.choose(
-        compaction_query("select", "select", held, desc.in.type.size, message_size));
+        compaction_query("select", "select", held, desc.in->type.size, message_size));
     builder.kernel(Compaction::kernel, "wf_select", chosen, "CompactLaunch", "compact",
                    fmt::format("Selection<In, Flags, {}, {}, Out, SecondOut, Rest, {}>, Count",
                                test, second_test, chosen.policy.device_name()));
-    builder.finish({{"input", desc.in.type.name()}});
+    builder.finish({{"input", desc.in->type.name()}});
   }
 
   struct Job : CompactionJob<> {
@@ -81,10 +80,8 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
 
 }  // namespace
 
-PlanHandle* build_select(const SelectDesc& desc) {
-  return acquire_plan<SelectPlan, wf_select_args>("select", desc, desc.in, desc.out, desc.out_count,
-                                                  desc.predicate, desc.flags, desc.rest,
-                                                  desc.second_predicate, desc.second_out);
+std::shared_ptr<Plan> make_plan(const wf_select_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<SelectPlan, wf_select_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -1,8 +1,7 @@
 // Checks of arguments that several algorithms take.
 #pragma once
 
-#include "model/error.h"
-#include "model/iterator.h"
+#include "desc/handles.h"
 #include "plan/plan.h"
 
 namespace wf {
@@ -11,6 +10,14 @@ struct IndexOptions {
   bool base_1;
   bool column_major;
 };
+
+inline bool has_flag(uint32_t flags, uint32_t flag) { return (flags & flag) != 0; }
+
+// Of the index_flags of a desc.
+inline IndexOptions index_options(uint32_t flags) {
+  return {has_flag(flags, WF_INDEX_BASE_1), has_flag(flags, WF_INDEX_COLUMN_MAJOR)};
+}
+inline int64_t first_index(uint32_t flags) { return has_flag(flags, WF_INDEX_BASE_1) ? 1 : 0; }
 
 int64_t checked_count(uint64_t count, std::string_view name);
 // The blocks of a launch that has one for each tile of `count` items.

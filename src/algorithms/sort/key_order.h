@@ -10,10 +10,6 @@ struct KeyOrder {
   const Operator* extract;
   const Type* extracted;
   bool descending;
-
-  void hash(Hasher& hasher) const {
-    hasher.add_optional(less).add_optional(extract).add_optional(extracted).add(descending);
-  }
 };
 
 class OrderSlots {

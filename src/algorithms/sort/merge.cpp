@@ -1,7 +1,8 @@
 #include <warpfold/sort.h>
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/sort/sort.h"
+#include "algorithms/sort/key_order.h"
+#include "algorithms/sort/merge_sort.h"
 #include "plan/job.h"
 
 namespace wf {
@@ -37,11 +38,11 @@ void check_input(const Iterator* in, const char* name, const Iterator* out, cons
 }
 
 struct MergePlan : PlanFor<wf_merge_args> {
-  explicit MergePlan(const MergeDesc& desc) : PlanFor("merge", desc.options.target) {
-    const Type& key = desc.out_keys.type;
+  MergePlan(const wf_merge_desc& desc, const BuildOptions& options) : PlanFor(options) {
+    const Type& key = desc.out_keys->type;
     std::optional<Type> value;
-    check_input(&desc.first_keys, "desc.first_keys", &desc.out_keys, "desc.out_keys");
-    check_input(&desc.second_keys, "desc.second_keys", &desc.out_keys, "desc.out_keys");
+    check_input(desc.first_keys, "desc.first_keys", desc.out_keys, "desc.out_keys");
+    check_input(desc.second_keys, "desc.second_keys", desc.out_keys, "desc.out_keys");
     if (desc.first_values != nullptr || desc.second_values != nullptr ||
         desc.out_values != nullptr) {
       check_input(desc.first_values, "desc.first_values", desc.out_values, "desc.out_values");
@@ -49,9 +50,11 @@ struct MergePlan : PlanFor<wf_merge_args> {
       value = desc.out_values->type;
     }
 
-    PlanBuilder builder(*this, "merge.cuh", desc.options);
-    order.compose(desc.order, key, builder.composer);
-    keys.compose("Keys", {&desc.first_keys, &desc.second_keys, &desc.out_keys},
+    PlanBuilder builder(*this, "merge.cuh", options);
+    order.compose(
+        {desc.less, desc.extract, desc.extracted, has_flag(desc.flags, WF_SORT_DESCENDING)}, key,
+        builder.composer);
+    keys.compose("Keys", {desc.first_keys, desc.second_keys, desc.out_keys},
                  {"args.first_keys", "args.second_keys", "args.out_keys"}, builder);
     values.compose("Values", {desc.first_values, desc.second_values, desc.out_values},
                    {"args.first_values", "args.second_values", "args.out_values"}, builder);
@@ -105,10 +108,8 @@ auto MergePlan::with_job(const wf_merge_args& args, Action action) const {
 
 }  // namespace
 
-PlanHandle* build_merge(const MergeDesc& desc) {
-  return acquire_plan<MergePlan, wf_merge_args>("merge", desc, desc.first_keys, desc.second_keys,
-                                                desc.out_keys, desc.first_values,
-                                                desc.second_values, desc.out_values, desc.order);
+std::shared_ptr<Plan> make_plan(const wf_merge_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<MergePlan, wf_merge_args>>(desc, options);
 }
 
 }  // namespace wf

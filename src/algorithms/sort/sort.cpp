@@ -1,8 +1,8 @@
-#include "algorithms/sort/sort.h"
-
 #include <warpfold/sort.h>
 
 #include "algorithms/shared/checks.h"
+#include "algorithms/sort/key_order.h"
+#include "algorithms/sort/sorter.h"
 #include "model/arithmetic.h"
 #include "plan/job.h"
 
@@ -11,11 +11,13 @@ namespace {
 
 using Use = Composer::Use;
 
+static_assert(same(SortMethod::kRadix, WF_SORT_RADIX) && same(SortMethod::kMerge, WF_SORT_MERGE));
+
 // A larger value stays where it is, and its place moves with the key.
 constexpr uint32_t kMaxTagSize = 16;
 
 struct SortPlan : PlanFor<wf_sort_args> {
-  explicit SortPlan(const SortDesc& desc);
+  SortPlan(const wf_sort_desc& desc, const BuildOptions& options);
 
   template <class Action>
   auto with_job(const wf_sort_args& args, Action action) const;
@@ -31,16 +33,16 @@ struct SortPlan : PlanFor<wf_sort_args> {
   uint32_t value_words = 0;
 
  private:
-  void check(const SortDesc& desc);
+  void check(const wf_sort_desc& desc);
   void add_gather(const Type& value, PlanBuilder& builder);
 };
 
-void SortPlan::check(const SortDesc& desc) {
-  check_readable(desc.keys, "desc.keys");
+void SortPlan::check(const wf_sort_desc& desc) {
+  check_readable(*desc.keys, "desc.keys");
   if (desc.out_keys == nullptr && desc.out_values == nullptr)
     invalid("desc.out_keys and desc.out_values are both null");
   if (desc.out_keys != nullptr)
-    check_output(desc.keys.type, "desc.keys", *desc.out_keys, "desc.out_keys");
+    check_output(desc.keys->type, "desc.keys", *desc.out_keys, "desc.out_keys");
   if (desc.values != nullptr) {
     check_readable(*desc.values, "desc.values");
     check_output(desc.values->type, "desc.values", *required(desc.out_values, "desc.out_values"),
@@ -51,28 +53,30 @@ void SortPlan::check(const SortDesc& desc) {
   check_segment_iterators(domain, desc.offsets, desc.ends);
 }
 
-SortPlan::SortPlan(const SortDesc& desc)
-    : PlanFor("sort", desc.options.target), domain(desc.domain), index_base(desc.base_1 ? 1 : 0) {
+SortPlan::SortPlan(const wf_sort_desc& desc, const BuildOptions& options)
+    : PlanFor(options), domain(Domain{desc.domain}), index_base(first_index(desc.index_flags)) {
   check(desc);
-  const Type& key = desc.keys.type;
+  const Type& key = desc.keys->type;
   std::optional<Type> value;
   if (desc.out_values != nullptr)
     value = (desc.values != nullptr ? desc.values : desc.out_values)->type;
   const bool by_place = value && value->size > kMaxTagSize;
 
-  PlanBuilder builder(*this, "sort.cuh", desc.options);
+  PlanBuilder builder(*this, "sort.cuh", options);
   builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
   builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
   builder.composer.allow_in_place();
+  const KeyOrder key_order{desc.less, desc.extract, desc.extracted,
+                           has_flag(desc.flags, WF_SORT_DESCENDING)};
   sorter.compose({.key = key,
                   .tag = by_place ? Type::builtin(TypeKind::kU32) : value,
                   .indexes = by_place || (value && desc.values == nullptr),
-                  .radix_bits = order.compose(desc.order, key, builder.composer),
+                  .radix_bits = order.compose(key_order, key, builder.composer),
                   .domain = domain,
-                  .method = desc.method},
+                  .method = SortMethod{desc.method}},
                  builder);
   LaneComposer lanes(builder, domain, std::max(key.size, value ? value->size : 0));
-  lanes.add({"keys", key, &desc.keys, "args.keys", desc.out_keys, "args.out_keys"}, keys);
+  lanes.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys"}, keys);
   lanes.add({"values", value.value_or(Type{}), desc.values, "args.values", desc.out_values,
              "args.out_values"},
             values);
@@ -184,10 +188,8 @@ auto SortPlan::with_job(const wf_sort_args& args, Action action) const {
 
 }  // namespace
 
-PlanHandle* build_sort(const SortDesc& desc) {
-  return acquire_plan<SortPlan, wf_sort_args>("sort", desc, desc.keys, desc.out_keys, desc.values,
-                                              desc.out_values, desc.order, desc.offsets, desc.ends,
-                                              desc.domain, desc.method, desc.base_1);
+std::shared_ptr<Plan> make_plan(const wf_sort_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<SortPlan, wf_sort_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -1,7 +1,8 @@
 #include <warpfold/sort.h>
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/sort/sort.h"
+#include "algorithms/sort/key_order.h"
+#include "algorithms/sort/sorter.h"
 #include "model/arithmetic.h"
 #include "model/divisors.h"
 #include "plan/job.h"
@@ -15,7 +16,7 @@ constexpr uint32_t kMaxFilteredSize = 32;
 constexpr int64_t kFilterBlocks = 512;
 
 struct TopKPlan : PlanFor<wf_top_k_args> {
-  explicit TopKPlan(const TopKDesc& desc);
+  TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options);
 
   template <class Action>
   auto with_job(const wf_top_k_args& args, Action action) const;
@@ -29,11 +30,11 @@ struct TopKPlan : PlanFor<wf_top_k_args> {
   const PlanKernel* filter = nullptr;
 };
 
-TopKPlan::TopKPlan(const TopKDesc& desc)
-    : PlanFor("top_k", desc.options.target), domain(desc.domain), index_base(desc.base_1 ? 1 : 0) {
-  const Type& key = desc.keys.type;
+TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
+    : PlanFor(options), domain(Domain{desc.domain}), index_base(first_index(desc.index_flags)) {
+  const Type& key = desc.keys->type;
   std::optional<Type> index;
-  check_readable(desc.keys, "desc.keys");
+  check_readable(*desc.keys, "desc.keys");
   if (desc.out_keys == nullptr && desc.out_indices == nullptr)
     invalid("desc.out_keys and desc.out_indices are both null");
   if (desc.out_keys != nullptr) check_output(key, "desc.keys", *desc.out_keys, "desc.out_keys");
@@ -42,14 +43,16 @@ TopKPlan::TopKPlan(const TopKDesc& desc)
     index = desc.out_indices->type;
   }
 
-  PlanBuilder builder(*this, "top_k.cuh", desc.options);
+  PlanBuilder builder(*this, "top_k.cuh", options);
   builder.composer.alias("Offsets", "void");
   builder.composer.alias("Ends", "void");
-  sorter.compose({key, index, index.has_value(), order.compose(desc.order, key, builder.composer),
+  const KeyOrder key_order{desc.less, desc.extract, desc.extracted,
+                           !has_flag(desc.flags, WF_TOP_K_SMALLEST)};
+  sorter.compose({key, index, index.has_value(), order.compose(key_order, key, builder.composer),
                   domain, SortMethod::kAuto},
                  builder);
   LaneComposer lanes(builder, domain, key.size);
-  lanes.add({"keys", key, &desc.keys, "args.keys", desc.out_keys, "args.out_keys", true}, keys);
+  lanes.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys", true}, keys);
   lanes.add({"indices", index.value_or(Type{}), nullptr, nullptr, desc.out_indices,
              "args.out_indices", true},
             indices);
@@ -170,10 +173,8 @@ auto TopKPlan::with_job(const wf_top_k_args& args, Action action) const {
 
 }  // namespace
 
-PlanHandle* build_top_k(const TopKDesc& desc) {
-  return acquire_plan<TopKPlan, wf_top_k_args>("top_k", desc, desc.keys, desc.out_keys,
-                                               desc.out_indices, desc.order, desc.domain,
-                                               desc.base_1);
+std::shared_ptr<Plan> make_plan(const wf_top_k_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<TopKPlan, wf_top_k_args>>(desc, options);
 }
 
 }  // namespace wf

@@ -1,7 +1,6 @@
-#include "algorithms/transform/transform.h"
-
 #include <warpfold/transform.h>
 
+#include "algorithms/shared/checks.h"
 #include "algorithms/shared/walk.h"
 #include "plan/builder.h"
 #include "plan/job.h"
@@ -11,9 +10,9 @@ namespace {
 
 using Use = Composer::Use;
 
-// What a transform and a for-each have in common.
+// What a transform and a for-each have in common. A for-each has no output.
 struct Copy {
-  Copy(Plan& plan, const TransformDesc& desc);
+  Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& options);
 
   SlotList in, second, out, op_state{"args.op_state"};
   const PlanKernel* dense = nullptr;
@@ -21,24 +20,24 @@ struct Copy {
   bool counts_items;
 
  private:
-  std::string mapped_input(const TransformDesc& desc, Composer& composer);
+  std::string mapped_input(const wf_transform_desc& desc, Composer& composer);
 };
 
-Copy::Copy(Plan& plan, const TransformDesc& desc) {
-  check_readable(desc.in, "desc.in");
+Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& options) {
+  check_readable(*desc.in, "desc.in");
   if (desc.second != nullptr) check_readable(*desc.second, "desc.second");
   if (desc.out != nullptr) check_writable(*desc.out, "desc.out");
 
-  PlanBuilder builder(plan, "transform.cuh", desc.options);
+  PlanBuilder builder(plan, "transform.cuh", options);
   builder.composer.allow_in_place();
-  builder.iterator("First", &desc.in, Use::kWalk, "args.in", in);
+  builder.iterator("First", desc.in, Use::kWalk, "args.in", in);
   builder.iterator("Second", desc.second, Use::kWalk, "args.second", second);
   builder.iterator("Out", desc.out, Use::kWalkWrite, "args.out", out);
   builder.composer.alias("In", mapped_input(desc, builder.composer));
   counts_items = builder.composer.counts_items();
 
-  const Type held =
-      widest(desc.in.type, {desc.in.load_size, desc.second != nullptr ? desc.second->load_size : 0,
+  const Type held = widest(desc.in->type,
+                           {desc.in->load_size, desc.second != nullptr ? desc.second->load_size : 0,
                             desc.out != nullptr ? desc.out->type.size : 0});
   const std::string launch = fmt::format("TransformLaunch<{}>", builder.composer.streams());
   const char* const iterators = desc.out != nullptr ? "In, Out" : "In, Discard<u8>";
@@ -50,10 +49,10 @@ Copy::Copy(Plan& plan, const TransformDesc& desc) {
                    builder.chooser.choose(itemwise_query("transform_strided", widest(held, {8}))),
                    launch, "transform_strided", iterators);
   }
-  builder.finish({{"input", desc.in.type.name()}});
+  builder.finish({{"input", desc.in->type.name()}});
 }
 
-std::string Copy::mapped_input(const TransformDesc& desc, Composer& composer) {
+std::string Copy::mapped_input(const wf_transform_desc& desc, Composer& composer) {
   if (desc.out == nullptr) {
     if (!desc.op->is_custom())
       invalid("desc.op is {}, but a for-each needs a device function", desc.op->name);
@@ -61,14 +60,15 @@ std::string Copy::mapped_input(const TransformDesc& desc, Composer& composer) {
   }
   const Type& result = desc.out->type;
   if (desc.second == nullptr) {
-    const Operator op = desc.op != nullptr ? *desc.op : Operator::builtin(OpKind::kIdentity);
-    check_map(op, desc.in.type, result);
+    const Operator identity = Operator::builtin(OpKind::kIdentity);
+    const Operator& op = *(desc.op != nullptr ? desc.op : &identity);
+    check_map(op, desc.in->type, result);
     return fmt::format("Transform<{}, First, {}>", result.device_name(),
-                       composer.map(op, desc.in.type, result, op_state));
+                       composer.map(op, desc.in->type, result, op_state));
   }
 
   const Operator& op = *required(desc.op, "desc.op");
-  const Type pair = Type::structure({desc.in.type, desc.second->type});
+  const Type pair = Type::structure({desc.in->type, desc.second->type});
   check_map(op, pair, result);
   const std::string map =
       op.is_custom() ? fmt::format("Spread<{}, {}, {}>", composer.call(op, "a, b, out", op_state),
@@ -117,8 +117,8 @@ class CopyJob {
 };
 
 struct TransformPlan : PlanFor<wf_transform_args> {
-  explicit TransformPlan(const TransformDesc& desc)
-      : PlanFor("transform", desc.options.target), copy(*this, desc) {}
+  TransformPlan(const wf_transform_desc& desc, const BuildOptions& options)
+      : PlanFor(options), copy(*this, desc, options) {}
 
   template <class Action>
   auto with_job(const wf_transform_args& args, Action action) const {
@@ -129,8 +129,8 @@ struct TransformPlan : PlanFor<wf_transform_args> {
 };
 
 struct ForEachPlan : PlanFor<wf_for_each_args> {
-  explicit ForEachPlan(const TransformDesc& desc)
-      : PlanFor("for_each", desc.options.target), copy(*this, desc) {}
+  ForEachPlan(const wf_for_each_desc& desc, const BuildOptions& options)
+      : PlanFor(options), copy(*this, {.in = desc.in, .op = desc.op}, options) {}
 
   template <class Action>
   auto with_job(const wf_for_each_args& args, Action action) const {
@@ -146,11 +146,12 @@ struct ForEachPlan : PlanFor<wf_for_each_args> {
 
 }  // namespace
 
-PlanHandle* build_transform(const TransformDesc& desc) {
-  if (desc.out == nullptr)
-    return acquire_plan<ForEachPlan, wf_for_each_args>("for_each", desc, desc.in, desc.op);
-  return acquire_plan<TransformPlan, wf_transform_args>("transform", desc, desc.in, desc.second,
-                                                        desc.out, desc.op);
+std::shared_ptr<Plan> make_plan(const wf_transform_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<TransformPlan, wf_transform_args>>(desc, options);
+}
+
+std::shared_ptr<Plan> make_plan(const wf_for_each_desc& desc, const BuildOptions& options) {
+  return std::make_shared<RunsJobs<ForEachPlan, wf_for_each_args>>(desc, options);
 }
 
 }  // namespace wf

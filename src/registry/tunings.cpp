@@ -1,9 +1,8 @@
-// Reads the descs of a tuning file as builds record theirs, and finds entries that no build can
-// use.
+#include "registry/tunings.h"
+
 #include <map>
 
-#include "boundary.h"
-#include "json/reader.h"
+#include "registry/build.h"
 
 namespace wf {
 namespace {
@@ -46,8 +45,9 @@ std::string problem_of(const TuningEntry& entry) {
   if (!may_exist(entry.arch)) return fmt::format("there is no GPU of sm_{}", entry.arch);
   std::vector<std::string> names;
   try {
-    const Rehearsal rehearsal(names);
-    DescReader(stand_in_code).build({entry.desc, "its desc"}, entry.arch);
+    const Node node(entry.desc, "its desc");
+    const OwnedDesc desc = read_desc(node, kTables, entry.arch, stand_in_code);
+    names = made_at(node, policy_names, *desc.table, desc.get());
   } catch (const Error& error) {
     return error.what();
   }
@@ -62,9 +62,8 @@ std::string problem_of(const TuningEntry& entry) {
 }  // namespace
 
 json canonical_desc(const Node& desc) {
-  DescReader reader(stand_in_code);
-  const void* const fields = reader.read(desc, kMinArch);
-  Recipe recipe = record_desc(DescReader::algorithm(desc).desc_type, fields);
+  const OwnedDesc read = read_desc(desc, kTables, kMinArch, stand_in_code);
+  Recipe recipe = write_recipe(*read.table, read.get());
   restore_digests(recipe.desc, recipe);
   // A desc's own "policy" is left out: it lies above the tuning, and does not choose the entry.
   if (const auto fast = desc.find("fast_math"); fast && fast->boolean())

@@ -1,6 +1,7 @@
-// Writes a desc as JSON, in the one form that json/reader.cpp reads back to the same desc.
-#include "boundary.h"
-#include "json/fields.h"
+#include "desc/writer.h"
+
+#include "desc/handles.h"
+#include "desc/names.h"
 
 namespace wf {
 namespace {
@@ -20,9 +21,10 @@ const char* name_in(const std::array<const char*, kCount>& names, Enum value, En
 // NOLINTNEXTLINE(bugprone-exception-escape): making a null json does not throw.
 class RecipeWriter {
  public:
-  Recipe write(const Algorithm& algorithm, const void* desc) && {
-    recipe_.desc["algorithm"] = algorithm.name;
-    for (const DescField& field : algorithm.fields) {
+  Recipe write(const Table& table, const void* desc) && {
+    recipe_.desc["algorithm"] = table.algorithm;
+    for (const Field& field : table.fields) {
+      if (!field.is_in_desc()) continue;
       json value = write_field(field, desc);
       if (!value.is_null()) recipe_.desc[field.name] = std::move(value);
     }
@@ -31,42 +33,32 @@ class RecipeWriter {
 
  private:
   // Null for the default.
-  json write_field(const DescField& field, const void* desc) {
-    switch (field.kind) {
-      case DescField::Kind::kIterator:
-        return write_handle<wf_iter>(field, desc);
-      case DescField::Kind::kOperator:
-        return write_handle<wf_op>(field, desc);
-      case DescField::Kind::kType:
-        return write_handle<wf_type>(field, desc);
-      case DescField::Kind::kShape:
-        return write_list<int64_t>(field, desc);
-      case DescField::Kind::kAxes:
-        return write_list<int32_t>(field, desc);
-      case DescField::Kind::kEnum:
-      case DescField::Kind::kFlags:
-        break;
-    }
-    const auto value = get_field<uint32_t>(desc, field.offset);
-    if (value != 0 && field.kind == DescField::Kind::kEnum) return field.names.at(value);
+  json write_field(const Field& field, const void* desc) {
+    if (field.is_iterator()) return write_handle<wf_iter>(field, desc);
+    if (field.kind == Field::kOperator) return write_handle<wf_op>(field, desc);
+    if (field.kind == Field::kType) return write_handle<wf_type>(field, desc);
+    if (field.kind == Field::kFixedShape) return write_list<int64_t>(field, desc);
+    if (field.kind == Field::kFixedAxes) return write_list<int32_t>(field, desc);
+    const auto value = get_field<uint32_t>(desc, field.in_desc.offset);
+    if (value != 0 && field.kind == Field::kEnum) return field.listed_names.at(value);
     json flags;
     for (size_t bit = 0; value >> bit != 0; ++bit) {
-      if ((value >> bit & 1) != 0) flags.push_back(field.names.at(bit));
+      if ((value >> bit & 1) != 0) flags.push_back(field.listed_names.at(bit));
     }
     return flags;
   }
 
   template <class Handle>
-  json write_handle(const DescField& field, const void* desc) {
-    const auto* value = optional(get_field<const Handle*>(desc, field.offset), field.name);
-    return value != nullptr ? write(*value) : json();
+  json write_handle(const Field& field, const void* desc) {
+    const auto* handle = get_field<const Handle*>(desc, field.in_desc.offset);
+    return handle != nullptr ? write(*handle) : json();
   }
 
   template <class T>
-  static json write_list(const DescField& field, const void* desc) {
-    const T* items = get_field<const T*>(desc, field.offset);
+  static json write_list(const Field& field, const void* desc) {
+    const T* items = get_field<const T*>(desc, field.in_desc.offset);
     if (items == nullptr) return {};
-    return std::vector(items, items + get_field<uint32_t>(desc, field.count_offset));
+    return std::vector(items, items + get_field<uint32_t>(desc, field.length.offset));
   }
 
   static json write(const Type& type) {
@@ -120,11 +112,8 @@ class RecipeWriter {
 
 }  // namespace
 
-Recipe record_desc(const std::type_info& type, const void* desc) {
-  const auto found = std::find_if(algorithms().begin(), algorithms().end(),
-                                  [&](const Algorithm& known) { return known.desc_type == type; });
-  if (found == algorithms().end()) fail(Status::kInternal, "{} has no JSON form", type.name());
-  return RecipeWriter().write(*found, desc);
+Recipe write_recipe(const Table& table, const void* desc) {
+  return RecipeWriter().write(table, desc);
 }
 
 }  // namespace wf
