@@ -1,5 +1,6 @@
-"""The examples, and the code in the manual, check their own results."""
+"""The examples give the right values, the manual's code runs, and its reference is current."""
 
+import ast
 import os
 import re
 import runpy
@@ -7,8 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from arrays import SIMULATED
+import reference
+from arrays import SIMULATED, get
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -16,25 +19,78 @@ PAGES = [
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if "```python" in page.read_text()
 ]
+NEEDS_GPU = "# This needs a GPU."
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["channel_moments", "ragged_events", pytest.param("linear_recurrence", marks=pytest.mark.gpu)],
-)
-def test_example(name, capsys):
-    runpy.run_path(f"{ROOT}/examples/python/{name}.py", run_name="__main__")
-    assert "agree" in capsys.readouterr().out
+def run_example(name):
+    """Its variables. The tests compute the answers again, and do not rely on its own check."""
+    return runpy.run_path(f"{ROOT}/examples/python/{name}.py", run_name="__main__")
+
+
+def test_every_example_has_a_test():
+    assert {f"test_{file.stem}" for file in ROOT.glob("examples/python/*.py")} <= set(globals())
+
+
+def test_channel_moments():
+    found = run_example("channel_moments")
+    # The moments follow exactly from how often each byte occurs.
+    pixels, values = get(found["images"]).reshape(-1, 3), np.arange(256)
+    counts = np.array([np.bincount(channel, minlength=256) for channel in pixels.T])
+    mean = counts @ values / len(pixels)
+    assert get(found["count"]).tolist() == [len(pixels)] * 3
+    np.testing.assert_allclose(get(found["mean"]), mean, rtol=1e-4)
+    spread = (counts * (values - mean[:, None]) ** 2).sum(1)
+    np.testing.assert_allclose(get(found["spread"]), spread, rtol=1e-4)
+
+
+def test_ragged_events():
+    found = run_example("ragged_events")
+    px, py, particles, sums = (get(found[name]) for name in ("px", "py", "particles", "sums"))
+    assert sums.shape == particles.shape and (particles == 0).any()
+    lengths = np.hypot(px, py)
+    wanted = np.zeros(sums.size)
+    np.add.at(wanted, np.repeat(np.arange(sums.size), particles), lengths * (lengths > 0.5))
+    np.testing.assert_allclose(sums, wanted, rtol=1e-12)
+
+
+@pytest.mark.gpu
+def test_linear_recurrence():
+    found = run_example("linear_recurrence")
+    a, b, h = (found[name].cpu().numpy().astype("f8") for name in "abh")
+    wanted = b.copy()
+    for t in range(1, a.shape[1]):
+        wanted[:, t] += a[:, t] * wanted[:, t - 1]
+    np.testing.assert_allclose(h, wanted, rtol=1e-4)
+
+
+class Reporting(ast.NodeTransformer):
+    """Makes each assertion print its line once it has held."""
+
+    def __init__(self):
+        self.lines = set()
+
+    def visit_Assert(self, node):
+        self.lines.add(node.lineno)
+        return [node, ast.parse(f"print('held', {node.lineno})").body[0]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manual_runs(page, tmp_path):
-    code = "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text()))
-    assert "assert" in code
+    """A page's examples are one program, in which each asserts something, and is reached."""
+    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text())
+    assert all(re.search(r"(?m)^ *assert ", block) for block in blocks)
+    code = "\n".join(block for block in blocks if not (SIMULATED and NEEDS_GPU in block))
     environment = dict(os.environ)
     if page.name == "simulator.md":
         environment.setdefault("WARPFOLD_SIMULATE", "sm_90")
     elif SIMULATED:
         code = code.replace("import cupy as cp", "import numpy as cp")
-    (program := tmp_path / "manual.py").write_text(code)
-    subprocess.run([sys.executable, program], env=environment, check=True)
+    reporting = Reporting()
+    (program := tmp_path / "manual.py").write_text(ast.unparse(reporting.visit(ast.parse(code))))
+    ran = subprocess.run([sys.executable, program], env=environment, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert {int(line) for line in re.findall(r"(?m)^held (\d+)", ran.stdout)} == reporting.lines
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run python/tests/reference.py"

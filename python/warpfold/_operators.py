@@ -27,7 +27,7 @@ counters = {"numba_compiles": 0}
 
 
 class OpKind(enum.IntEnum):
-    """The built-in operators."""
+    """The built-in operators. Each gives the value and the type that NumPy's ufunc would."""
 
     PLUS = 2
     MINUS = 3
@@ -136,6 +136,54 @@ class Operator:
     `commutative` lets a reduction take the items in any order. `state` is a NumPy scalar or struct
     that C++ code gets at run time, as `state` or as its first parameter. `returns` is the dtype of
     the result, for a map whose result is needed before any output says what it is.
+
+    An item is a tuple if it comes from a tuple of arrays or from a `ZipIterator`. It is a struct if
+    it comes from a named tuple of arrays or has the type of a `gpu_struct`. Each kind of operator
+    writes them in its own way, whether or not it is wrapped in an `Operator`:
+
+    | kind | a tuple's member | a struct's field | a new tuple | a new struct |
+    |---|---|---|---|---|
+    | Python function | `a[0]` | `a.low` or `a[0]` | `(x, y)` | `Span(x, y)` |
+    | C++ expression | `a.f0` | `a.low` | `{x, y}` | `{x, y}` or `Result{x, y}` |
+    | device function | `a->first` | `a->first` | `*out = {x, y}` | `*out = {x, y}` |
+
+    A device function declares a C struct of its own, with the same types in the same order and any
+    names. Braces in a C++ expression make the result's type, which is that of the operands unless
+    `dtype`, `out` or `returns` gives another. A built-in or a ufunc of two operands, as a map,
+    takes the members of a tuple for those. The `map` of `reduce` and `scan` gets one argument for
+    each array, and not a tuple.
+
+    ```python
+    import cupy as cp
+    import numpy as np
+
+    import warpfold as wf
+
+    x = cp.array([4, 9, 2], dtype=cp.int32)
+    source = (
+        "struct Pair { int first, second; };"
+        'extern "C" __device__ void join(const Pair* a, const Pair* b, Pair* out) {'
+        "  *out = {min(a->first, b->first), max(a->second, b->second)};"
+        "}"
+    )
+    for op in (
+        lambda a, b: (min(a[0], b[0]), max(a[1], b[1])),
+        "{min(a.f0, b.f0), max(a.f1, b.f1)}",
+        wf.Operator(source, name="join"),
+    ):
+        assert [part.item() for part in wf.reduce(op, (x, x))] == [2, 9]
+
+    Span = wf.gpu_struct({"low": np.int32, "high": np.int32})
+    for op in (
+        lambda a, b: Span(min(a.low, b.low), max(a[1], b[1])),
+        "Result{min(a.low, b.low), max(a.high, b.high)}",
+        wf.Operator(source, name="join"),
+    ):
+        span = wf.reduce(op, x, map="{a, a}", dtype=Span)
+        assert (span.low.item(), span.high.item()) == (2, 9)
+
+    assert wf.reduce(np.add, (x, x), map=np.multiply).item() == 101
+    ```
     """
 
     def __init__(
@@ -188,7 +236,11 @@ class Operator:
 
 
 class RawOp(Operator):
-    """Compiled device code, with the keywords of cuda.compute."""
+    """Compiled device code, with the keywords of cuda.compute.
+
+    `ltoir` defines the device function `name`, and `extra_ltoirs` is further code that it calls. If
+    there is a `state`, the function's first parameter points to a copy of those bytes.
+    """
 
     def __init__(
         self,

@@ -1,8 +1,7 @@
-"""Reduce and scan with any operator, over Dask arrays whose chunks are on GPUs.
+"""Reduce and scan with any operator, over Dask arrays whose chunks are on GPUs."""
 
-Tasks exchange totals: arrays, or tuples of them for a struct. Along the folded axes a total has one
-item, or none if its chunks were empty.
-"""
+# Tasks exchange totals: arrays, or tuples of them for a struct. Along the folded axes a total has
+# one item, or none if its chunks were empty.
 
 import itertools
 from collections.abc import Callable

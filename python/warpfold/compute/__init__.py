@@ -1,4 +1,11 @@
-"""The interface of NVIDIA's cuda.compute, on Warpfold. docs/python.md lists the differences."""
+"""The interface of NVIDIA's cuda.compute, on Warpfold.
+
+An argument whose name starts with `d_` is a device array or an iterator, and one with `h_` is a
+host value. Each algorithm has a `make_` function, which also takes dtypes in the place of arrays,
+and builds for the current GPU or for a `compute_capability` such as 90. What it returns is called
+with the algorithm's own keywords, less those that the build has fixed. All but the transforms and
+searches also take `temp_storage`; if that is None, the call only returns how many bytes it needs.
+"""
 
 from .. import cache as _cache
 from . import algorithms, determinism, iterators, op, struct, types, typing

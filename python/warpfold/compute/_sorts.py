@@ -15,6 +15,8 @@ Lanes = tuple[Any, Any, Any, Any]
 
 
 class SortOrder(enum.IntEnum):
+    """The direction of a sort. Equal keys keep their order in both."""
+
     ASCENDING = 0
     DESCENDING = 1
 
@@ -28,9 +30,11 @@ class DoubleBuffer:
         self._parts = d_current, d_alternate
 
     def current(self) -> Any:
+        """The array that holds the items now."""
         return self.d_buffers[self.selector]
 
     def alternate(self) -> Any:
+        """The other array, whose items are unspecified."""
         return self.d_buffers[1 - self.selector]
 
 

@@ -46,12 +46,14 @@ class ProxyArray:
 
 
 class IteratorBase:
-    """`_parts` is what it is made of, which is also what a cache key looks at."""
+    """The base of all iterators. `iterator + n` is a copy that starts `n` items later."""
 
+    # What it is made of, which is also what a cache key looks at.
     _parts: tuple[Any, ...]
     _offset = 0
 
     def __add__(self: _Self, offset: int) -> _Self:
+        """A copy that starts `offset` items later."""
         moved = copy.copy(self)
         moved._offset += index(offset)
         return moved
@@ -100,7 +102,7 @@ def _typed(value: Any) -> Any:
 
 
 class CountingIterator(IteratorBase):
-    """start, start + 1, and so on, in the type of `start`."""
+    """The numbers `start`, `start + 1` and so on, in the type of `start`."""
 
     def __init__(self, start: Any) -> None:
         self._parts = (_typed(start),)
@@ -197,7 +199,7 @@ class TransformOutputIterator(TransformIterator):
 
 
 class PermutationIterator(IteratorBase):
-    """values[indices[i]]. The indices are not checked."""
+    """Item `i` is `values[indices[i]]`, to read or to write. The indices are not checked."""
 
     def __init__(self, values: Any, indices: Any) -> None:
         self._parts = _checked(values), _checked(indices)
