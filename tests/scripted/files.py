@@ -126,7 +126,7 @@ class Files(Case):
         self.refuse("return a value", "compile", self.with_code((helper + ADD).encode()))
 
     def test_a_helper_whose_switch_covers_every_case_compiles(self) -> None:
-        helper = "int f(bool a) { switch (a) { case true: return 1; case false: return 2; } }\n"
+        helper = "int f(bool a, int b) { switch (a) { case 1: return b; case 0: return 2; } }\n"
         self.warpfold("compile", self.with_code((helper + ADD).encode()))
 
     def test_large_manifests_take_linear_memory_and_get_short_messages(self) -> None:
