@@ -1,5 +1,8 @@
 // Policies are CUB's own, then our departures, then the caller's overrides.
+#include <elf.h>
 #include <fmt/format.h>
+
+#include <map>
 
 #include "support/harness.h"
 
@@ -131,19 +134,73 @@ TEST(Policy, BadOverridesAreRefused) {
   EXPECT_REFUSED(with(std::string(5000, '[')), WF_ERROR_LIMIT_EXCEEDED, "4096");
 }
 
+std::vector<std::string> kernel_names(const json& plan) {
+  std::vector<std::string> names;
+  for (const json& kernel : plan["kernels"]) names.push_back(kernel["name"]);
+  return names;
+}
+
+// The architectures of the cubins in a plan's blob. A cubin's ELF header has it in its flags.
+std::vector<uint32_t> cubin_archs(const Plan& plan) {
+  wf_blob* made = nullptr;
+  check(wf_plan_serialize(plan.get(), nullptr, 0, &made));
+  const std::shared_ptr<wf_blob> blob(made, wf_blob_cleanup);
+  const void* data = nullptr;
+  uint64_t size = 0;
+  check(wf_blob_query(made, &data, &size));
+  const std::string_view bytes(static_cast<const char*>(data), size);
+  std::vector<uint32_t> archs;
+  for (size_t at = bytes.find(ELFMAG); at != bytes.npos; at = bytes.find(ELFMAG, at + 1))
+    archs.push_back(static_cast<uint8_t>(bytes.at(at + offsetof(Elf64_Ehdr, e_flags) + 1)));
+  return archs;
+}
+
+// The limits are those of every GPU from Turing on.
+void expect_launchable(const json& kernel) {
+  const int threads = kernel["policy"]["threads_per_block"];
+  const int registers = kernel["registers"];
+  EXPECT_GE(registers, 16) << kernel;
+  EXPECT_LE(registers * threads, 64 << 10) << kernel;
+  EXPECT_LE(kernel["shared_bytes"], 48 << 10) << kernel;
+}
+
 TEST(Architectures, EveryDomainBuildsFromTuringOn) {
+  const std::map<wf_domain, std::vector<std::string>> kernels{
+      {WF_DOMAIN_AXES,
+       {"wf_reduce_range", "wf_reduce_long_boxes", "wf_reduce_short_boxes", "wf_reduce_direct"}},
+      {WF_DOMAIN_SEGMENTS, {"wf_reduce_segments"}}};
   for (const uint32_t arch : {75, 86, 120}) {
-    for (const wf_domain domain : {WF_DOMAIN_AXES, WF_DOMAIN_SEGMENTS}) {
-      const json plan =
-          describe(build({.in = pointer(WF_BF16),
-                          .out = pointer(WF_BF16),
-                          .op = op(WF_MAX),
-                          .domain = domain,
-                          .offsets = domain == WF_DOMAIN_SEGMENTS ? pointer(WF_I32) : nullptr,
-                          .arch = arch}));
-      EXPECT_EQ(plan["arch"], arch);
-      for (const json& kernel : plan["kernels"]) EXPECT_GT(kernel["registers"], 0);
+    for (const auto& [domain, names] : kernels) {
+      const Plan plan = build({.in = pointer(WF_BF16),
+                               .out = pointer(WF_BF16),
+                               .op = op(WF_MAX),
+                               .domain = domain,
+                               .offsets = domain == WF_DOMAIN_SEGMENTS ? pointer(WF_I32) : nullptr,
+                               .arch = arch});
+      const json described = describe(plan);
+      EXPECT_EQ(kernel_names(described), names);
+      EXPECT_EQ(cubin_archs(plan), std::vector(names.size(), arch));
+      for (const json& kernel : described["kernels"]) expect_launchable(kernel);
     }
+  }
+}
+
+// From sm_90 on a cubin also counts 1 KiB that the system reserves, and the size of a grid adds
+// that itself. An operator in PTX takes another way through the linker.
+TEST(Architectures, SharedBytesAreThoseThatTheKernelDeclares) {
+  const Op add = custom_op("add_u32", read_file(beside_program("operators.ptx")), WF_CODE_PTX);
+  for (const Op& fold : {op(WF_PLUS), add}) {
+    const auto shared_bytes = [&](uint32_t arch) -> int {
+      return describe(build({.in = pointer(WF_U32),
+                             .out = pointer(WF_U32),
+                             .op = fold,
+                             .policy = R"({"reduce": {"threads_per_block": 256}})",
+                             .arch = arch}))["kernels"][0]["shared_bytes"];
+    };
+    const int declared = shared_bytes(80);
+    EXPECT_GE(declared, 256 / 32 * 4) << "each warp leaves its sum there";
+    EXPECT_EQ(shared_bytes(90), declared);
+    EXPECT_EQ(shared_bytes(120), declared);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <nvJitLink.h>
 
-#include <charconv>
 #include <memory>
 
 #include "jit/toolchain.h"
@@ -26,8 +25,6 @@ struct NvJitLink {
   WF_IMPORT(library, nvJitLinkGetLinkedPtx);
   WF_IMPORT(library, nvJitLinkGetErrorLogSize);
   WF_IMPORT(library, nvJitLinkGetErrorLog);
-  WF_IMPORT(library, nvJitLinkGetInfoLogSize);
-  WF_IMPORT(library, nvJitLinkGetInfoLog);
 };
 
 const NvJitLink& api() {
@@ -46,22 +43,6 @@ std::string fetch(nvJitLinkHandle handle, GetSize get_size, Get get) {
   if (handle == nullptr || get_size(handle, &size) != NVJITLINK_SUCCESS) return {};
   std::string bytes(size, '\0');
   return get(handle, bytes.data()) == NVJITLINK_SUCCESS ? bytes : std::string();
-}
-
-// The number that ends just before the first `unit` in `text`, or 0.
-uint32_t number_before(std::string_view text, std::string_view unit) {
-  const size_t end = text.find(unit);
-  if (end == std::string_view::npos) return 0;
-  uint32_t number = 0;
-  std::from_chars(text.data() + text.rfind(' ', end - 1) + 1, text.data() + end, number);
-  return number;
-}
-
-// The report on a kernel follows its name. Only this log gives it without a GPU.
-Resources resources_in(std::string_view log, const std::string& kernel) {
-  log.remove_prefix(std::min(log.find("'" + kernel + "'"), log.size()));
-  return {number_before(log, " registers"), number_before(log, " bytes smem"),
-          number_before(log, " bytes stack frame")};
 }
 
 // nvJitLink believes the size in a fatbin's header, and reads past the end of a truncated one.
@@ -110,10 +91,6 @@ class Link {
     return code;
   }
 
-  std::string log() const {
-    return fetch(handle_.get(), api().nvJitLinkGetInfoLogSize, api().nvJitLinkGetInfoLog);
-  }
-
  private:
   void check(nvJitLinkResult result, std::string_view what) const {
     if (result == NVJITLINK_SUCCESS) return;
@@ -135,12 +112,8 @@ class Link {
 
 std::vector<std::string> link_options(const Target& target, std::string_view kernel) {
   std::vector<std::string> options{fmt::format("-arch=sm_{}", target.arch),
-                                   fmt::format("-kernels-used={}", kernel),
-                                   "-lto",
-                                   "-no-cache",
-                                   "-optimize-unused-variables",
-                                   "-verbose",
-                                   "-Xptxas=-v"};
+                                   fmt::format("-kernels-used={}", kernel), "-lto", "-no-cache",
+                                   "-optimize-unused-variables"};
   if (target.fast_math) options.insert(options.end(), {"-ftz=1", "-prec-div=0", "-prec-sqrt=0"});
   return options;
 }
@@ -154,9 +127,10 @@ std::string linker_version() {
 
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel) {
   const Link linked(inputs, link_options(target, kernel), target, kernel);
-  const std::string log = linked.log();
-  return {kernel, linked.result(api().nvJitLinkGetLinkedCubinSize, api().nvJitLinkGetLinkedCubin),
-          resources_in(log, kernel)};
+  std::string cubin =
+      linked.result(api().nvJitLinkGetLinkedCubinSize, api().nvJitLinkGetLinkedCubin);
+  const Resources resources = resources_in(cubin, kernel, target.arch);
+  return {kernel, std::move(cubin), resources};
 }
 
 std::string link_to_ptx(std::span<const LinkInput> inputs, const Target& target,

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "jit/compiler.h"
+#include "jit/cubin.h"
 
 namespace wf {
 
@@ -11,13 +12,6 @@ struct LinkInput {
   std::string_view name;  // in the log
   std::string_view code;
   bool is_ptx;
-};
-
-// As ptxas reports them.
-struct Resources {
-  uint32_t registers;
-  uint32_t shared_bytes;
-  uint32_t stack_bytes;
 };
 
 struct Image {
