@@ -10,6 +10,14 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
+find_package(fmt 9 REQUIRED)
+
+# NVIDIA's wheels are among the build's requirements, so no toolkit is needed.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import nvidia.cu13; print(*nvidia.cu13.__path__, sep=';')"
+  OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(WARPFOLD_CUDA_INCLUDE cuda.h
+  HINTS ${wheels} ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES include REQUIRED)
 
 if(WARPFOLD_LIBRARY)
   file(REAL_PATH "${WARPFOLD_LIBRARY}" library)
@@ -21,10 +29,6 @@ if(WARPFOLD_LIBRARY)
   add_library(warpfold_simulator SHARED IMPORTED)
   set_target_properties(warpfold_simulator PROPERTIES IMPORTED_LOCATION "${simulator}")
 else()
-  # NVIDIA's wheels are among the build's requirements, so no toolkit is needed.
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c "import nvidia.cu13; print(*nvidia.cu13.__path__, sep=';')"
-    OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_path(WARPFOLD_CUDA_ROOT include/nvJitLink.h PATHS ${wheels} NO_DEFAULT_PATH)
   set(WARPFOLD_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies are kept")
   add_subdirectory("${root}" library EXCLUDE_FROM_ALL)
@@ -44,10 +48,11 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# For the tables of the algorithms' fields, and so that the module opens the same driver as the library.
+# The module shares the library's tables of fields and its loader of the driver.
 target_include_directories(_core PRIVATE "${root}/src")
-target_link_libraries(_core PRIVATE warpfold ${CMAKE_DL_LIBS})
-set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD ON)
+target_include_directories(_core SYSTEM PRIVATE "${WARPFOLD_CUDA_INCLUDE}")
+target_link_libraries(_core PRIVATE warpfold fmt::fmt-header-only ${CMAKE_DL_LIBS})
+set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 install(TARGETS _core DESTINATION warpfold)
 install(PROGRAMS "$<TARGET_FILE:warpfold>" DESTINATION warpfold RENAME libwarpfold.so.0)

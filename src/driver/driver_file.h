@@ -1,4 +1,4 @@
-// Which library serves as the CUDA driver. The command and the Python module ask here too.
+// Which library serves as the CUDA driver.
 #pragma once
 
 #include <dlfcn.h>

@@ -39,7 +39,7 @@ void Kernel::launch(const StreamContext& context, LaunchShape shape, void** para
   const CUresult result = driver().cuLaunchKernel(
       reinterpret_cast<CUfunction>(handle()), shape.blocks, 1, 1, shape.threads, 1, 1,
       shape.shared_bytes, static_cast<CUstream>(context.stream()), parameters, nullptr);
-  if (result != CUDA_SUCCESS) throw_driver_error(result, "launching " + name_);
+  if (result != CUDA_SUCCESS) driver().refuse(result, "launching " + name_);
 }
 
 }  // namespace wf

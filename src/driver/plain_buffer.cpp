@@ -127,7 +127,7 @@ std::shared_ptr<char> borrow_plain_buffer(const StreamContext& context, uint64_t
                                             nullptr),
         "inspecting the stream");
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
-    throw_driver_error(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "allocating temp storage");
+    driver().refuse(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "allocating temp storage");
   const bool capturing = status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
 
   PlainBuffer& buffer = PlainBuffers::instance().take(bytes, stream, capturing);

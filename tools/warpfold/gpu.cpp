@@ -1,42 +1,23 @@
 #include "gpu.h"
 
-#include <cuda.h>
 #include <warpfold/warpfold.h>
 
 #include <chrono>
 #include <thread>
 
-#include "driver/driver_file.h"
-#include "model/shared_library.h"
+#include "driver/loader.h"
 
 namespace wf {
 namespace {
 
 constexpr std::chrono::seconds kPatience(60);
 
-struct Gpu {
-  SharedLibrary library{driver_file(wf_last_error), Status::kNoDevice, "no GPU"};
-
-  WF_IMPORT(library, cuInit);
-  WF_IMPORT(library, cuGetErrorString);
-  WF_IMPORT(library, cuDeviceGet);
-  WF_IMPORT(library, cuDevicePrimaryCtxRetain);
-  WF_IMPORT(library, cuCtxSetCurrent);
-  WF_IMPORT(library, cuMemAlloc);
-  WF_IMPORT(library, cuMemFree);
-  WF_IMPORT(library, cuMemsetD8);
-  WF_IMPORT(library, cuMemcpyHtoD);
-  WF_IMPORT(library, cuMemcpyDtoH);
-  WF_IMPORT(library, cuEventCreate);
-  WF_IMPORT(library, cuEventRecord);
-  WF_IMPORT(library, cuEventQuery);
-  WF_IMPORT(library, cuEventElapsedTime);
-
+struct Gpu : DriverApi {
   CUevent start = nullptr;
   CUevent stop = nullptr;
   bool lost = false;
 
-  Gpu() {
+  Gpu() : DriverApi(wf_last_error) {
     CUdevice device = 0;
     CUcontext context = nullptr;
     check(cuInit(0));
@@ -46,17 +27,7 @@ struct Gpu {
     for (CUevent* event : {&start, &stop}) check(cuEventCreate(event, CU_EVENT_DEFAULT));
   }
 
-  std::string reason(CUresult result) const {
-    const char* text = nullptr;
-    cuGetErrorString(result, &text);
-    return text != nullptr ? text : "unknown error";
-  }
-
-  void check(CUresult result) const {
-    if (result == CUDA_SUCCESS) return;
-    fail(result == CUDA_ERROR_OUT_OF_MEMORY ? Status::kOutOfMemory : Status::kCuda,
-         "the GPU reports: {}", reason(result));
-  }
+  void check(CUresult result) const { DriverApi::check(result, "the GPU reports"); }
 
   void wait() {
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
