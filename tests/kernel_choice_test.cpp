@@ -68,6 +68,15 @@ TEST(KernelChoice, FewLongReductionsAreSplitOverBlocks) {
   }
 }
 
+TEST(KernelChoice, AFixedShapeThatIsReadDirectlyCompilesNoKernelOfItsOwn) {
+  Reduce fixed = over_axes();
+  fixed.shape = {64, 100};
+  fixed.axes = {1};
+  const Plan plan = build(fixed);
+  EXPECT_EQ(choice(plan, {64, 100}, {1})["kernel"], "wf_reduce_direct");
+  EXPECT_EQ(describe(plan)["kernels"].size(), describe(build(over_axes()))["kernels"].size());
+}
+
 TEST(KernelChoice, AFixedShapeHasItsOwnKernelAndTakesNoOtherShape) {
   Reduce fixed = over_axes();
   fixed.shape = {500'000, 7};

@@ -131,6 +131,7 @@ class ReduceBuilder {
     ChosenPolicy chosen = choose("reduce_direct", std::max(staged_bytes(), 4U));
     chosen.policy.threads = std::bit_floor(chosen.policy.threads);
     chosen.description["threads_per_block"] = chosen.policy.threads;
+    direct_policy_ = chosen.policy;
     builder_.kernel(plan_.direct, "wf_reduce_direct", chosen,
                     fmt::format("DirectLaunch<{}>", plan_.streams), "reduce_direct", "R");
   }
@@ -145,8 +146,7 @@ class ReduceBuilder {
     }
     layout.simplify();
     if (layout.is_range() || layout.outputs == 0) return;
-    if (plan_.direct != nullptr && choose_direct(layout, plan_.direct->policy(), plan_.item_size))
-      return;
+    if (direct_policy_ && choose_direct(layout, *direct_policy_, plan_.item_size)) return;
     plan_.fixed_box = std::make_unique<WidestBox>();
     choose_box(layout, plan_.box_kernel(chosen.policy), *plan_.fixed_box);
     const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
@@ -189,6 +189,7 @@ class ReduceBuilder {
   ReducePlan& plan_;
   PlanBuilder builder_;
   Fold fold_;
+  std::optional<Policy> direct_policy_;  // the plan's kernels are null until the builder finishes
 };
 
 }  // namespace
