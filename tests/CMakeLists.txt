@@ -34,7 +34,12 @@ target_compile_options(references PRIVATE -O1)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(warpfold_tests ${test_sources})
 target_link_libraries(warpfold_tests PRIVATE references either_runtime)
-set_target_properties(warpfold_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
+# A file's initial chooses its batch, so that a new test moves no other.
+set_target_properties(warpfold_tests PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(initials a-k l-q r-z)
+  file(GLOB batch [${initials}]*_test.cpp)
+  set_source_files_properties(${batch} PROPERTIES UNITY_GROUP ${initials})
+endforeach()
 target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_DIR}" "${WARPFOLD_XXHASH_DIR}")
 # Tests cost more to compile than to run, except for their references.
 target_compile_options(warpfold_tests PRIVATE -O0)

@@ -8,7 +8,7 @@ using Shape = std::vector<int64_t>;
 
 const char* const kAddress = fake_address();
 
-Reduce sum(wf_domain domain = WF_DOMAIN_RANGE) {
+Reduce sum_desc(wf_domain domain = WF_DOMAIN_RANGE) {
   return {.in = pointer(WF_I32), .out = pointer(WF_I32), .op = op(WF_PLUS), .domain = domain};
 }
 
@@ -73,7 +73,7 @@ TEST(Handles, NullAndTheWrongKind) {
 }
 
 TEST(Structs, ShorterAndLongerOnes) {
-  const Plan plan = build(sum());
+  const Plan plan = build(sum_desc());
   struct {
     wf_reduce_args known;
     uint64_t later;
@@ -93,7 +93,7 @@ TEST(Structs, ShorterAndLongerOnes) {
 
 TEST(Build, UnknownValues) {
   const auto with = [](auto Reduce::*field, auto value) {
-    Reduce changed = sum();
+    Reduce changed = sum_desc();
     changed.*field = value;
     build(changed);
   };
@@ -125,13 +125,13 @@ TEST(Build, MismatchedTypes) {
                  "integer");
   EXPECT_REFUSED(build({pointer(WF_F32), pointer(WF_F32), op(WF_MINMAX)}), WF_ERROR_TYPE_MISMATCH,
                  "two");
-  Reduce segmented = sum(WF_DOMAIN_SEGMENTS);
+  Reduce segmented = sum_desc(WF_DOMAIN_SEGMENTS);
   segmented.offsets = pointer(WF_F32);
   EXPECT_REFUSED(build(segmented), WF_ERROR_TYPE_MISMATCH, "desc.offsets");
 }
 
 TEST(Compute, BadArguments) {
-  const Plan plan = build(sum());
+  const Plan plan = build(sum_desc());
   const Slots good{kAddress};
   EXPECT_REFUSED(compute(plan, {.out = good, .count = 1}), WF_ERROR_INVALID_ARGUMENT,
                  "args.in is null");
@@ -150,7 +150,7 @@ TEST(Compute, BadArguments) {
 }
 
 TEST(Compute, ArgumentsForAnotherKindOfPlan) {
-  const Plan plan = build(sum());
+  const Plan plan = build(sum_desc());
   const Slots good{kAddress};
   EXPECT_REFUSED(compute(plan, {.in = good, .out = good, .offsets = good}),
                  WF_ERROR_INVALID_ARGUMENT, "WF_DOMAIN_SEGMENTS");
@@ -169,7 +169,7 @@ TEST(Compute, EmptyWithNoIdentityAndIndicesTooNarrow) {
 }
 
 TEST(Compute, WithNoGpuOrTheWrongOne) {
-  Reduce foreign = sum();
+  Reduce foreign = sum_desc();
   foreign.arch = default_arch() / 10 == 8 ? 90 : 80;
   const Plan plan = build(foreign);
   const Slots good{kAddress};
