@@ -125,4 +125,4 @@ class Command(Case):
         ranges = self.launch(
             BIN / "frozen_client", NVTX_INJECTION64_PATH=recorder, WARPFOLD_CACHE_DIR=shared
         ).stderr
-        self.assertIn("wf_plan_deserialize(wf_scan_build())wf_scan_compute()", ranges)
+        self.assertIn("wf_plan_deserialize()wf_scan_compute()", ranges)
