@@ -46,8 +46,8 @@ const char* error_name(CUresult code) {
 }  // namespace
 
 CUresult guarded(const std::function<void()>& body) noexcept {
-  static auto* const mutex = new std::recursive_mutex;
-  const std::lock_guard lock(*mutex);
+  static std::recursive_mutex mutex;
+  const std::lock_guard lock(mutex);
   try {
     body();
     return CUDA_SUCCESS;

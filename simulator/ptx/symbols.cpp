@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 
 #include "failure.h"
 #include "instructions/opcode.h"
@@ -85,8 +84,8 @@ void Symbols::begin_module() { scopes_[1].clear(); }
 
 const Symbol* Symbols::find(std::string_view name) const {
   const std::string key(name);
-  for (const Scope& scope : std::views::reverse(scopes_)) {
-    if (const auto found = scope.find(key); found != scope.end()) return &found->second;
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto found = scope->find(key); found != scope->end()) return &found->second;
   }
   return nullptr;
 }
