@@ -112,6 +112,11 @@ TEST(Policy, ADepartureSaysSo) {
   EXPECT_EQ(policy["vec_size"], 16);
 }
 
+TEST(Policy, ADepartureHoldsOnlyWhereItWasMeasured) {
+  for (const uint32_t arch : {80, 120})
+    EXPECT_EQ(policy_of(type(WF_I8), op(WF_PLUS), arch)["source"], "cub") << arch;
+}
+
 TEST(Policy, AnOverrideReachesTheKernel) {
   const json plan = describe(build({.in = pointer(WF_I32),
                                     .out = pointer(WF_I32),

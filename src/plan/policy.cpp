@@ -118,6 +118,10 @@ PolicyChooser::PolicyChooser(uint32_t arch, std::string_view overrides, PolicyIn
     : arch_(arch), inputs_(inputs) {
   if (const char* text = Bundle(wf_embedded_policies).find(fmt::format("sm_{}.json", arch)))
     table_ = json::parse(text);
+  // A departure holds only for the architecture on which it was measured.
+  departures_ =
+      json::parse(Bundle(wf_embedded_policies).find("departures.json"))
+          .value(json::json_pointer(fmt::format("/sm_{}/departures", arch)), json::array());
   if (overrides.empty()) return;
   try {
     overrides_ = json::parse(overrides);
@@ -163,8 +167,7 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
   }
 
   const char* source = "cub";
-  const json table = json::parse(Bundle(wf_embedded_policies).find("departures.json"));
-  for (const json& departure : table.at("departures")) {
+  for (const json& departure : departures_) {
     if (!matches(departure, query)) continue;
     override_fields({departure.at("set"), "departures.json"}, policy);
     source = "departure";

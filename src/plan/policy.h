@@ -81,6 +81,7 @@ class PolicyChooser {
 
   uint32_t arch_;
   nlohmann::json table_;  // evaluated when the library was built
+  nlohmann::json departures_;
   nlohmann::json overrides_ = nlohmann::json::object();
   PolicyInputs& inputs_;
   std::vector<std::string_view> asked_;
