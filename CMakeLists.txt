@@ -46,7 +46,9 @@ target_link_libraries(warpfold_internal INTERFACE
   fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The compiler comes first, since the build uses it to evaluate CUB's policies.
-file(GLOB templates CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/jit_templates" jit_templates/wf/*)
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/jit_templates"
+  jit_templates/wf/*)
+include(jit_templates/moved.cmake)
 file(GLOB queries CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" policies/*.cuh)
 file(GLOB_RECURSE cccl RELATIVE "${WARPFOLD_CCCL_INCLUDE}" "${WARPFOLD_CCCL_INCLUDE}/*")
 warpfold_embed(wf_embedded_templates embedded_templates
@@ -54,9 +56,10 @@ warpfold_embed(wf_embedded_templates embedded_templates
 add_library(warpfold_templates STATIC "${embedded_templates}")
 # Evaluating policies needs only these, so a change to a kernel does not repeat it.
 warpfold_embed(wf_embedded_templates embedded_types
-  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES wf/parameters.h wf/types.cuh)
+  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES wf/core/parameters.h wf/core/types.cuh)
 warpfold_embed(wf_embedded_cccl embedded_cccl
   BASE "${PROJECT_SOURCE_DIR}" FILES ${queries}
+  BASE "${moved_base}" FILES ${moved_headers}
   BASE "${WARPFOLD_CCCL_INCLUDE}" FILES ${cccl}
   BASE "${WARPFOLD_CUDA_ROOT}/include" FILES cuda_fp16.h cuda_fp16.hpp cuda_bf16.h cuda_bf16.hpp)
 

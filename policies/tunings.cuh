@@ -13,7 +13,7 @@
 #include <cub/device/dispatch/tuning/tuning_transform.cuh>
 #include <cuda/functional>
 
-#include "wf/types.cuh"
+#include "wf/core/types.cuh"
 
 namespace wf {
 

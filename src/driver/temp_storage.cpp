@@ -30,7 +30,8 @@ CUmemoryPool pool_of(const Device& device) {
   return pool;
 }
 
-// Kernels poll temp storage before it is written (mailbox.cuh), which initcheck would report.
+// Kernels poll temp storage before it is written (grid/tile_status.cuh), which initcheck would
+// report.
 bool clear_wanted() {
   static const bool wanted = environment("WARPFOLD_CLEAR_TEMP") == "1";
   return wanted;

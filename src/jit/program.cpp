@@ -38,7 +38,7 @@ CompileRequest source_request(const Module& module, const std::string& name,
                               const Program& program) {
   std::string source = *module.code;
   const bool includes = source.find("include") != std::string::npos;
-  source += "\n\n#include \"wf/forward.cuh\"\n";
+  source += "\n\n#include \"wf/core/forward.cuh\"\n";
   for (const Role& role : program.roles) {
     if (role.op.modules.front().digest != module.digest) continue;
     source += fmt::format("{} {{ wf_forward::call(::{}, {}); }}\n", role.declaration(),

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "model/error.h"
-#include "wf/parameters.h"
+#include "wf/core/parameters.h"
 
 namespace wf {
 

@@ -65,7 +65,7 @@ struct Operator {
 
   // The type that a built-in computes in when asked for `wanted`, which `what` names in the error.
   Type work_type(const Type& wanted, std::string_view what) const;
-  // Of a binary built-in, in operators.cuh.
+  // Of a binary built-in, in core/operators.cuh.
   const char* device_name() const;
 };
 

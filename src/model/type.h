@@ -58,10 +58,10 @@ struct Type {
   Type widened() const { return is_half() ? builtin(TypeKind::kF32) : *this; }
 
   std::string name() const;         // for people
-  std::string device_name() const;  // in types.cuh
+  std::string device_name() const;  // in core/types.cuh
 };
 
-// The Member of types.cuh.
+// The Member of core/types.cuh.
 std::string member_name(const Type& member);
 
 // `what` names the value in the error.

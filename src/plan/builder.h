@@ -8,7 +8,7 @@ namespace wf {
 
 class PlanBuilder {
  public:
-  // `header` is in jit_templates/wf.
+  // `header` is in jit_templates/wf/kernels.
   PlanBuilder(Plan& plan, std::string_view header, const BuildOptions& options);
 
   // Names an iterator `alias` in device code, or void if it is null. `argument` holds its slots.

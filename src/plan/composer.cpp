@@ -2,15 +2,15 @@
 
 #include "model/arithmetic.h"
 #include "model/error.h"
-#include "wf/parameters.h"
+#include "wf/iterator/parameters.h"
 
 namespace wf {
 namespace {
 
 using Use = Composer::Use;
 
-bool walks(Use use) { return use == Use::kWalk || use == Use::kWalkWrite; }
-bool writes(Use use) { return use == Use::kWrite || use == Use::kWalkWrite; }
+bool is_strided(Use use) { return use == Use::kStridedRead || use == Use::kStridedWrite; }
+bool writes(Use use) { return use == Use::kWrite || use == Use::kStridedWrite; }
 
 }  // namespace
 
@@ -77,12 +77,12 @@ std::string Composer::cache_name(const Iterator& it) const {
 // A pointer or a view.
 std::string Composer::addressed(const Iterator& it, Use use, const Path& path, SlotList& list) {
   const bool view = it.kind == IteratorKind::kView;
-  const bool streamed = view && walks(use) && !path.indirect && streams_ < kMaxStreams;
-  counts_items_ |= walks(use) && !streamed;
+  const bool is_operand = view && is_strided(use) && !path.indirect && operands_ < kMaxOperands;
+  counts_items_ |= is_strided(use) && !is_operand;
   const uint32_t offset = add_slot(list,
-                                   streamed ? Slot::Kind::kStreamView
-                                   : view   ? Slot::Kind::kFlatView
-                                            : Slot::Kind::kAddress,
+                                   is_operand ? Slot::Kind::kOperandView
+                                   : view     ? Slot::Kind::kFlatView
+                                              : Slot::Kind::kAddress,
                                    it.type);
   Slot& slot = list.slots.back();
   slot.direct = !path.indirect;
@@ -92,7 +92,7 @@ std::string Composer::addressed(const Iterator& it, Use use, const Path& path, S
 
   const std::string arguments =
       fmt::format("{}, {}, {}", it.type.device_name(), offset, cache_name(it));
-  if (streamed) return fmt::format("StreamView<{}, {}>", arguments, streams_++);
+  if (is_operand) return fmt::format("OperandView<{}, {}>", arguments, operands_++);
   return fmt::format("{}<{}>", view ? "FlatView" : "Pointer", arguments);
 }
 
@@ -101,9 +101,9 @@ std::string Composer::node(const Iterator& it, Use use, const Path& path, SlotLi
   using Kind = IteratorKind;
   const std::string type = it.type.device_name();
   const auto value = [&] { return add_slot(list, Slot::Kind::kValue, it.state.value()); };
-  counts_items_ |= walks(use) && (it.kind == Kind::kCounting || it.kind == Kind::kShuffle ||
-                                  it.kind == Kind::kPermutation || it.kind == Kind::kReverse ||
-                                  it.kind == Kind::kCustom);
+  counts_items_ |= is_strided(use) && (it.kind == Kind::kCounting || it.kind == Kind::kShuffle ||
+                                       it.kind == Kind::kPermutation || it.kind == Kind::kReverse ||
+                                       it.kind == Kind::kCustom);
   switch (it.kind) {
     case Kind::kPointer:
     case Kind::kView:
@@ -174,7 +174,7 @@ void Composer::kernel(const std::string& name, uint32_t threads, std::string_vie
 }
 
 Program Composer::finish() const {
-  std::string source = fmt::format("#include \"wf/{}\"\nusing namespace wf;\n", header_);
+  std::string source = fmt::format("#include \"wf/kernels/{}\"\nusing namespace wf;\n", header_);
   for (const Role& role : roles_) source += role.declaration() + ";\n";
   source +=
       fmt::format("using StateBytes = Opaque<{}, {}>;\n{}",

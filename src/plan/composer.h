@@ -7,19 +7,19 @@
 
 namespace wf {
 
-// Stream 0, and one for each view that is walked (parameters.h). Further views go by their index.
-inline constexpr uint32_t kMaxStreams = 9;
+// Operand 0, and one for each view that is walked (parameters.h). Further views go by their index.
+inline constexpr uint32_t kMaxOperands = 9;
 
 class Composer {
  public:
   enum class Use {
     kRead,
-    kWalk,  // read, with a stream for each view
+    kStridedRead,  // read, with an operand for each view
     kWrite,
-    kWalkWrite,
+    kStridedWrite,
   };
 
-  // `header` is in jit_templates/wf.
+  // `header` is in jit_templates/wf/kernels.
   Composer(std::string_view header, Target target) : header_(header), target_(target) {}
 
   // When the kernel may write memory that an iterator reads. Only memory that it never writes is
@@ -46,8 +46,8 @@ class Composer {
               std::string_view function);
 
   // Of the iterators that are walked.
-  uint32_t streams() const { return streams_; }
-  bool counts_items() const { return counts_items_ || streams_ == 1; }
+  uint32_t operands() const { return operands_; }
+  bool counts_items() const { return counts_items_ || operands_ == 1; }
 
   Program finish() const;
 
@@ -71,8 +71,8 @@ class Composer {
   std::vector<std::string> kernels_;
   std::string body_;
   InPlace in_place_ = InPlace::kNever;
-  uint32_t streams_ = 1;
-  bool counts_items_ = false;  // some part of them reads stream 0
+  uint32_t operands_ = 1;
+  bool counts_items_ = false;  // some part of them reads operand 0
   uint32_t state_size_ = 0;
   uint32_t state_alignment_ = 8;
 };

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "model/divisors.h"
+#include "wf/iterator/parameters.h"
 
 namespace wf {
 namespace {

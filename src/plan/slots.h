@@ -16,8 +16,8 @@ struct Slot {
   enum class Kind {
     kValue,
     kAddress,
-    kFlatView,    // addressed by index: its state is a FlatLayout
-    kStreamView,  // walked by the kernel: its state is its address
+    kFlatView,     // addressed by index: its state is a FlatLayout
+    kOperandView,  // walked by the kernel: its state is its address
   };
 
   Kind kind;
@@ -35,7 +35,7 @@ struct Slot {
   } reach = Reach::kUnknown;
   std::vector<uint32_t> reversals;  // where the state has the n of each reverse above it, in order
 
-  bool is_view() const { return kind == Kind::kFlatView || kind == Kind::kStreamView; }
+  bool is_view() const { return kind == Kind::kFlatView || kind == Kind::kOperandView; }
 };
 
 struct SlotList {

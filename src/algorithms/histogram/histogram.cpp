@@ -7,7 +7,7 @@
 #include "model/arithmetic.h"
 #include "plan/builder.h"
 #include "plan/job.h"
-#include "wf/parameters.h"
+#include "wf/kernels/histogram/parameters.h"
 
 namespace wf {
 namespace {
@@ -98,7 +98,7 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
     check_desc(desc);
     if (desc.weights == nullptr && desc.out->type.is_integer())
       max_count = desc.out->type.max_value();
-    PlanBuilder builder(*this, "histogram.cuh", options);
+    PlanBuilder builder(*this, "histogram/histogram.cuh", options);
     builder.iterator("In", desc.in, Use::kRead, "args.in", in);
     builder.iterator("Weights", desc.weights, Use::kRead, "args.weights", weights);
     builder.iterator("Edges", desc.edges, Use::kRead, "args.edges", edges);

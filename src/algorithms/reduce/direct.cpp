@@ -44,7 +44,7 @@ std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& po
                       .positions = static_cast<u32>(layout.positions),
                       .lanes_log2 = static_cast<u32>(std::countr_zero(lanes))};
   if (columns && lanes > 1) launch.outputs_log2 = std::countr_zero(policy.threads / lanes);
-  for (uint32_t i = 0; i < layout.streams; ++i) {
+  for (uint32_t i = 0; i < layout.operands; ++i) {
     launch.strides[i] = {layout.origins[i], kept[0]->strides[i], kept[1]->strides[i],
                          reduced->strides[i]};
   }

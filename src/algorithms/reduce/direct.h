@@ -1,11 +1,11 @@
-// Decides whether reduce_direct.cuh serves a layout, and how.
+// Decides whether kernels/reduce/direct.cuh serves a layout, and how.
 #pragma once
 
 #include <optional>
 
 #include "algorithms/shared/layout.h"
 #include "plan/policy.h"
-#include "wf/parameters.h"
+#include "wf/kernels/reduce/parameters.h"
 
 namespace wf {
 
@@ -14,7 +14,7 @@ inline constexpr int64_t kSmallInputBytes = 8 << 20;
 // The unit in which a GPU reads memory.
 inline constexpr int64_t kSectorBytes = 32;
 
-using WidestDirect = DirectLaunch<kMaxStreams>;
+using WidestDirect = DirectLaunch<kMaxOperands>;
 
 // All but the index base, or nothing if the layout is not for this kernel.
 std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,

@@ -2,11 +2,12 @@
 // itself.
 #include "algorithms/reduce/reduce.h"
 
-#include "algorithms/reduce/box_schedule.h"
 #include "algorithms/reduce/direct.h"
 #include "algorithms/reduce/reduce_plan.h"
-#include "algorithms/shared/mail.h"
+#include "algorithms/reduce/tile_schedule.h"
+#include "algorithms/shared/tile_status.h"
 #include "model/error.h"
+#include "wf/kernels/reduce/parameters.h"
 
 namespace wf {
 namespace {
@@ -49,8 +50,9 @@ class RangeJob {
   }
 
   uint64_t temp_bytes() const {
-    return tiles_ == 1 ? 0
-                       : mail_bytes(std::min<int64_t>(tiles_, kMaxWorkers), plan_.accumulator_size);
+    return tiles_ == 1
+               ? 0
+               : tile_status_bytes(std::min<int64_t>(tiles_, kMaxWorkers), plan_.accumulator_size);
   }
 
   json explain() const { return {{"kernel", plan_.range->kernel.name()}, {"count", count_}}; }
@@ -64,7 +66,8 @@ class RangeJob {
   void launch(const StreamContext& context, char* temp, State& state,
               const Layout* layout = nullptr) const {
     const Policy& policy = plan_.range->policy();
-    RangeLaunch<kMaxStreams> launch{fresh_mail(temp), count_, plan_.index.base_1 ? 1 : 0, 0, 1, {}};
+    RangeLaunch<kMaxOperands> launch{
+        fresh_statuses(temp), count_, plan_.index.base_1 ? 1 : 0, 0, 1, {}};
     const int64_t grid = std::min(plan_.range->full_grid(context.device()), kMaxWorkers);
     // All workers get as many tiles, so that none runs alone at the end, and none is idle.
     const int64_t rounds = ceil_div(tiles_, grid);
@@ -120,18 +123,19 @@ class AxesJob {
     if (plan.direct != nullptr)
       direct_ = choose_direct(layout_, plan.direct->policy(), plan.item_size);
     if (direct_) return;
-    const Policy& policy = plan.long_boxes->policy();
-    shared_bytes_ = choose_box(layout_, plan.box_kernel(policy), launch_.box);
-    kernel_ = is_short(launch_.box, policy) ? plan.short_boxes : plan.long_boxes;
-    if (plan.fixed_box &&
-        std::memcmp(plan.fixed_box.get(), &launch_.box, box_size(plan.streams)) == 0) {
-      kernel_ = plan.fixed_boxes;
+    const Policy& policy = plan.long_reductions->policy();
+    shared_bytes_ = choose_tile_shape(layout_, plan.tiled_kernel(policy), launch_.tile_shape);
+    kernel_ = is_short(launch_.tile_shape, policy) ? plan.short_reductions : plan.long_reductions;
+    if (plan.fixed_tile_shape && std::memcmp(plan.fixed_tile_shape.get(), &launch_.tile_shape,
+                                             tile_shape_size(plan.operands)) == 0) {
+      kernel_ = plan.fixed_tiles;
     }
   }
 
   uint64_t temp_bytes() const {
     if (kernel_ == nullptr) return range_ ? range_->temp_bytes() : 0;
-    return mail_bytes(most_splits(launch_.box) * layout_.outputs, plan_.accumulator_size);
+    return tile_status_bytes(most_splits(launch_.tile_shape) * layout_.outputs,
+                             plan_.accumulator_size);
   }
 
   json explain() const {
@@ -139,22 +143,20 @@ class AxesJob {
       return {{"kernel", plan_.direct->kernel.name()},
               {"threads_per_output", 1U << direct_->lanes_log2}};
     if (kernel_ == nullptr) return range_ ? range_->explain() : json{{"kernel", nullptr}};
-    const WidestBox& box = launch_.box;
+    const WidestTileShape& tile_shape = launch_.tile_shape;
     json axes;
-    for (u32 d = 0; d < box.rank; ++d) {
-      const BoxAxis& axis = box.axes[d];
-      if (axis.last + axis.box.value == 1) continue;
-      axes.push_back({{"extent", axis.last + axis.box.value},
-                      {"box", axis.box.value},
-                      {"reduced", d >= box.kept}});
+    for (u32 d = 0; d < tile_shape.rank; ++d) {
+      const TileAxis& axis = tile_shape.axes[d];
+      if (axis.last + axis.extent.value == 1) continue;
+      axes.push_back({{"extent", axis.last + axis.extent.value},
+                      {"box", axis.extent.value},
+                      {"reduced", d >= tile_shape.kept}});
     }
-    return {{"kernel", kernel_->kernel.name()},
-            {"axes", axes},
-            {"contiguous_items", box.run},
-            {"threads_per_output", 1U << box.lanes_log2},
-            {"steps", box.steps},
-            {"may_split", most_splits(box) > 0},
-            {"shared_bytes", shared_bytes_}};
+    return {
+        {"kernel", kernel_->kernel.name()},   {"axes", axes},
+        {"contiguous_items", tile_shape.run}, {"threads_per_output", 1U << tile_shape.lanes_log2},
+        {"steps", tile_shape.steps},          {"may_split", most_splits(tile_shape) > 0},
+        {"shared_bytes", shared_bytes_}};
   }
 
   void bind(State& state) const {
@@ -171,10 +173,10 @@ class AxesJob {
     }
     if (kernel_ == nullptr) return;
     const Policy& policy = kernel_->policy();
-    BoxSchedule& schedule = launch_.schedule;
+    TileSchedule& schedule = launch_.schedule;
     const uint32_t grid = kernel_->full_grid(context.device(), shared_bytes_);
-    schedule = schedule_box(launch_.box, layout_.outputs, policy, grid);
-    schedule.mail = fresh_mail(temp);
+    schedule = schedule_tiles(launch_.tile_shape, layout_.outputs, policy, grid);
+    schedule.statuses = fresh_statuses(temp);
     schedule.index_base = plan_.index.base_1 ? 1 : 0;
     kernel_->launch(context, schedule.workers + finishing_blocks(schedule, policy, grid, context),
                     launch_, state, shared_bytes_);
@@ -192,7 +194,7 @@ class AxesJob {
   std::optional<RangeJob> range_;
   std::optional<WidestDirect> direct_;
   const PlanKernel* kernel_ = nullptr;
-  AxesLaunch<kMaxStreams> launch_;
+  AxesLaunch<kMaxOperands> launch_;
   uint32_t shared_bytes_ = 0;
 };
 
@@ -235,10 +237,12 @@ class SegmentsJob {
     if (segments_ == 0) return;
     auto* const packed = reinterpret_cast<i64*>(temp + edges_bytes());
     if (gathers_) pack(context, packed, state);
-    SegmentsLaunch launch{
-        fresh_mail(temp), count_,
-        segments_,        plan_.index.base_1 ? 1 : 0,
-        packed,           std::min(most_workers(), kernel_.full_grid(context.device()))};
+    SegmentsLaunch launch{fresh_statuses(temp),
+                          count_,
+                          segments_,
+                          plan_.index.base_1 ? 1 : 0,
+                          packed,
+                          std::min(most_workers(), kernel_.full_grid(context.device()))};
     kernel_.launch(context, launch.workers + 1, launch, state);
   }
 
@@ -253,7 +257,7 @@ class SegmentsJob {
     return static_cast<uint32_t>(
         std::clamp<int64_t>((count_ + segments_) / kernel_.policy().tile(), 1, kMaxWorkers));
   }
-  uint64_t edges_bytes() const { return mail_bytes(most_workers(), plan_.edges_size); }
+  uint64_t edges_bytes() const { return tile_status_bytes(most_workers(), plan_.edges_size); }
 
   void pack(const StreamContext& context, i64* packed, State& state) const {
     const PlanKernel& kernel = *plan_.pack_segments;

@@ -46,7 +46,7 @@ class ReduceBuilder {
       : desc_(desc),
         plan_(plan),
         builder_(plan,
-                 std::array{"reduce.cuh", "reduce_axes.cuh", "reduce_segments.cuh"}.at(
+                 std::array{"reduce/range.cuh", "reduce/axes.cuh", "reduce/segments.cuh"}.at(
                      static_cast<size_t>(desc.domain)),
                  options),
         fold_(compose_fold({desc.in->type, desc.out->type, *desc.op, desc.init, desc.accumulator},
@@ -69,8 +69,9 @@ class ReduceBuilder {
   void add_reduction() {
     using InPlace = Composer::InPlace;
     if (plan_.domain == Domain::kRange) builder_.composer.allow_in_place(InPlace::kAfterAllLoads);
-    builder_.iterator("In", desc_.in, plan_.domain == Domain::kAxes ? Use::kWalk : Use::kRead,
-                      "args.in", plan_.in);
+    builder_.iterator("In", desc_.in,
+                      plan_.domain == Domain::kAxes ? Use::kStridedRead : Use::kRead, "args.in",
+                      plan_.in);
     builder_.composer.allow_in_place();
     builder_.iterator("Out", desc_.out, Use::kWrite, "args.out", plan_.out);
     builder_.iterator("Init", desc_.init, Use::kRead, "args.init", plan_.init);
@@ -78,7 +79,7 @@ class ReduceBuilder {
     builder_.iterator("Offsets", desc_.offsets, Use::kRead, "args.offsets", plan_.offsets);
     builder_.iterator("Ends", desc_.ends, Use::kRead, "args.ends", plan_.ends);
     builder_.composer.alias("R", fmt::format("Reduction<In, Out, Init, {}>", fold_.device_name));
-    plan_.streams = builder_.composer.streams();
+    plan_.operands = builder_.composer.operands();
     plan_.counts_items = builder_.composer.counts_items();
     plan_.ordering = fold_.ordering;
     plan_.accumulator_size = fold_.accumulator.size;
@@ -108,20 +109,20 @@ class ReduceBuilder {
     const uint32_t loaded = desc_.in->load_size;
     const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator);
     builder_.kernel(plan_.range, "wf_reduce_range", chosen,
-                    fmt::format("RangeLaunch<{}>", plan_.streams), "reduce_range", "R");
+                    fmt::format("RangeLaunch<{}>", plan_.operands), "reduce_range", "R");
   }
 
   void add_axes() {
     const ChosenPolicy chosen = choose("reduce_axes", staged_bytes(), [&](const Policy& policy) {
-      return box_fits(plan_.box_kernel(policy), plan_.streams);
+      return tile_shape_fits(plan_.tiled_kernel(policy), plan_.operands);
     });
-    const std::string launch = fmt::format("AxesLaunch<{}>", plan_.streams);
-    builder_.kernel(plan_.long_boxes, "wf_reduce_long_boxes", chosen, launch, "reduce_boxes",
-                    "LongBoxes, R");
-    // With one item for each thread, no box has more outputs than threads.
+    const std::string launch = fmt::format("AxesLaunch<{}>", plan_.operands);
+    builder_.kernel(plan_.long_reductions, "wf_reduce_long_boxes", chosen, launch, "reduce_tiles",
+                    "LongReductions, R");
+    // With one item for each thread, no tile has more outputs than threads.
     if (chosen.policy.items > 1) {
-      builder_.kernel(plan_.short_boxes, "wf_reduce_short_boxes", chosen, launch, "reduce_boxes",
-                      "ShortBoxes, R");
+      builder_.kernel(plan_.short_reductions, "wf_reduce_short_boxes", chosen, launch,
+                      "reduce_tiles", "ShortReductions, R");
     }
     if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
     if (const auto fixed = fixed_axes_of(desc_)) add_fixed(*fixed, chosen, launch);
@@ -133,7 +134,7 @@ class ReduceBuilder {
     chosen.description["threads_per_block"] = chosen.policy.threads;
     direct_policy_ = chosen.policy;
     builder_.kernel(plan_.direct, "wf_reduce_direct", chosen,
-                    fmt::format("DirectLaunch<{}>", plan_.streams), "reduce_direct", "R");
+                    fmt::format("DirectLaunch<{}>", plan_.operands), "reduce_direct", "R");
   }
 
   void add_fixed(const Axes& given, const ChosenPolicy& chosen, std::string_view launch) {
@@ -141,20 +142,23 @@ class ReduceBuilder {
     const Axes& fixed = plan_.fixed.emplace(Axes{plan_.fixed_shape, given.reduced});
     Layout layout = plan_.layout_of(fixed);
     for (const Slot& slot : plan_.in.slots) {
-      if (slot.kind == Slot::Kind::kStreamView)
+      if (slot.kind == Slot::Kind::kOperandView)
         layout.add_input(View(fixed.shape, slot.size), slot.size);
     }
     layout.simplify();
     if (layout.is_range() || layout.outputs == 0) return;
     if (direct_policy_ && choose_direct(layout, *direct_policy_, plan_.item_size)) return;
-    plan_.fixed_box = std::make_unique<WidestBox>();
-    choose_box(layout, plan_.box_kernel(chosen.policy), *plan_.fixed_box);
-    const auto words = std::bit_cast<std::array<uint64_t, sizeof(WidestBox) / 8>>(*plan_.fixed_box);
+    plan_.fixed_tile_shape = std::make_unique<WidestTileShape>();
+    choose_tile_shape(layout, plan_.tiled_kernel(chosen.policy), *plan_.fixed_tile_shape);
+    const auto words =
+        std::bit_cast<std::array<uint64_t, sizeof(WidestTileShape) / 8>>(*plan_.fixed_tile_shape);
     builder_.kernel(
-        plan_.fixed_boxes, "wf_reduce_fixed_boxes", chosen, launch, "reduce_fixed_boxes",
-        is_short(*plan_.fixed_box, chosen.policy) ? "ShortBoxes, R" : "LongBoxes, R",
-        fmt::format(", {}ull",
-                    fmt::join(std::span(words).first(box_size(plan_.streams) / 8), "ull, ")));
+        plan_.fixed_tiles, "wf_reduce_fixed_boxes", chosen, launch, "reduce_fixed_tiles",
+        is_short(*plan_.fixed_tile_shape, chosen.policy) ? "ShortReductions, R"
+                                                         : "LongReductions, R",
+        fmt::format(
+            ", {}ull",
+            fmt::join(std::span(words).first(tile_shape_size(plan_.operands) / 8), "ull, ")));
   }
 
   void add_segments() {

@@ -1,8 +1,8 @@
 // What the build of a reduce leaves for its computes.
 #pragma once
 
-#include "algorithms/reduce/box.h"
 #include "algorithms/reduce/reduce.h"
+#include "algorithms/reduce/tile_shape.h"
 
 namespace wf {
 
@@ -11,10 +11,10 @@ struct ReducePlan : PlanFor<wf_reduce_args> {
 
   // Kernels by domain, in the order in which they are built. Null where the plan has none.
   const PlanKernel* range = nullptr;
-  const PlanKernel* long_boxes = nullptr;
-  const PlanKernel* short_boxes = nullptr;
+  const PlanKernel* long_reductions = nullptr;
+  const PlanKernel* short_reductions = nullptr;
   const PlanKernel* direct = nullptr;
-  const PlanKernel* fixed_boxes = nullptr;
+  const PlanKernel* fixed_tiles = nullptr;
   const PlanKernel* segments = nullptr;  // adjacent ones
   const PlanKernel* pack_segments = nullptr;
   const PlanKernel* gathered_segments = nullptr;
@@ -23,20 +23,22 @@ struct ReducePlan : PlanFor<wf_reduce_args> {
   IndexOptions index;
   Ordering ordering = Ordering::kAny;
   SlotList in, out, init, op_state, offsets, ends;
-  uint32_t streams = 1;
+  uint32_t operands = 1;
   bool counts_items = true;
   uint32_t item_size;
   uint32_t accumulator_size = 0;
-  uint32_t edges_size = 0;  // of Edges in reduce_segments.cuh
+  uint32_t edges_size = 0;  // of Edges in kernels/reduce/segments.cuh
   bool defined_when_empty = false;
   uint64_t max_index = UINT64_MAX;  // that the output can hold
 
   // A shape fixed at build.
   std::vector<int64_t> fixed_shape;
   std::optional<Axes> fixed;
-  std::unique_ptr<WidestBox> fixed_box;
+  std::unique_ptr<WidestTileShape> fixed_tile_shape;
 
-  BoxKernel box_kernel(const Policy& policy) const { return {policy, item_size, accumulator_size}; }
+  TiledKernel tiled_kernel(const Policy& policy) const {
+    return {policy, item_size, accumulator_size};
+  }
 
   // An axes problem with no views added.
   Layout layout_of(const Axes& problem) const {

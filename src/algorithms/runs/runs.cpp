@@ -85,10 +85,10 @@ struct UniquePlan : RunsPlan<wf_unique_args> {
       check_output(desc.values->type, "desc.values", *desc.out_values, "desc.out_values");
       gathered = Type::structure({desc.keys->type, desc.values->type}).size;
     }
-    PlanBuilder builder(*this, "runs.cuh", options);
+    PlanBuilder builder(*this, "runs/runs.cuh", options);
     const Type held = compose(desc, builder);
     const ChosenPolicy chosen =
-        builder.chooser.choose(compaction_query("unique", "select", held, gathered, message_size));
+        builder.chooser.choose(compaction_query("unique", "select", held, gathered, payload_size));
     builder.kernel(Compaction::kernel, "wf_unique", chosen, "CompactLaunch", "compact",
                    fmt::format("Unique<Keys, Values, Same, OutKeys, OutValues, {}>, Count",
                                chosen.policy.device_name()));
@@ -106,19 +106,19 @@ struct ReduceByKeyPlan : RunsPlan<wf_reduce_by_key_args> {
     const bool encodes = desc.values == nullptr;
     if (encodes) max_length = check_integer_output(out, "desc.out_values");
 
-    PlanBuilder builder(*this, "runs.cuh", options);
+    PlanBuilder builder(*this, "runs/runs.cuh", options);
     const Operator plus = Operator::builtin(OpKind::kPlus);
     const Fold fold = compose_plain_fold(
         {encodes ? out.type : desc.values->type, out.type, *(encodes ? &plus : desc.op), nullptr,
          desc.accumulator, "desc.values", "desc.out_values"},
         builder.composer, op_state);
     const Type held = widest(compose(desc, builder), {fold.accumulator.size});
-    message_size = open_run_size(fold.accumulator.size);
+    payload_size = open_run_size(fold.accumulator.size);
     builder.kernel(
         Compaction::kernel, "wf_reduce_by_key",
         builder.chooser.choose(compaction_query("reduce_by_key", "reduce_by_key", held,
                                                 desc.keys->type.size + fold.accumulator.size,
-                                                message_size)),
+                                                payload_size)),
         "CompactLaunch", "reduce_by_key",
         fmt::format("Keys, Values, Same, {}, OutKeys, OutValues, Count", fold.device_name));
     builder.finish({{"keys", desc.keys->type.name()}, {"accumulator", fold.accumulator.name()}});

@@ -28,7 +28,7 @@ bool columns_fit(const Policy& policy, uint32_t accumulator_size) {
 
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
                     WidestColumns& launch) {
-  fill_walk(layout, launch.walk);
+  fill_indexer(layout, launch.indexer);
   launch.columns = layout.outputs;
   launch.rows = layout.positions;
 

@@ -1,12 +1,13 @@
-// Deals the columns of a scan to the blocks of scan_columns.cuh.
+// Deals the columns of a scan to the blocks of kernels/scan/columns.cuh.
 #pragma once
 
-#include "algorithms/shared/walk.h"
+#include "algorithms/shared/strided_indexer.h"
 #include "plan/policy.h"
+#include "wf/kernels/scan/parameters.h"
 
 namespace wf {
 
-using WidestColumns = ColumnsLaunch<kMaxStreams>;
+using WidestColumns = ColumnsLaunch<kMaxOperands>;
 
 bool columns_fit(const Policy& policy, uint32_t accumulator_size);
 

@@ -3,10 +3,11 @@
 #include "algorithms/scan/columns.h"
 #include "algorithms/shared/checks.h"
 #include "algorithms/shared/fold.h"
-#include "algorithms/shared/mail.h"
+#include "algorithms/shared/tile_status.h"
 #include "model/divisors.h"
 #include "plan/builder.h"
 #include "plan/job.h"
+#include "wf/kernels/scan/parameters.h"
 
 namespace wf {
 namespace {
@@ -21,7 +22,7 @@ struct ScanPlan : PlanFor<wf_scan_args> {
 
   Domain domain;
   SlotList in, out, init, op_state, offsets, ends;
-  const PlanKernel* stretches = nullptr;
+  const PlanKernel* single_pass = nullptr;
   const PlanKernel* columns = nullptr;
   const PlanKernel* chunk_totals = nullptr;
   const PlanKernel* mark_segments = nullptr;
@@ -43,7 +44,8 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
     invalid("desc.init is neither a constant nor a device constant");
   }
 
-  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan_columns.cuh" : "scan.cuh", options);
+  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan/columns.cuh" : "scan/single_pass.cuh",
+                      options);
   builder.composer.allow_in_place();
   const Fold fold =
       compose_plain_fold({desc.in->type, desc.out->type, *desc.op, desc.init, desc.accumulator},
@@ -53,9 +55,9 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
     invalid("an exclusive scan needs desc.init, since {} has no identity", desc.op->name);
   }
   accumulator_size = fold.accumulator.size;
-  const bool walks = domain == Domain::kAxes;
-  builder.iterator("In", desc.in, walks ? Use::kWalk : Use::kRead, "args.in", in);
-  builder.iterator("Out", desc.out, walks ? Use::kWalkWrite : Use::kWrite, "args.out", out);
+  const bool is_strided = domain == Domain::kAxes;
+  builder.iterator("In", desc.in, is_strided ? Use::kStridedRead : Use::kRead, "args.in", in);
+  builder.iterator("Out", desc.out, is_strided ? Use::kStridedWrite : Use::kWrite, "args.out", out);
   builder.iterator("Init", desc.init, Use::kRead, "args.init", init);
   builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
   builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
@@ -71,25 +73,25 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
 }
 
 void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuilder& builder) {
-  const uint32_t streams = builder.composer.streams();
+  const uint32_t operands = builder.composer.operands();
   const Type held =
       widest(fold.accumulator, {desc.in->load_size, desc.in->type.size, desc.out->type.size});
   const ChosenPolicy chosen =
       builder.chooser.choose(packed_query("scan", "scan", held, [&](const Policy& policy) {
-        return chain_fits(policy, accumulator_size);
+        return look_back_fits(policy, accumulator_size);
       }));
-  builder.kernel(stretches, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", streams),
-                 "scan_stretches",
+  builder.kernel(single_pass, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", operands),
+                 "scan_single_pass",
                  std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
                      static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
-    const ChosenPolicy walking =
+    const ChosenPolicy column_policy =
         builder.chooser.choose(itemwise_query("scan_columns", held, [&](const Policy& policy) {
           return columns_fit(policy, accumulator_size);
         }));
-    const std::string launch = fmt::format("ColumnsLaunch<{}>", streams);
-    builder.kernel(columns, "wf_scan_columns", walking, launch, "scan_columns", "S, false");
-    builder.kernel(chunk_totals, "wf_sum_chunks", walking, launch, "scan_columns", "S, true");
+    const std::string launch = fmt::format("ColumnsLaunch<{}>", operands);
+    builder.kernel(columns, "wf_scan_columns", column_policy, launch, "scan_columns", "S, false");
+    builder.kernel(chunk_totals, "wf_sum_chunks", column_policy, launch, "scan_columns", "S, true");
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
@@ -113,19 +115,19 @@ void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& it
 }
 
 // Items that follow one another: a range, segments, or lines of one length.
-class StretchJob {
+class SinglePassJob {
  public:
-  StretchJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
-             const Layout* lines = nullptr)
+  SinglePassJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
+                const Layout* lines = nullptr)
       : plan_(plan), args_(args), items_(items) {
     launch_.count = items.items;
     launch_.segments = checked_count(args.segment_count, "args.segment_count");
     if (plan.domain == Domain::kSegments && launch_.segments == 0) return;
-    tiles_ = tiles_of(items.items, plan.stretches->policy());
+    tiles_ = tiles_of(items.items, plan.single_pass->policy());
     if (plan.domain == Domain::kSegments) {
       marking_tiles_ = tiles_of(launch_.segments, plan.mark_segments->policy());
       bitmap_bytes_ =
-          round_up(uint64_t{tiles_} * plan.stretches->policy().tile() / 8, kTempAlignment);
+          round_up(uint64_t{tiles_} * plan.single_pass->policy().tile() / 8, kTempAlignment);
     }
     if (lines == nullptr || tiles_ == 0) return;
     std::ranges::copy(lines->origins, launch_.origins);
@@ -133,7 +135,7 @@ class StretchJob {
     for (int64_t bit = 0; bit < 16; bit += lines->positions) launch_.line_pattern |= 1U << bit;
   }
 
-  uint64_t temp_bytes() const { return bitmaps_bytes() + chain_size(); }
+  uint64_t temp_bytes() const { return bitmaps_bytes() + look_back_size(); }
   void bind(State& state) const { bind_slots(plan_, args_, items_, launch_.segments, state); }
 
   void launch(const StreamContext& context, char* temp, State& state) {
@@ -144,22 +146,22 @@ class StretchJob {
       launch_.inside = reinterpret_cast<u32*>(temp + bitmap_bytes_);
       plan_.mark_segments->launch(context, marking_tiles_, launch_, state);
     }
-    prepare_chain(context, tiles_, temp + bitmaps_bytes(), chain_size(), launch_);
-    plan_.stretches->launch(context, tiles_, launch_, state);
+    prepare_look_back(context, tiles_, temp + bitmaps_bytes(), look_back_size(), launch_);
+    plan_.single_pass->launch(context, tiles_, launch_, state);
   }
 
  private:
   uint64_t bitmaps_bytes() const { return bitmap_bytes_ * (plan_.ends.built ? 2 : 1); }
-  uint64_t chain_size() const {
-    return chain_bytes(tiles_, plan_.domain == Domain::kRange
-                                   ? plan_.accumulator_size
-                                   : open_run_size(plan_.accumulator_size));
+  uint64_t look_back_size() const {
+    return look_back_bytes(tiles_, plan_.domain == Domain::kRange
+                                       ? plan_.accumulator_size
+                                       : open_run_size(plan_.accumulator_size));
   }
 
   const ScanPlan& plan_;
   const wf_scan_args& args_;
   Extent items_;
-  ScanLaunch<kMaxStreams> launch_{};
+  ScanLaunch<kMaxOperands> launch_{};
   uint32_t tiles_ = 0;
   uint32_t marking_tiles_ = 0;
   uint64_t bitmap_bytes_ = 0;
@@ -194,7 +196,7 @@ class ColumnsJob {
   const ScanPlan& plan_;
   const wf_scan_args& args_;
   Extent items_;
-  ColumnsLaunch<kMaxStreams> launch_;
+  ColumnsLaunch<kMaxOperands> launch_;
 };
 
 template <class Action>
@@ -202,15 +204,15 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
   check_domain(domain, args.offsets != nullptr || args.segment_count != 0,
                args.shape != nullptr || args.rank != 0 || args.axis != 0);
   if (domain != Domain::kAxes)
-    return action(StretchJob(*this, args, {checked_count(args.count, "args.count")}));
+    return action(SinglePassJob(*this, args, {checked_count(args.count, "args.count")}));
 
   const Shape shape =
       required_shape(find_shape(args.shape, args.rank, {{in, args.in}, {out, args.out}}));
   const Extent items{item_count(shape), true, &shape};
-  Layout layout = walk_layout(shape, axis_mask(&args.axis, 1, shape.size(), "args.axis"),
-                              counts_items, {{in, args.in}, {out, args.out}});
+  Layout layout = indexer_layout(shape, axis_mask(&args.axis, 1, shape.size(), "args.axis"),
+                                 counts_items, {{in, args.in}, {out, args.out}});
   const bool lines = layout.is_dense() && (layout.positions == 1 || layout.dims()[0].reduced);
-  if (items.items == 0 || lines) return action(StretchJob(*this, args, items, &layout));
+  if (items.items == 0 || lines) return action(SinglePassJob(*this, args, items, &layout));
   return action(ColumnsJob(*this, args, items, layout));
 }
 

@@ -5,7 +5,7 @@
 #include "algorithms/shared/checks.h"
 #include "plan/builder.h"
 #include "plan/job.h"
-#include "wf/parameters.h"
+#include "wf/kernels/search/parameters.h"
 
 namespace wf {
 namespace {
@@ -29,7 +29,7 @@ struct SearchPlan : PlanFor<wf_search_args> {
            item.name(), desc.needles->type.name());
     }
 
-    PlanBuilder builder(*this, "search.cuh", options);
+    PlanBuilder builder(*this, "search/search.cuh", options);
     const std::string order = desc.less != nullptr ? builder.composer.test(*desc.less, "desc.less",
                                                                            "a, b, out", less_state)
                                                    : "Less";

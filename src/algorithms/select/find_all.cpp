@@ -3,6 +3,7 @@
 #include "algorithms/shared/checks.h"
 #include "algorithms/shared/compaction.h"
 #include "model/divisors.h"
+#include "wf/kernels/select/parameters.h"
 
 namespace wf {
 namespace {
@@ -16,7 +17,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
         index(index_options(desc.index_flags)),
         max_index(check_integer_output(*desc.out, "desc.out")) {
     check_readable(*desc.in, "desc.in");
-    PlanBuilder builder(*this, "select.cuh", options);
+    PlanBuilder builder(*this, "select/select.cuh", options);
     const std::string test = compose_predicate(desc.predicate, "desc.predicate", desc.in->type,
                                                builder.composer, predicate);
     builder.iterator("In", desc.in, Use::kRead, "args.in", in);
@@ -25,7 +26,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
 
     const ChosenPolicy chosen = builder.chooser.choose(
         compaction_query("find_all", "select", widest(desc.in->type, {desc.in->load_size}),
-                         sizeof(u16), message_size));
+                         sizeof(u16), payload_size));
     builder.kernel(Compaction::kernel, "wf_find_all", chosen, "FindLaunch", "compact",
                    fmt::format("Finds<In, {}, Out, {}, {}>, Count", test, layout == WF_INDICES_FLAT,
                                chosen.policy.device_name()));

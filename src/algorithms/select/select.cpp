@@ -18,7 +18,7 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
       invalid("only one of desc.second_out and desc.second_predicate is set");
     }
 
-    PlanBuilder builder(*this, "select.cuh", options);
+    PlanBuilder builder(*this, "select/select.cuh", options);
     const Type& tested = desc.flags != nullptr ? desc.flags->type : desc.in->type;
     const std::string test =
         compose_predicate(desc.predicate, "desc.predicate", tested, builder.composer, state);
@@ -28,7 +28,7 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
       second_test = compose_predicate(desc.second_predicate, "desc.second_predicate", tested,
                                       builder.composer, second_state);
       counts = 2;
-      message_size = 16;
+      payload_size = 16;
     }
     builder.iterator("In", desc.in, Use::kRead, "args.in", in);
     builder.iterator("Flags", desc.flags, Use::kRead, "args.flags", flags);
@@ -40,7 +40,7 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
     const Type held = widest(
         desc.in->type, {desc.in->load_size, desc.flags != nullptr ? desc.flags->load_size : 0});
     const ChosenPolicy chosen = builder.chooser.choose(
-        compaction_query("select", "select", held, desc.in->type.size, message_size));
+        compaction_query("select", "select", held, desc.in->type.size, payload_size));
     builder.kernel(Compaction::kernel, "wf_select", chosen, "CompactLaunch", "compact",
                    fmt::format("Selection<In, Flags, {}, {}, Out, SecondOut, Rest, {}>, Count",
                                test, second_test, chosen.policy.device_name()));

@@ -8,9 +8,9 @@ void Compaction::add_count(const Iterator& iterator, PlanBuilder& builder) {
 }
 
 PolicyQuery compaction_query(const char* kernel, const char* family, const Type& held,
-                             uint32_t gathered_size, uint32_t message_size) {
+                             uint32_t gathered_size, uint32_t payload_size) {
   return packed_query(kernel, family, held, [=](const Policy& policy) {
-    return chain_fits(policy, message_size, policy.tile() * gathered_size);
+    return look_back_fits(policy, payload_size, policy.tile() * gathered_size);
   });
 }
 

@@ -1,10 +1,11 @@
-// What select, find-all, unique and reduce-by-key share: the host's side of compact.cuh.
+// What select, find-all, unique and reduce-by-key share: the host's side of grid/compact.cuh.
 #pragma once
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/shared/mail.h"
+#include "algorithms/shared/tile_status.h"
 #include "plan/builder.h"
 #include "plan/job.h"
+#include "wf/grid/parameters.h"
 
 namespace wf {
 
@@ -16,12 +17,12 @@ struct Compaction {
   SlotList out_count;
   uint64_t max_count = 0;
   uint32_t counts = 1;
-  uint32_t message_size = 8;  // that tiles pass along the chain
+  uint32_t payload_size = 8;  // that tiles post for the look-back
 };
 
 // A kernel that loads items like `held`, and gathers `gathered_size` bytes of each.
 PolicyQuery compaction_query(const char* kernel, const char* family, const Type& held,
-                             uint32_t gathered_size, uint32_t message_size);
+                             uint32_t gathered_size, uint32_t payload_size);
 
 // The device name of a predicate on `tested`. A null one tests for zero.
 std::string compose_predicate(const Operator* predicate, std::string_view name, const Type& tested,
@@ -41,10 +42,10 @@ class CompactionJob {
     launch_.capacity = capacity != nullptr ? checked_count(*capacity, "args.capacity") : count;
   }
 
-  uint64_t temp_bytes() const { return chain_bytes(tiles_, plan_.message_size); }
+  uint64_t temp_bytes() const { return look_back_bytes(tiles_, plan_.payload_size); }
 
   void launch(const StreamContext& context, char* temp, State& state) {
-    prepare_chain(context, tiles_, temp, temp_bytes(), launch_);
+    prepare_look_back(context, tiles_, temp, temp_bytes(), launch_);
     plan_.kernel->launch(context, tiles_, launch_, state);
   }
 

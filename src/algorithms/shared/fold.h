@@ -1,4 +1,4 @@
-// Turns a reduction's operator and types into one of the folds of folds.cuh.
+// Turns a reduction's operator and types into one of the folds of core/folds.cuh.
 #pragma once
 
 #include "algorithms/shared/layout.h"

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "model/error.h"
-#include "wf/parameters.h"
+#include "wf/iterator/parameters.h"
 
 namespace wf {
 
@@ -31,20 +31,20 @@ Layout::Layout(Shape shape, uint64_t reduced_axes, Ordering order, bool column_m
 void Layout::add_input(const View& view, uint32_t item_size) {
   double bytes = item_size;
   for (size_t d = 0; d < rank_; ++d) {
-    dims_[d].strides[streams] = view.strides[d];
+    dims_[d].strides[operands] = view.strides[d];
     if (view.strides[d] != 0) bytes *= static_cast<double>(shape_[d]);
   }
   if (bytes >= lead_bytes_) {
     lead_bytes_ = bytes;
-    lead_ = streams;
+    lead_ = operands;
   }
-  dense_steps_[streams++] = item_size;
+  dense_steps_[operands++] = item_size;
 }
 
 void Layout::add_views(const GivenSlots& slots) {
   const SlotList& list = slots.list;
   for (size_t i = 0; i < list.slots.size(); ++i) {
-    if (list.slots[i].kind != Slot::Kind::kStreamView) continue;
+    if (list.slots[i].kind != Slot::Kind::kOperandView) continue;
     const View view = list.view(slots.given, i);
     check_shape(view, {.shape = &shape_}, {list.name, i});
     add_input(view, list.slots[i].size);
@@ -63,7 +63,7 @@ void Layout::set_output(const View& view) {
 }
 
 bool Layout::contiguous(const Dimension& inner, const Dimension& outer) const {
-  for (uint32_t i = 0; i < streams; ++i) {
+  for (uint32_t i = 0; i < operands; ++i) {
     if (inner.strides[i] * inner.extent != outer.strides[i]) return false;
   }
   return true;
@@ -97,7 +97,7 @@ void Layout::simplify() {
   for (Dimension dim : dims()) {
     if (dim.extent == 1 || outputs == 0 || (dim.reduced && positions == 0)) continue;
     if (dim.strides[lead_] < 0 && (!dim.reduced || ordering == Ordering::kAny)) {
-      for (uint32_t i = 0; i < streams; ++i) {
+      for (uint32_t i = 0; i < operands; ++i) {
         origins[i] += dim.strides[i] * (dim.extent - 1);
         dim.strides[i] = -dim.strides[i];
       }

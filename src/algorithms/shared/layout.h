@@ -22,13 +22,13 @@ struct Dimension {
   bool reduced;
   int64_t weight;         // in the output's index if kept, else in the item's index
   int64_t output_stride;  // its size, if kept
-  std::array<int64_t, kMaxStreams> strides;
+  std::array<int64_t, kMaxOperands> strides;
 };
 
 // Takes a problem's parts in order: the constructor, the views, then simplify().
 class Layout {
  public:
-  // With `counts_items`, stream 0 is read. `column_major` applies to the indices of kIndexed.
+  // With `counts_items`, operand 0 is read. `column_major` applies to the indices of kIndexed.
   Layout(Shape shape, uint64_t reduced_axes, Ordering ordering, bool column_major,
          bool counts_items);
 
@@ -42,18 +42,18 @@ class Layout {
   void simplify();
 
   std::span<const Dimension> dims() const { return {dims_.data(), rank_}; }
-  // Whether stepping past the end of `inner` is one step along `outer`, in every stream.
+  // Whether stepping past the end of `inner` is one step along `outer`, in every operand.
   bool contiguous(const Dimension& inner, const Dimension& outer) const;
-  // Whether the items follow one another in every stream.
+  // Whether the items follow one another in every operand.
   bool is_dense() const;
   bool is_range() const { return outputs == 1 && rank_ <= 1 && is_dense(); }
 
   Ordering ordering;
-  uint32_t streams = 1;
+  uint32_t operands = 1;
   int64_t outputs = 1;
   int64_t positions = 1;  // items for each output
   int64_t output_origin = 0;
-  std::array<int64_t, kMaxStreams> origins{};
+  std::array<int64_t, kMaxOperands> origins{};
 
  private:
   void sort();
@@ -61,8 +61,8 @@ class Layout {
   Shape shape_;
   std::array<Dimension, kMaxRank> dims_;
   size_t rank_;
-  std::array<int64_t, kMaxStreams> dense_steps_{};
-  uint32_t lead_ = 0;  // the stream that moves the most bytes, whose order is followed
+  std::array<int64_t, kMaxOperands> dense_steps_{};
+  uint32_t lead_ = 0;  // the operand that moves the most bytes, whose order is followed
   double lead_bytes_ = 0;
 };
 

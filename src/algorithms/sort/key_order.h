@@ -1,4 +1,4 @@
-// The order of keys: the host's side of orders.cuh.
+// The order of keys: the host's side of core/orders.cuh.
 #pragma once
 
 #include "plan/composer.h"

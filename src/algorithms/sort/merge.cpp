@@ -4,6 +4,7 @@
 #include "algorithms/sort/key_order.h"
 #include "algorithms/sort/merge_sort.h"
 #include "plan/job.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 namespace {
@@ -50,7 +51,7 @@ struct MergePlan : PlanFor<wf_merge_args> {
       value = desc.out_values->type;
     }
 
-    PlanBuilder builder(*this, "merge.cuh", options);
+    PlanBuilder builder(*this, "sort/merge.cuh", options);
     order.compose(
         {desc.less, desc.extract, desc.extracted, has_flag(desc.flags, WF_SORT_DESCENDING)}, key,
         builder.composer);

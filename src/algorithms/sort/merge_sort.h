@@ -1,7 +1,8 @@
-// The host's side of sort_merge.cuh and sort_segments.cuh.
+// The host's side of kernels/sort/merge_sort.cuh and kernels/sort/segments.cuh.
 #pragma once
 
-#include "algorithms/sort/lane.h"
+#include "algorithms/sort/sort_buffers.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 

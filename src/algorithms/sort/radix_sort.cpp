@@ -1,7 +1,7 @@
 #include "algorithms/sort/radix_sort.h"
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/shared/mail.h"
+#include "algorithms/shared/tile_status.h"
 #include "driver/temp_storage.h"
 #include "model/arithmetic.h"
 #include "model/divisors.h"
@@ -30,7 +30,7 @@ RadixSort::RadixSort(const RadixSortKernels& kernels, const Lines& lines, BitRan
     : kernels_(kernels),
       lines_(lines.count()),
       line_tiles_(tiles_of(lines.length, kernels.pass->policy())),
-      portion_tiles_(((1U << kChainCountBits) - 1) / kernels.pass->policy().tile()),
+      portion_tiles_(((1U << kDigitCountBits) - 1) / kernels.pass->policy().tile()),
       portions_(ceil_div(line_tiles_, portion_tiles_)) {
   const uint32_t end = bits.end != 0 ? bits.end : kernels.bits;
   if (bits.begin >= end || end > kernels.bits) {
@@ -47,9 +47,9 @@ RadixSort::RadixSort(const RadixSortKernels& kernels, const Lines& lines, BitRan
 SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& data, char* temp,
                                State& state) {
   auto* const starts = reinterpret_cast<u64*>(temp);
-  auto* const chains = reinterpret_cast<u32*>(starts + portions_ * portion_starts());
+  auto* const digit_statuses = reinterpret_cast<u32*>(starts + portions_ * portion_starts());
   // One for each launch of a pass.
-  auto* counter = reinterpret_cast<u64*>(chains + lines_ * line_tiles_ * kDigits);
+  auto* counter = reinterpret_cast<u64*>(digit_statuses + lines_ * line_tiles_ * kDigits);
   const auto for_each_line = [&](const PlanKernel& kernel, int64_t blocks) {
     launch_.line_blocks = divisor(blocks);
     kernel.launch(context, lines_ * blocks, launch_, state);
@@ -66,7 +66,7 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
     for (uint32_t portion = 0; portion < portions_; ++portion) {
       const uint32_t skipped = portion * portion_tiles_;
       launch_.portion_begin = int64_t{skipped} * kernels_.pass->policy().tile();
-      launch_.chains = chains + lines_ * skipped * kDigits;
+      launch_.digit_statuses = digit_statuses + lines_ * skipped * kDigits;
       launch_.starts = starts + portion * portion_starts();
       launch_.next_starts = portion + 1 < portions_ ? launch_.starts + portion_starts() : nullptr;
       const uint32_t tiles = std::min(portion_tiles_, line_tiles_ - skipped);

@@ -1,7 +1,8 @@
-// The host's side of sort_radix.cuh.
+// The host's side of kernels/sort/radix_sort.cuh.
 #pragma once
 
-#include "algorithms/sort/lane.h"
+#include "algorithms/sort/sort_buffers.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 

@@ -5,6 +5,7 @@
 #include "algorithms/sort/sorter.h"
 #include "model/arithmetic.h"
 #include "plan/job.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 namespace {
@@ -27,7 +28,7 @@ struct SortPlan : PlanFor<wf_sort_args> {
   uint64_t max_index = UINT64_MAX;
   OrderSlots order;
   SorterPlan sorter;
-  LanePlan keys, values, places;
+  SortBuffersPlan keys, values, places;
   SlotList offsets, ends;
   const PlanKernel* gather = nullptr;
   uint32_t value_words = 0;
@@ -62,7 +63,7 @@ SortPlan::SortPlan(const wf_sort_desc& desc, const BuildOptions& options)
     value = (desc.values != nullptr ? desc.values : desc.out_values)->type;
   const bool by_place = value && value->size > kMaxTagSize;
 
-  PlanBuilder builder(*this, "sort.cuh", options);
+  PlanBuilder builder(*this, "sort/sort.cuh", options);
   builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
   builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
   builder.composer.allow_in_place();
@@ -75,11 +76,11 @@ SortPlan::SortPlan(const wf_sort_desc& desc, const BuildOptions& options)
                   .domain = domain,
                   .method = SortMethod{desc.method}},
                  builder);
-  LaneComposer lanes(builder, domain, std::max(key.size, value ? value->size : 0));
-  lanes.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys"}, keys);
-  lanes.add({"values", value.value_or(Type{}), desc.values, "args.values", desc.out_values,
-             "args.out_values"},
-            values);
+  SortBuffersComposer buffers(builder, domain, std::max(key.size, value ? value->size : 0));
+  buffers.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys"}, keys);
+  buffers.add({"values", value.value_or(Type{}), desc.values, "args.values", desc.out_values,
+               "args.out_values"},
+              values);
   if (by_place) add_gather(*value, builder);
   builder.finish({{"domain", domain_name(domain)}, {"input", key.name()}});
 }
@@ -137,9 +138,9 @@ class SortJob {
   void launch(const StreamContext& context, char* temp, State& state) {
     if (is_empty()) return;
     const bool gathers = plan_.gather != nullptr;
-    const SortLane keys = keys_.load(context, temp, state);
-    const SortLane values = values_.load(context, temp, state);
-    const SortLane places = places_.place(temp);
+    const DoubleBuffer keys = keys_.load(context, temp, state);
+    const DoubleBuffer values = values_.load(context, temp, state);
+    const DoubleBuffer places = places_.place(temp);
     const SegmentMarks marks = sorter_.launch(
         context, {keys, gathers ? places : values, plan_.index_base, gathers, plan_.keys.out.built},
         temp, state);
@@ -163,7 +164,7 @@ class SortJob {
   Lines lines_;
   int64_t segments_;
   Sorter sorter_;
-  Lane keys_, values_, places_;
+  SortBuffers keys_, values_, places_;
   uint32_t gather_tiles_ = 0;
 };
 

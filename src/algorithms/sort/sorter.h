@@ -5,6 +5,7 @@
 
 #include "algorithms/sort/merge_sort.h"
 #include "algorithms/sort/radix_sort.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 

@@ -6,6 +6,7 @@
 #include "model/arithmetic.h"
 #include "model/divisors.h"
 #include "plan/job.h"
+#include "wf/kernels/sort/parameters.h"
 
 namespace wf {
 namespace {
@@ -26,7 +27,7 @@ struct TopKPlan : PlanFor<wf_top_k_args> {
   uint64_t max_index = UINT64_MAX;
   OrderSlots order;
   SorterPlan sorter;
-  LanePlan keys, indices;
+  SortBuffersPlan keys, indices;
   const PlanKernel* filter = nullptr;
 };
 
@@ -43,7 +44,7 @@ TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
     index = desc.out_indices->type;
   }
 
-  PlanBuilder builder(*this, "top_k.cuh", options);
+  PlanBuilder builder(*this, "sort/top_k.cuh", options);
   builder.composer.alias("Offsets", "void");
   builder.composer.alias("Ends", "void");
   const KeyOrder key_order{desc.less, desc.extract, desc.extracted,
@@ -51,11 +52,11 @@ TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
   sorter.compose({key, index, index.has_value(), order.compose(key_order, key, builder.composer),
                   domain, SortMethod::kAuto},
                  builder);
-  LaneComposer lanes(builder, domain, key.size);
-  lanes.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys", true}, keys);
-  lanes.add({"indices", index.value_or(Type{}), nullptr, nullptr, desc.out_indices,
-             "args.out_indices", true},
-            indices);
+  SortBuffersComposer buffers(builder, domain, key.size);
+  buffers.add({"keys", key, desc.keys, "args.keys", desc.out_keys, "args.out_keys", true}, keys);
+  buffers.add({"indices", index.value_or(Type{}), nullptr, nullptr, desc.out_indices,
+               "args.out_indices", true},
+              indices);
   if (key.size <= kMaxFilteredSize) {
     const uint32_t candidate = round_up(round_up(key.size, 4) + 4, key.alignment);
     PolicyQuery query = sort_query("merge_sort", key, std::nullopt, [&](const Policy& policy) {
@@ -147,7 +148,7 @@ class TopKJob {
   uint32_t blocks_;
   Lines sorted_;
   Sorter sorter_;
-  Lane keys_, indices_;
+  SortBuffers keys_, indices_;
 };
 
 template <class Action>

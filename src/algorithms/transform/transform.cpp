@@ -1,9 +1,10 @@
 #include <warpfold/transform.h>
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/shared/walk.h"
+#include "algorithms/shared/strided_indexer.h"
 #include "plan/builder.h"
 #include "plan/job.h"
+#include "wf/kernels/transform/parameters.h"
 
 namespace wf {
 namespace {
@@ -28,23 +29,23 @@ Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& option
   if (desc.second != nullptr) check_readable(*desc.second, "desc.second");
   if (desc.out != nullptr) check_writable(*desc.out, "desc.out");
 
-  PlanBuilder builder(plan, "transform.cuh", options);
+  PlanBuilder builder(plan, "transform/transform.cuh", options);
   builder.composer.allow_in_place();
-  builder.iterator("First", desc.in, Use::kWalk, "args.in", in);
-  builder.iterator("Second", desc.second, Use::kWalk, "args.second", second);
-  builder.iterator("Out", desc.out, Use::kWalkWrite, "args.out", out);
+  builder.iterator("First", desc.in, Use::kStridedRead, "args.in", in);
+  builder.iterator("Second", desc.second, Use::kStridedRead, "args.second", second);
+  builder.iterator("Out", desc.out, Use::kStridedWrite, "args.out", out);
   builder.composer.alias("In", mapped_input(desc, builder.composer));
   counts_items = builder.composer.counts_items();
 
   const Type held = widest(desc.in->type,
                            {desc.in->load_size, desc.second != nullptr ? desc.second->load_size : 0,
                             desc.out != nullptr ? desc.out->type.size : 0});
-  const std::string launch = fmt::format("TransformLaunch<{}>", builder.composer.streams());
+  const std::string launch = fmt::format("TransformLaunch<{}>", builder.composer.operands());
   const char* const iterators = desc.out != nullptr ? "In, Out" : "In, Discard<u8>";
   builder.kernel(dense, "wf_transform_dense",
                  builder.chooser.choose(packed_query("transform", "transform", held)), launch,
                  "transform_dense", iterators);
-  if (builder.composer.streams() > 1) {
+  if (builder.composer.operands() > 1) {
     builder.kernel(strided, "wf_transform_strided",
                    builder.chooser.choose(itemwise_query("transform_strided", widest(held, {8}))),
                    launch, "transform_strided", iterators);
@@ -87,8 +88,8 @@ class CopyJob {
     launch_.count = shape_ ? item_count(*shape_) : checked_count(args.count, "args.count");
     const int64_t count = launch_.count;
     const Layout layout =
-        walk_layout(shape_.value_or(Shape(&count, 1)), 0, copy.counts_items, lists);
-    fill_walk(layout, launch_.walk);
+        indexer_layout(shape_.value_or(Shape(&count, 1)), 0, copy.counts_items, lists);
+    fill_indexer(layout, launch_.indexer);
     kernel_ = layout.is_dense() ? copy.dense : copy.strided;
     tiles_ = tiles_of(count, kernel_->policy());
   }
@@ -111,7 +112,7 @@ class CopyJob {
   const Copy& copy_;
   wf_transform_args args_;
   std::optional<Shape> shape_;
-  TransformLaunch<kMaxStreams> launch_;
+  TransformLaunch<kMaxOperands> launch_;
   const PlanKernel* kernel_;
   uint32_t tiles_;
 };

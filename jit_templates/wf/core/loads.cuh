@@ -1,0 +1,146 @@
+// Loads and stores of items and of packs of items in global memory, as wide as their address
+// allows.
+#pragma once
+
+#include "wf/core/types.cuh"
+
+namespace wf {
+
+// In the order of wf_cache_modifier. The last two are for memory that the kernel may go on to
+// write: at any time, or only with a result that depends on all its loads.
+enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile, kPlain, kWrittenLast };
+
+// A plain load that NVVM cannot look into, as it cannot into __ldg. A reduce so keeps the machine
+// code that it has with that, where a load in C++ costs it registers.
+template <int Bytes>
+WF_INLINE auto load_opaquely(const void* address) {
+  typename Word<Bytes>::Type word;
+  if constexpr (Bytes == 16) {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+                 : "l"(address));
+  } else if constexpr (Bytes == 8) {
+    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(word.x), "=r"(word.y) : "l"(address));
+  } else if constexpr (Bytes == 4) {
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(word) : "l"(address));
+  } else if constexpr (Bytes == 2) {
+    asm volatile("ld.global.u16 %0, [%1];" : "=h"(word) : "l"(address));
+  } else {
+    u32 byte;
+    asm volatile("ld.global.u8 %0, [%1];" : "=r"(byte) : "l"(address));
+    word = byte;
+  }
+  return word;
+}
+
+template <int Bytes, Cache C>
+WF_INLINE auto load_word(const char* address) {
+  const auto* word = reinterpret_cast<const typename Word<Bytes>::Type*>(address);
+  if constexpr (C == Cache::kReadOnly) {
+    return __ldg(word);
+  } else if constexpr (C == Cache::kAll) {
+    return __ldca(word);
+  } else if constexpr (C == Cache::kGlobal) {
+    return __ldcg(word);
+  } else if constexpr (C == Cache::kStreaming) {
+    return __ldcs(word);
+  } else if constexpr (C == Cache::kVolatile) {
+    return __ldcv(word);
+  } else if constexpr (C == Cache::kWrittenLast) {
+    return load_opaquely<Bytes>(word);
+  } else {
+    return *word;
+  }
+}
+
+// Starts the cache line on its way to L2, which takes no registers.
+WF_INLINE void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// Loads a T from an address that is aligned as T is.
+template <class T, Cache C>
+WF_INLINE T load(const char* address) {
+  constexpr int kWidth = kWidest<alignof(T)>;
+  Opaque<sizeof(T), alignof(T)> bytes;
+#pragma unroll(kUnroll <sizeof(T) / kWidth>)
+  for (int at = 0; at < sizeof(T); at += kWidth) {
+    set_part(bytes, at, load_word<kWidth, C>(address + at));
+  }
+  return part_at<T>(bytes, 0);
+}
+
+// V items, still as the words that they were loaded in: nothing waits for the load until an item
+// is taken out.
+template <class T, int V>
+using Pack = Opaque<V * sizeof(T), kWidest<V * sizeof(T)>>;
+
+template <class T, int V>
+WF_INLINE bool loads_wide(const char* address, i64 stride) {
+  return (V == 1 || stride == sizeof(T)) &&
+         reinterpret_cast<u64>(address) % alignof(Pack<T, V>) == 0;
+}
+
+// A contiguous pack of 1- or 2-byte items at any address, without a byte outside it: the aligned
+// words within, the four bytes at its two edges, and a funnel shift.
+template <class T, int V, Cache C>
+WF_INLINE Pack<T, V> load_shifted(const char* address) {
+  constexpr int kWords = sizeof(Pack<T, V>) / 4;
+  const int head = -reinterpret_cast<u64>(address) & 3;
+  u32 edges = 0;
+#pragma unroll
+  for (int at = 0; at < 4; at += alignof(T)) {
+    const char* edge = address + at + (at < head ? 0 : 4 * kWords - 4);
+    edges |= u32{load_word<alignof(T), C>(edge)} << 8 * at;
+  }
+  edges = __funnelshift_r(edges, edges, 8 * head);
+  Pack<T, V> pack;
+  u32 before = edges;
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) {
+    const u32 word = i + 1 < kWords ? load_word<4, C>(address + head + 4 * i) : edges;
+    pack.words[i] = __funnelshift_l(before, word, 8 * head);
+    before = word;
+  }
+  return pack;
+}
+
+// The first `count` items of a pack, at least one. `Wide` needs loads_wide() and a whole pack.
+template <class T, int V, bool Wide, Cache C>
+WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
+  if constexpr (Wide) {
+    return load<Pack<T, V>, C>(address);
+  } else {
+    if constexpr (alignof(T) < 4 && alignof(Pack<T, V>) >= 8) {
+      if (count == V && stride == sizeof(T)) return load_shifted<T, V, C>(address);
+    }
+    // Left undefined, the rest is filled by ptxas with copies that wait for earlier loads.
+    Pack<T, V> pack{};
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (j == 0 || j < count) set_part(pack, j * sizeof(T), load<T, C>(address + j * stride));
+    }
+    return pack;
+  }
+}
+
+// The items of a pack that have a bit in `mask`. `Wide` needs loads_wide() and all of them.
+template <class T, int V, bool Wide>
+WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32 mask) {
+  if constexpr (Wide) {
+    *reinterpret_cast<Pack<T, V>*>(address) = pack;
+  } else {
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (mask >> j & 1)
+        *reinterpret_cast<T*>(address + j * stride) = part_at<T>(pack, j * sizeof(T));
+    }
+  }
+}
+
+template <class T>
+WF_INLINE T item_at(const void* items, i64 index) {
+  return load<T, Cache::kPlain>(static_cast<const char*>(items) + index * i64{sizeof(T)});
+}
+
+}  // namespace wf

@@ -1,0 +1,69 @@
+// The order of a sort: as a comparison, and as the bits that a radix sort reads.
+#pragma once
+
+#include "wf/core/comparisons.cuh"
+
+namespace wf {
+
+// A struct's members, compared one after the other.
+template <class First, class... Rest>
+struct Lexical {
+  template <class T>
+  static WF_INLINE bool test(State s, const T& a, const T& b) {
+    using Part = typename First::Type;
+    const Part x = part_at<Part>(a, First::kOffset), y = part_at<Part>(b, First::kOffset);
+    if constexpr (sizeof...(Rest) == 0) {
+      return Less::test(s, x, y);
+    } else {
+      return Less::test(s, x, y) || (!Less::test(s, y, x) && Lexical<Rest...>::test(s, a, b));
+    }
+  }
+};
+
+template <class T>
+using RadixBits = typename Choice<sizeof(T) == 8, u64, u32>::Type;
+
+// The bits of a float's infinity, or 0 for another type.
+template <class T>
+inline constexpr u64 kInfinityBits = kSame<T, Half>       ? 0x7c00
+                                     : kSame<T, BFloat16> ? 0x7f80
+                                     : kSame<T, float>    ? 0x7f800000
+                                     : kSame<T, double>   ? 0x7ff0000000000000
+                                                          : 0;
+
+// An unsigned number that is ordered as Less orders `value`.
+template <class T>
+WF_INLINE RadixBits<T> radix_bits(const T& value) {
+  using Bits = RadixBits<T>;
+  constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+  Bits bits = 0;
+  set_part(bits, 0, value);
+  if constexpr (kInfinityBits<T> != 0) {
+    const Bits magnitude = bits & (kSign - 1);
+    if (magnitude > Bits{kInfinityBits<T>}) return kSign | (kSign - 1);
+    return bits & kSign ? kSign - magnitude : kSign + magnitude;
+  } else {
+    return static_cast<T>(-1) < static_cast<T>(0) ? bits ^ kSign : bits;
+  }
+}
+
+// Extract maps a key to the Part by which it is sorted.
+template <class Part, class Extract, class Compare, bool Descending>
+struct KeyOrder {
+  using Bits = RadixBits<Part>;
+  static constexpr int kBytes = sizeof(Part);
+
+  template <class Key>
+  static WF_INLINE bool precedes(State s, const Key& a, const Key& b) {
+    return Compare::test(s, Extract::template map<Part>(s, Descending ? b : a),
+                         Extract::template map<Part>(s, Descending ? a : b));
+  }
+  // Those above the part's own are not defined.
+  template <class Key>
+  static WF_INLINE Bits bits(State s, const Key& key) {
+    const Bits rising = radix_bits(Extract::template map<Part>(s, key));
+    return Descending ? ~rising : rising;
+  }
+};
+
+}  // namespace wf

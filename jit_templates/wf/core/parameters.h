@@ -1,0 +1,33 @@
+// The host and the kernels share the structs of every file named parameters.h. Both compilers read
+// those files, so the two sides cannot disagree. This one has the integers that they all use.
+//
+// A struct that depends on `Operands` keeps that part last: the host fills the largest one, and the
+// driver copies the prefix that the kernel declares.
+#pragma once
+
+namespace wf {
+
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+
+// Division of a number below 2^31 by `value`: (high half of n * multiplier + n) >> shift.
+struct Divisor {
+  u32 value;
+  u32 multiplier;
+  u32 shift;
+};
+
+// The same for a number below 2^63.
+struct WideDivisor {
+  u64 value;
+  u64 multiplier;
+  u64 shift;
+};
+
+}  // namespace wf

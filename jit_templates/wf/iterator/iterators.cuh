@@ -1,0 +1,285 @@
+// Iterators are types without members: their state lies in the kernel's State.
+//
+//   Value                                the type of an item
+//   get(state, index), put(state, index, value)
+//   Raw<V>                               V items as loaded, before any operator has run
+//   kStored                              whether Raw<V> is just the items, one after the other
+//   densify(step)                        sets the streams that it loads from to steps of one item
+//   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
+//   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack: at least
+//                                        one, but kNoItems runs none of the caller's code
+//   prefetch(state, at)                  asks L2 for the line of an item, where that has one
+//   item<V>(state, raw, j)               item j of a fetched pack
+//   store<V, Wide>(state, at, step, pack, mask)   writes the items that have a bit in the mask
+//
+// Wide and narrow fetches give the same items, so no result depends on an address.
+#pragma once
+
+#include "wf/core/loads.cuh"
+#include "wf/iterator/parameters.h"
+
+namespace wf {
+
+inline constexpr int kNoItems = -1;
+
+// A place in each stream (parameters.h).
+template <int Operands>
+struct Cursor {
+  i64 at[Operands];
+
+  WF_INLINE Cursor advanced(const Cursor& step, i64 times = 1) const {
+    Cursor moved;
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) moved.at[i] = at[i] + step.at[i] * times;
+    return moved;
+  }
+  WF_INLINE bool operator==(const Cursor& other) const {
+    bool same = true;
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) same &= at[i] == other.at[i];
+    return same;
+  }
+};
+
+// The part of an iterator that keeps its items in a Pack.
+template <class T>
+struct Packed {
+  using Value = T;
+  template <int V>
+  using Raw = Pack<T, V>;
+  static constexpr bool kStored = true;
+
+  template <int V>
+  static WF_INLINE T item(State, const Raw<V>& raw, int j) {
+    return part_at<T>(raw, j * sizeof(T));
+  }
+};
+
+// Packs of an iterator that gives address(state, at) and stride(step), in bytes.
+template <class Self, class T, Cache C>
+struct Addressed : Packed<T> {
+  template <int V, class At>
+  static WF_INLINE bool wide(State s, const At& at, const At& step) {
+    return loads_wide<T, V>(Self::address(s, at), Self::stride(step));
+  }
+  template <class At>
+  static WF_INLINE void prefetch(State s, const At& at) {
+    prefetch_line(Self::address(s, at));
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
+  }
+};
+
+// Packs of an iterator that only gives get() or put().
+template <class Self, class T>
+struct Itemwise : Packed<T> {
+  template <class At>
+  static WF_INLINE void densify(At&) {}
+  template <class At>
+  static WF_INLINE void prefetch(State, const At&) {}
+  template <int V, class At>
+  static WF_INLINE bool wide(State, const At&, const At&) {
+    return true;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    Pack<T, V> pack{};
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (j == 0 ? count != kNoItems : j < count)
+        set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+    }
+    return pack;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+#pragma unroll
+    for (int j = 0; j < V; ++j) {
+      if (mask >> j & 1) Self::put(s, at.at[0] + j * step.at[0], part_at<T>(pack, j * sizeof(T)));
+    }
+  }
+};
+
+template <class Out, class At>
+WF_INLINE void store_item(State s, const At& at, const typename Out::Value& value) {
+  Pack<typename Out::Value, 1> pack;
+  set_part(pack, 0, value);
+  Out::template store<1, false>(s, at, at, pack, 1);
+}
+
+template <class T, int Offset, Cache C>
+struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
+  template <class At>
+  static WF_INLINE char* address(State s, const At& at) {
+    return field<char*, Offset>(s) + at.at[0] * i64{sizeof(T)};
+  }
+  template <class At>
+  static WF_INLINE i64 stride(const At& step) {
+    return step.at[0] * i64{sizeof(T)};
+  }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    step.at[0] = 1;
+  }
+  static WF_INLINE T get(State s, i64 index) { return load<T, C>(address(s, Cursor<1>{index})); }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    field<T*, Offset>(s)[index] = value;
+  }
+};
+
+// A view that the kernel walks with a stream of its own.
+template <class T, int Offset, Cache C, int Index>
+struct OperandView : Addressed<OperandView<T, Offset, C, Index>, T, C> {
+  template <class At>
+  static WF_INLINE char* address(State s, const At& at) {
+    return field<char*, Offset>(s) + at.at[Index];
+  }
+  template <class At>
+  static WF_INLINE i64 stride(const At& step) {
+    return step.at[Index];
+  }
+  template <class At>
+  static WF_INLINE void densify(At& step) {
+    step.at[Index] = sizeof(T);
+  }
+};
+
+// A view addressed by its row-major index. A dense one has a single dimension, and wide loads.
+template <class T, int Offset, Cache C>
+struct FlatView : Itemwise<FlatView<T, Offset, C>, T> {
+  static WF_INLINE char* address(State s, u64 index) {
+    const FlatLayout& layout = field<FlatLayout, Offset>(s);
+    char* address = layout.data;
+    i64 stride = layout.dims[0].stride;
+#pragma unroll 1
+    for (int d = 1; d < static_cast<int>(layout.rank); ++d) {
+      address += take_digit(index, layout.dims[d - 1].extent) * stride;
+      stride = layout.dims[d].stride;
+    }
+    return address + index * stride;
+  }
+  static WF_INLINE T get(State s, i64 index) { return load<T, C>(address(s, index)); }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    *reinterpret_cast<T*>(address(s, index)) = value;
+  }
+
+  template <int V, class At>
+  static WF_INLINE bool wide(State s, const At& at, const At& step) {
+    const FlatLayout& layout = field<FlatLayout, Offset>(s);
+    const i64 stride = layout.dims[0].stride;
+    // The last test makes the answer hold for every pack, as it does for a pointer.
+    return layout.rank == 1 &&
+           loads_wide<T, V>(layout.data + at.at[0] * stride, step.at[0] * stride) &&
+           stride * V % alignof(Pack<T, V>) == 0;
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    if constexpr (Wide) {
+      const FlatLayout& layout = field<FlatLayout, Offset>(s);
+      return load<Pack<T, V>, C>(layout.data + at.at[0] * layout.dims[0].stride);
+    } else {
+      return Itemwise<FlatView, T>::template fetch<V, false>(s, at, step, count);
+    }
+  }
+  template <int V, bool Wide, class At>
+  static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
+                              u32 mask) {
+    if constexpr (Wide) {
+      const FlatLayout& layout = field<FlatLayout, Offset>(s);
+      store_pack<T, V, true>(layout.data + at.at[0] * layout.dims[0].stride, 0, pack, mask);
+    } else {
+      Itemwise<FlatView, T>::template store<V, false>(s, at, step, pack, mask);
+    }
+  }
+};
+
+template <class T, int Offset>
+struct Counting : Itemwise<Counting<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    if constexpr (kSame<T, float> || kSame<T, double>) {
+      return field<T, Offset>(s) + static_cast<T>(index);
+    } else {
+      return static_cast<T>(static_cast<u64>(field<T, Offset>(s)) + index);
+    }
+  }
+};
+
+template <class T, int Offset>
+struct Constant : Itemwise<Constant<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64) { return part_at<T>(field<T, Offset>(s), 0); }
+};
+
+template <class T, int Offset, Cache C>
+struct DeviceConstant : Itemwise<DeviceConstant<T, Offset, C>, T> {
+  static WF_INLINE T get(State s, i64) { return load<T, C>(field<char*, Offset>(s)); }
+};
+
+template <class T>
+struct Discard : Itemwise<Discard<T>, T> {
+  static WF_INLINE void put(State, i64, const T&) {}
+};
+
+// A bijection of [0, count): a Feistel network over the next power of four, walked until it lands
+// inside. Its state is the count, then the seed.
+template <class T, int Offset>
+struct Shuffle : Itemwise<Shuffle<T, Offset>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    const u64 count = field<u64, Offset>(s);
+    const u64 seed = field<u64, Offset + 8>(s);
+    if (static_cast<u64>(index) >= count) return static_cast<T>(index);
+    const int half = (65 - __clzll((count - 1) | 0xff)) / 2;
+    const u64 mask = (u64{1} << half) - 1;
+    u64 x = index;
+    do {
+#pragma unroll 1
+      for (u64 round = 1; round <= 6; ++round) {
+        u64 mixed = (seed + round * 0x9e3779b97f4a7c15) * 0xd6e8feb86659fd93 + (x & mask);
+        mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+        mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+        x = (x & mask) << half | ((x >> half ^ mixed >> 32) & mask);
+      }
+    } while (x >= count);
+    return static_cast<T>(x);
+  }
+};
+
+// The caller's own iterator. Every access advances a fresh copy of the state.
+// Access reads or writes, whichever the iterator is used for.
+template <class T, class Own, int Offset, class Advance, class Access>
+struct Custom : Itemwise<Custom<T, Own, Offset, Advance, Access>, T> {
+  static WF_INLINE T get(State s, i64 index) {
+    Own own = field<Own, Offset>(s);
+    Advance::call(s, &index, nullptr, &own);
+    T value{};
+    Access::call(s, &own, nullptr, &value);
+    return value;
+  }
+  static WF_INLINE void put(State s, i64 index, const T& value) {
+    Own own = field<Own, Offset>(s);
+    Advance::call(s, &index, nullptr, &own);
+    Access::call(s, &value, nullptr, &own);
+  }
+};
+
+// The step of streams that are all dense.
+template <int Operands, class... Iterators>
+WF_INLINE Cursor<Operands> dense_step() {
+  Cursor<Operands> step{1};
+  (Iterators::densify(step), ...);
+  return step;
+}
+
+template <class Out, class T>
+WF_INLINE void put_converted(State s, i64 index, const T& value) {
+  Out::put(s, index, convert<typename Out::Value>(value));
+}
+
+}  // namespace wf

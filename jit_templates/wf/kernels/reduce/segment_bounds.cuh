@@ -1,0 +1,103 @@
+// Where the segments of a reduce begin and end, and how their work is divided among blocks.
+// Segments that have gaps between them are first given the offsets that they would have without, by
+// a scan of their lengths.
+#pragma once
+
+#include "wf/block/scan.cuh"
+#include "wf/iterator/offsets.cuh"
+#include "wf/kernels/reduce/parameters.h"
+
+namespace wf {
+
+// Segment i is [boundary(i), boundary(i + 1)).
+template <class Offsets>
+struct AdjacentSegments {
+  using Offset = typename Offsets::Value;
+  static constexpr bool kGathered = false;
+  // As it is stored, for a reader that checks it later.
+  static WF_INLINE Offset offset(const SegmentsLaunch&, State s, i64 i) {
+    return Offsets::get(s, i);
+  }
+  static WF_INLINE i64 boundary(const SegmentsLaunch& launch, State s, i64 i) {
+    return offset_at<Offsets>(s, i, launch.count);
+  }
+};
+
+// Segments with gaps, or out of order, are numbered as if they were packed one after the other.
+// shift(i) leads from there to the items of segment i.
+template <class Begins>
+struct GatheredSegments {
+  using Offset = i64;
+  static constexpr bool kGathered = true;
+  static WF_INLINE i64 offset(const SegmentsLaunch& launch, State s, i64 i) {
+    return boundary(launch, s, i);
+  }
+  static WF_INLINE i64 boundary(const SegmentsLaunch& launch, State, i64 i) {
+    return __ldg(launch.packed + i);
+  }
+  static WF_INLINE i64 shift(const SegmentsLaunch& launch, State s, i64 i) {
+    return offset_at<Begins>(s, i, launch.count) - boundary(launch, s, i);
+  }
+};
+
+// Merge path: items and segment ends form one sequence, each end after its items. Returns how many
+// ends are among the first `diagonal` of it. A whole warp calls, and probes 32 places at a time.
+template <class S>
+WF_INLINE i64 ends_before(const SegmentsLaunch& launch, State s, i64 first_item, i64 diagonal) {
+  i64 low = 0, high = launch.segments;
+#pragma unroll 1
+  while (low < high) {
+    const i64 stride = (high - low + 31) / 32;
+    const i64 probe = low + threadIdx.x % 32 * stride;
+    const bool before =
+        probe < high && S::boundary(launch, s, probe + 1) - first_item + probe < diagonal;
+    const int passed = __popc(__ballot_sync(kAllLanes, before));
+    high = min(high, low + passed * stride);
+    if (passed > 0) low += (passed - 1) * stride + 1;
+  }
+  return low;
+}
+
+// Writes the packed offsets of GatheredSegments. A first launch leaves each block's total length;
+// the second scans.
+template <class Begins, class Ends, class P>
+WF_INLINE void pack_segments(const LengthsLaunch& launch, State s) {
+  using Sum = Fold<i64, Plus, true>;
+  Maybe<i64> carry{0, true};
+  if (launch.write_offsets) {
+    Maybe<i64> part{0, true};
+    for (u32 b = threadIdx.x; b < blockIdx.x; b += P::kThreads) part.value += launch.totals[b];
+    block_segmented_scan<Sum, P::kThreads>(s, part, false, carry);
+  }
+
+  const i64 begin = blockIdx.x * launch.block_segments;
+  const i64 end = min(launch.segments, begin + launch.block_segments);
+#pragma unroll 1
+  for (i64 tile = begin; tile < end; tile += P::kThreads * P::kItems) {
+    const i64 first = tile + threadIdx.x * P::kItems;
+    i64 ends[P::kItems];
+    i64 sum = 0;
+#pragma unroll
+    for (int j = 0; j < P::kItems; ++j) {
+      if (first + j < end) {
+        sum += max(i64{0}, offset_at<Ends>(s, first + j, launch.count) -
+                               offset_at<Begins>(s, first + j, launch.count));
+      }
+      ends[j] = sum;
+    }
+    __syncthreads();
+    const i64 before = block_segmented_scan<Sum, P::kThreads>(s, {sum, true}, false, carry).value;
+#pragma unroll
+    for (int j = 0; j < P::kItems; ++j) {
+      if (launch.write_offsets && first + j < end) launch.packed[first + j + 1] = before + ends[j];
+    }
+  }
+  if (threadIdx.x != 0) return;
+  if (!launch.write_offsets) {
+    launch.totals[blockIdx.x] = carry.value;
+  } else if (blockIdx.x == 0) {
+    launch.packed[0] = 0;
+  }
+}
+
+}  // namespace wf

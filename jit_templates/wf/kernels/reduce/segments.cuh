@@ -1,0 +1,303 @@
+// Reduces ragged segments in one launch, balanced by merge path: each worker block takes an equal
+// share of items plus segment ends, however long the segments are.
+//
+// A worker goes through its share one window of items at a time. It flags the items that end a
+// segment, each thread folds its own items between the flags, and a segmented scan across the block
+// joins the segments that span threads.
+//
+// A worker writes every segment that ends in its share but the first, which may have begun in an
+// earlier share. It posts that one and its unfinished last one as its tile status. One more block
+// waits for those, and joins them in order.
+#pragma once
+
+#include "wf/kernels/reduce/reduction.cuh"
+#include "wf/kernels/reduce/segment_bounds.cuh"
+
+namespace wf {
+
+// What a worker knows of the segments at the two edges of its share. The host sizes the mail by it.
+template <class Acc>
+struct Edges {
+  i64 closed;  // the first segment that ends in the share, or -1
+  Maybe<Acc> head, tail;
+};
+
+template <class R, class S, class P>
+class SegmentReducer {
+  using In = typename R::In;
+  using F = typename R::Fold;
+  using Acc = typename R::Acc;
+  static constexpr int T = P::kThreads;
+  static constexpr int I = P::kItems;
+  static constexpr int V = P::kVector;
+  static constexpr int kRound = (I + 2) / 3;  // the most offsets that a thread reads at a time
+  static_assert(I <= 32, "a thread's flags are one word");
+
+  // Kept for the last item of each segment: first, if gathered, its shift; then the segment's fold.
+  static constexpr int kShiftBytes = S::kGathered ? 8 : 1;
+  union Cell {
+    Opaque<kShiftBytes, kShiftBytes> shift;
+    Acc fold;
+  };
+  struct Shared {
+    Cell cells[I * (T + 1)];
+    u32 flags[T];              // bit j: a segment ends with this thread's item j
+    u16 ends[kRound * T + 1];  // the window's begin, then the ends of its first segments
+    i64 bounds[2];
+    Maybe<Acc> head;
+  };
+
+  // Items [begin, end) of the T * I from `origin` on.
+  struct Window {
+    i64 origin;
+    u32 begin, end;
+
+    WF_INLINE bool fills_thread() const {
+      return begin <= threadIdx.x * I && threadIdx.x * I + I <= end;
+    }
+    // A place past the window stands for all that are not in it.
+    WF_INLINE u32 place(i64 offset) const {
+      return min(static_cast<u64>(offset - origin), u64{T * I + 1});
+    }
+  };
+
+  const SegmentsLaunch& launch_;
+  State s_;
+  Shared& shared_ = *shared_array<Shared, 1>();
+  i64 first_segment_, end_segment_;
+  typename In::template Raw<V> raw_[P::kPacks] = {};
+  typename S::Offset offsets_[kRound] = {};
+  u32 offered_;  // offsets that the block has fetched
+
+ public:
+  WF_INLINE SegmentReducer(const SegmentsLaunch& launch, State s) : launch_(launch), s_(s) {}
+
+  WF_INLINE void run() {
+    i64 first_item, end_item;
+    find_share(first_item, end_item);
+
+    // Windows start on pack boundaries.
+    const auto window_at = [&](i64 origin, u32 begin) {
+      return Window{origin, begin, static_cast<u32>(clamp(end_item - origin, i64{0}, i64{T * I}))};
+    };
+    const u32 skew = static_cast<u64>(first_item) % V;
+    Window window = window_at(first_item - skew, skew);
+    i64 segment = first_segment_;
+    fetch_items(window);
+    fetch_ends(segment, kRound * T);
+    Maybe<Acc> carry;
+#pragma unroll 1
+    do {
+      const Window next = window_at(window.origin + T * I, 0);
+      const i64 ended = mark_ends(window, segment);
+      // The next window likely has about as many segments.
+      fetch_ends(segment + ended, min(ended + ended / 4 + 32, i64{kRound * T}));
+      const u32 flags = shared_.flags[threadIdx.x];
+      shared_.flags[threadIdx.x] = 0;
+      const Maybe<Acc> tail = fold_items(window, flags, segment, segment + ended);
+      fetch_items(next);
+
+      // The first segment that ends in a thread also has the items of the threads before it.
+      const Maybe<Acc> open = block_segmented_scan<F, T>(s_, tail, flags != 0, carry);
+      if (flags != 0 && open.valid) {
+        Acc& fold = cell(threadIdx.x, __ffs(flags) - 1).fold;
+        fold = F::combine(s_, open.value, fold);
+      }
+      __syncthreads();
+
+      write_segments(window, segment, ended);
+      if (ended > 0) __syncthreads();
+      segment += ended;
+      window = next;
+    } while (window.end > 0);
+
+    // Thread 0 wrote the head, if there is one.
+    if (threadIdx.x == 0) {
+      const i64 closed = segment > first_segment_ ? first_segment_ : -1;
+      TileStatus<Edges<Acc>>::post(launch_.statuses, blockIdx.x, {closed, shared_.head, carry});
+    }
+  }
+
+ private:
+  WF_INLINE i64 boundary(i64 i) const { return S::boundary(launch_, s_, i); }
+  WF_INLINE Cell& cell(u32 thread, u32 item) const {
+    return shared_.cells[item * (T + 1) + thread];
+  }
+
+  WF_INLINE void find_share(i64& first_item, i64& end_item) {
+    const i64 first = boundary(0);
+    const i64 last = max(first, boundary(launch_.segments));
+    const i64 work = last - first + launch_.segments;
+    const i64 share = static_cast<u64>(work + launch_.workers - 1) / launch_.workers;
+    const auto diagonal = [&](u32 edge) { return min(work, (blockIdx.x + edge) * share); };
+#pragma unroll 1
+    for (u32 edge = threadIdx.x / 32; edge < 2; edge += T / 32) {
+      const i64 ends = ends_before<S>(launch_, s_, first, diagonal(edge));
+      if (threadIdx.x % 32 == 0) shared_.bounds[edge] = ends;
+    }
+    shared_.flags[threadIdx.x] = 0;
+    if (threadIdx.x == 0) shared_.head.valid = false;
+    __syncthreads();
+    first_segment_ = shared_.bounds[0];
+    end_segment_ = shared_.bounds[1];
+    first_item = clamp(first + diagonal(0) - first_segment_, first, last);
+    end_item = clamp(first + diagonal(1) - end_segment_, first_item, last);
+  }
+
+  WF_INLINE void fetch_items(const Window& window) {
+    if (S::kGathered || !window.fills_thread()) return;
+    const Cursor<1> at{window.origin + threadIdx.x * I}, step{1};
+    if (In::template wide<V>(s_, Cursor<1>{window.origin}, step)) {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+        raw_[k] = In::template fetch<V, true>(s_, at.advanced(step, k * V), step, V);
+      }
+    } else {
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+        raw_[k] = In::template fetch<V, false>(s_, at.advanced(step, k * V), step, V);
+      }
+    }
+  }
+
+  // Starts to load the ends of up to `wanted` segments.
+  WF_INLINE void fetch_ends(i64 segment, u32 wanted) {
+    offered_ = clamp(end_segment_ - segment, i64{0}, i64{wanted});
+    const i64 own = segment + 1 + threadIdx.x;
+#pragma unroll
+    for (int j = 0; j < kRound; ++j) {
+      if (j * T + threadIdx.x < offered_) offsets_[j] = S::offset(launch_, s_, own + j * T);
+    }
+  }
+
+  // Flags the last item of each segment that ends in the window, and returns how many do.
+  WF_INLINE i64 mark_ends(const Window& window, i64 segment) {
+    if (threadIdx.x == 0) shared_.ends[0] = window.begin;
+#pragma unroll 1
+    for (i64 ended = 0;; fetch_ends(segment + ended, kRound * T)) {
+      u32 inside = 0;
+#pragma unroll
+      for (int j = 0; j < kRound; ++j) {
+        if (inside < j * T) break;
+        const u32 i = j * T + threadIdx.x;
+        const u32 end = i < offered_ ? window.place(offsets_[j]) : T * I + 1;
+        if (ended + i < kRound * T) shared_.ends[ended + i + 1] = end;
+        if (end > window.begin && end <= window.end) flag(end - 1, segment + ended + i);
+        inside += __syncthreads_count(end <= window.end);
+      }
+      ended += inside;
+      if (inside < offered_ || segment + ended >= end_segment_) return ended;
+    }
+  }
+
+  WF_INLINE void flag(u32 item, i64 segment) const {
+    atomicOr(&shared_.flags[item / I], 1u << item % I);
+    if constexpr (S::kGathered) {
+      if (boundary(segment) < boundary(segment + 1)) {
+        set_part(cell(item / I, item % I).shift, 0, S::shift(launch_, s_, segment));
+      }
+    }
+  }
+
+  // The shift of the segment that holds `item`, which is among [low, high].
+  WF_INLINE i64 shift_at(i64 item, i64 low, i64 high) const {
+    high = min(high, launch_.segments - 1);
+    while (low < high) {
+      const i64 middle = (low + high) / 2;
+      if (boundary(middle + 1) > item) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return S::shift(launch_, s_, min(low, high));
+  }
+
+  // Leaves the fold of each run of this thread's items in the cell of its last item, and returns
+  // the run that no flag ends.
+  WF_INLINE Maybe<Acc> fold_items(const Window& window, u32 flags, i64 segment,
+                                  i64 next_segment) const {
+    const i64 first = window.origin + threadIdx.x * I;
+    const int begin = window.begin - threadIdx.x * I;
+    const int end = min(static_cast<int>(window.end - threadIdx.x * I), I);
+    Maybe<typename F::Local> run;
+    const auto take = [&](const typename In::Value& item, int j) {
+      absorb<F>(s_, run, item, j);
+      run.valid = (flags >> j & 1) == 0;
+      if (!run.valid) cell(threadIdx.x, j).fold = F::finish(run.value, counted_from(first));
+    };
+
+    if constexpr (S::kGathered) {
+      if (max(begin, 0) >= end) return {};
+      typename In::Value items[I];
+      i64 shift = shift_at(first + end - 1, segment, next_segment);
+#pragma unroll
+      for (int j = I - 1; j >= 0; --j) {
+        if (flags >> j & 1) shift = part_at<i64>(cell(threadIdx.x, j).shift, 0);
+        items[j] = In::get(s_, first + clamp(j, begin, end - 1) + shift);
+      }
+#pragma unroll
+      for (int j = 0; j < I; ++j) {
+        if (j >= begin && j < end) take(items[j], j);
+      }
+    } else if (window.fills_thread()) {
+#pragma unroll
+      for (int j = 0; j < I; ++j) take(In::template item<V>(s_, raw_[j / V], j % V), j);
+    } else if constexpr (I > 1) {
+#pragma unroll 1
+      for (int j = max(begin, 0); j < end; ++j) take(In::get(s_, first + j), j);
+    }
+    return {F::finish(run.value, counted_from(first)), run.valid != 0};
+  }
+
+  WF_INLINE void write_segments(const Window& window, i64 segment, i64 ended) const {
+#pragma unroll 1
+    for (i64 i = threadIdx.x; i < ended; i += T) {
+      u32 low, high;
+      if (i < kRound * T) {
+        low = shared_.ends[i];
+        high = shared_.ends[i + 1];
+      } else {
+        low = window.place(boundary(segment + i));
+        high = window.place(boundary(segment + i + 1));
+      }
+      Maybe<Acc> fold;
+      if (low < high && high <= window.end) fold = cell((high - 1) / I, (high - 1) % I).fold;
+      if (segment + i == first_segment_) {
+        shared_.head = fold;
+      } else {
+        R::emit(s_, segment + i, fold,
+                F::kIndexed ? boundary(segment + i) - launch_.index_base : 0);
+      }
+    }
+  }
+};
+
+template <class R, class S, class P>
+WF_INLINE void reduce_segments(const SegmentsLaunch& launch, State s) {
+  if (blockIdx.x < launch.workers) {
+    SegmentReducer<R, S, P>(launch, s).run();
+    return;
+  }
+
+  using Acc = typename R::Acc;
+  Maybe<Acc> carry;
+#pragma unroll 1
+  for (u32 first = 0; first < launch.workers; first += P::kThreads) {
+    Edges<Acc> edges;
+    edges.closed = -1;
+    if (first + threadIdx.x < launch.workers) {
+      TileStatus<Edges<Acc>>::receive(launch.statuses, first + threadIdx.x, 1,
+                                      [&](const Edges<Acc>& given) { edges = given; });
+    }
+    __syncthreads();
+    Maybe<Acc> fold = block_segmented_scan<typename R::Fold, P::kThreads>(s, edges.tail,
+                                                                          edges.closed >= 0, carry);
+    if (edges.closed >= 0) {
+      join<typename R::Fold>(s, fold, edges.head);
+      R::emit(s, edges.closed, fold, S::boundary(launch, s, edges.closed) - launch.index_base);
+    }
+  }
+}
+
+}  // namespace wf

@@ -1,0 +1,286 @@
+// Brings a block's N-d tiles into shared memory, one after the other. The host has chosen one
+// TileShape for them all. Threads load a tile into registers in the order in which it lies in
+// global memory, and the block folds the previous tile while those loads are under way.
+#pragma once
+
+#include "wf/iterator/adaptors.cuh"
+#include "wf/kernels/reduce/parameters.h"
+#include "wf/warp/shuffle.cuh"
+
+namespace wf {
+
+// The address of the block's dynamic shared memory. The shuffle hides it from ptxas, which would
+// otherwise work it out again at every use.
+WF_INLINE u32 dynamic_shared_address() {
+  extern __shared__ __align__(64) char memory[];
+  u32 address = __cvta_generic_to_shared(memory);
+  return __shfl_sync(kAllLanes, address, 0);
+}
+
+template <class T>
+WF_INLINE T& in_shared(u32 address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// Words are read as volatile, which keeps ptxas from reordering them: see fold_staged.
+template <class Item>
+WF_INLINE Item staged(u32 address) {
+  if constexpr (sizeof(Item) == alignof(Item) && sizeof(Item) <= 8) {
+    using Bits = typename Choice<sizeof(Item) == 8, u64, typename Word<sizeof(Item)>::Type>::Type;
+    const Bits bits = in_shared<volatile Bits>(address);
+    return part_at<Item>(bits, 0);
+  } else {
+    const auto bytes = in_shared<Opaque<sizeof(Item), alignof(Item)>>(address);
+    return part_at<Item>(bytes, 0);
+  }
+}
+
+// The box at one place in the input.
+template <int Operands>
+struct PlacedTile {
+  enum Kind : u32 { kPastTheEnd, kSkipped, kStep, kLastStep };
+
+  Cursor<Operands> at;
+  i64 output, index;                 // of its first item
+  u32 seen_outputs, seen_positions;  // covered by the tile before, if this one is shifted back
+  u32 split;
+  Kind kind;
+};
+
+template <class In, class P, int Operands>
+class TileLoader {
+  using Item = typename In::Value;
+  using At = Cursor<Operands>;
+  using Tile = PlacedTile<Operands>;
+  static constexpr int V = P::kVector;
+  // Such packs are shifted into place, and only whole ones do that without a branch each.
+  static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
+  // Where packs are not wide, each of a warp's loads would touch all the lines of its 32 packs.
+  // If those lie in one run, the warp takes them in stripes: 32 neighbouring items at a time.
+  static constexpr bool kHasStripes = !kNarrow && V > 2;
+  static constexpr u32 kItemUnit = 1 << 16;
+
+  const TileSchedule& schedule_;
+  const TileShape<Operands>& shape_;
+  State s_;
+  u32 memory_;
+
+  // Every tile has the same shape, so a thread's packs lie at the same places in all of them. A
+  // pack that the box has no use for loads its first item.
+  At pack_at_[P::kPacks];
+  u32 pack_slot_[P::kPacks];  // its items times kItemUnit, plus its byte offset in shared memory
+  bool wide_;                 // whether the warp's packs are wide wherever the tile's first is
+  bool whole_;                // whether the warp has no pack with fewer than V items
+  bool in_runs_;              // whether each 32 of its packs are whole and in one run, or unused
+  bool striped_;              // whether raw_ holds stripes
+  typename In::template Raw<V> raw_[P::kPacks];
+
+ public:
+  WF_INLINE TileLoader(const TileSchedule& schedule, const TileShape<Operands>& shape, State s,
+                       u32 memory)
+      : schedule_(schedule), shape_(shape), s_(s), memory_(memory) {}
+
+  // The whole block calls `use` for each of its tiles once that is staged, while the next loads.
+  template <class Use>
+  WF_INLINE void for_each(Use use) {
+    place_packs();
+    // The first rounds do only part of the work, so that the code of each part exists once.
+    bool filled = false;
+#pragma unroll 1
+    for (int n = -1;; ++n) {
+      const auto kind = n < 0 ? Tile::kSkipped : tile(n).kind;
+      if (kind >= Tile::kStep) fetch(tile(n).at);
+      // The last warp is the one most often short of outputs.
+      const u32 ahead = P::kThreads - 1 - threadIdx.x;
+      if ((n + 1) % kTilesAhead == 0 && ahead < kTilesAhead)
+        tile(n + 1 + ahead) = find_tile(n + 1 + ahead);
+      if (filled) use(tile(n - 1));
+      if (kind == Tile::kPastTheEnd) return;
+      __syncthreads();
+      filled = kind >= Tile::kStep;
+      if (!filled) continue;
+      stage();
+      __syncthreads();
+    }
+  }
+
+ private:
+  WF_INLINE Tile& tile(u32 n) const {
+    return in_shared<Tile>(memory_ + shape_.tiles + n % (2 * kTilesAhead) * sizeof(Tile));
+  }
+
+  WF_INLINE void move(At& at, u32 axis, i64 distance) const {
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) at.at[i] += distance * shape_.inputs[i].strides[axis];
+  }
+
+  template <i64 Operand::*Member>
+  WF_INLINE At of_operands() const {
+    At at;
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) at.at[i] = shape_.inputs[i].operand.*Member;
+    return at;
+  }
+
+  WF_INLINE void place_packs() {
+    const At origin = of_operands<&Operand::origin>(), step = of_operands<&Operand::step>();
+    u32 rest[P::kPacks];
+    bool wide = shape_.run % V == 0 && In::template wide<V>(s_, origin, step);
+    const u32 lane = threadIdx.x % 32;
+    bool in_runs = true;
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      const bool used = k * P::kThreads + threadIdx.x < shape_.packs;
+      rest[k] = used ? k * P::kThreads + threadIdx.x : 0;
+      const u32 start = take_digit(rest[k], shape_.run_packs) * V;
+      pack_slot_[k] = used ? min(shape_.run - start, u32{V}) * kItemUnit + start * sizeof(Item) : 0;
+      pack_at_[k] = At{}.advanced(step, start);
+      in_runs &= used ? start >= lane * V & start + V <= shape_.run
+                      : k * P::kThreads + threadIdx.x - lane >= shape_.packs;
+    }
+#pragma unroll 1
+    for (u32 d = 0; d < shape_.rank; ++d) {
+      if (shape_.run_axes >> d & 1 || shape_.axes[d].extent.value == 1) continue;
+      At beside = origin;
+      move(beside, d, 1);
+      wide &= In::template wide<V>(s_, beside, step);
+#pragma unroll
+      for (int k = 0; k < P::kPacks; ++k) {
+        const u32 digit = take_digit(rest[k], shape_.axes[d].extent);
+        pack_slot_[k] += digit * shape_.axes[d].pitch;
+        move(pack_at_[k], d, digit);
+      }
+    }
+    wide_ = wide;
+    in_runs_ = kHasStripes && __all_sync(kAllLanes, in_runs);
+    striped_ = false;
+    bool whole = shape_.run >= V;
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) whole &= pack_slot_[k] / kItemUnit % V == 0;
+    whole_ = __all_sync(kAllLanes, whole);
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) raw_[k] = {};
+  }
+
+  // Finds tile `number` along axes [first, end). There is at least one.
+  WF_INLINE void locate(u32 number, u32 first, u32 end, At& at, i64& weight, u32& seen) const {
+    u32 d = first;
+#pragma unroll 1
+    do {
+      const TileAxis& axis = shape_.axes[d];
+      const i64 wanted = u64{take_digit(number, axis.tiles)} * axis.extent.value;
+      const i64 start = min(wanted, axis.last);
+      seen += static_cast<u32>(wanted - start) * axis.slab;
+      weight += start * axis.weight;
+      move(at, d, start);
+    } while (++d < end);
+  }
+
+  // The block's n-th tile. Finding one takes as long as folding it, so threads find several at
+  // once.
+  WF_INLINE Tile find_tile(u32 n) const {
+    Tile found{of_operands<&Operand::origin>(), shape_.output_origin};
+    const u32 step = take_digit(n, schedule_.task_steps);
+    const u64 task = blockIdx.x + u64{n} * schedule_.workers;
+    if (task >= schedule_.tasks) return found;
+    found.split = task;
+    locate(take_digit(found.split, shape_.kept_tiles), 0, shape_.kept, found.at, found.output,
+           found.seen_outputs);
+
+    const u32 shorter = found.split - min(found.split, schedule_.full_splits);
+    const u32 steps = schedule_.task_steps.value - (found.split >= schedule_.full_splits);
+    locate(found.split * schedule_.task_steps.value - shorter + min(step, steps - 1), shape_.kept,
+           shape_.rank, found.at, found.index, found.seen_positions);
+    found.kind = step == steps ? Tile::kSkipped : step + 1 == steps ? Tile::kLastStep : Tile::kStep;
+    return found;
+  }
+
+  template <bool Wide, bool Whole>
+  WF_INLINE void fetch_packs(const At& at, const At& step) {
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      raw_[k] = In::template fetch<V, Wide>(s_, at.advanced(pack_at_[k]), step,
+                                            Whole ? V : pack_slot_[k] / kItemUnit);
+    }
+  }
+
+  // The items from the first of a lane's stripe to the first of its pack.
+  static WF_INLINE int stripe_shift() { return threadIdx.x % 32 * (V - 1); }
+
+  WF_INLINE void fetch_stripes(const At& at, const At& step) {
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (pack_slot_[k] < kItemUnit) continue;
+      raw_[k] = In::template fetch<V, false>(s_, at.advanced(pack_at_[k]), step, V);
+    }
+  }
+
+  WF_INLINE void fetch(const At at) {
+    if (shape_.packs == 0) return;
+    const At step = of_operands<&Operand::step>();
+    At dense = step;
+    In::densify(dense);
+    const bool wide = wide_ && In::template wide<V>(s_, at, dense);
+    striped_ = !wide && in_runs_ && step == dense;
+    if (wide) {
+      fetch_packs<true, true>(at, dense);
+    } else if (kHasStripes && striped_) {
+      fetch_stripes(at.advanced(dense, -stripe_shift()), At{}.advanced(dense, 32));
+    } else if (step == dense && (whole_ || !kNarrow)) {
+      fetch_packs<false, kNarrow>(at, dense);
+    } else {
+      fetch_packs<false, false>(at, step);
+    }
+  }
+
+  WF_INLINE void stage_stripes() const {
+    const u32 origin = memory_ - stripe_shift() * sizeof(Item) - V * kItemUnit;
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (pack_slot_[k] < kItemUnit) continue;
+#pragma unroll
+      for (int j = 0; j < V; ++j) {
+        in_shared<Item>(origin + pack_slot_[k] + 32 * j * sizeof(Item)) =
+            In::template item<V>(s_, raw_[k], j);
+      }
+    }
+  }
+
+  WF_INLINE void stage() const {
+    if (kHasStripes && striped_) return stage_stripes();
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      if (pack_slot_[k] < kItemUnit) continue;
+      Pack<Item, V> pack{};
+      if constexpr (In::kStored) {
+        pack = raw_[k];
+      } else {
+#pragma unroll
+        for (int j = 0; j < V; ++j) {
+          if (j >= pack_slot_[k] / kItemUnit) continue;
+          set_part(pack, j * sizeof(Item), In::template item<V>(s_, raw_[k], j));
+        }
+      }
+      in_shared<Pack<Item, V>>(memory_ + pack_slot_[k] % kItemUnit) = pack;
+    }
+  }
+};
+
+// Finds item `number` of a box along `count` axes from `first` on. Adds to `weight`, and returns
+// its byte offset in shared memory.
+template <int Operands>
+WF_INLINE u32 slot_of(const TileShape<Operands>& shape, u32 number, u32 first, u32 count,
+                      i64& weight) {
+  u32 slot = 0;
+  const TileAxis* axis = shape.axes + first;
+#pragma unroll 1
+  for (; count > 1; --count, ++axis) {
+    const u32 digit = take_digit(number, axis->extent);
+    slot += digit * axis->pitch;
+    weight += digit * axis->weight;
+  }
+  weight += number * axis->weight;
+  return slot + number * axis->pitch;
+}
+
+}  // namespace wf

@@ -1,0 +1,35 @@
+// What the host hands to the kernels of a scan. core/parameters.h gives the rules.
+#pragma once
+
+#include "wf/grid/parameters.h"
+#include "wf/iterator/parameters.h"
+
+namespace wf {
+
+template <int Operands>
+struct ScanLaunch {
+  TileStatusArray statuses;
+  Tickets tickets;
+  i64 count;
+  WideDivisor line;  // the length of each line along an axis
+  u32 line_pattern;  // a bit for each multiple of it
+  i64 segments;
+  u32* heads;   // a bit for each item that begins a segment
+  u32* inside;  // a bit for each item in a segment, if there are separate ends
+  i64 origins[Operands];
+};
+
+template <int Operands>
+struct ColumnsLaunch {
+  i64 columns;
+  i64 rows;
+  i64 chunk_rows;
+  void* totals;   // by chunk, then by column
+  Divisor width;  // columns of a block
+  Divisor column_tiles;
+  u32 lanes;      // threads on each column
+  u32 exchanges;  // whether items go through shared memory
+  StridedIndexer<Operands> indexer;
+};
+
+}  // namespace wf

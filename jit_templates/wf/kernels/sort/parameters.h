@@ -1,0 +1,132 @@
+// What the host hands to the kernels of sort, top-k and merge. core/parameters.h gives the rules.
+#pragma once
+
+#include "wf/grid/parameters.h"
+
+namespace wf {
+
+// Keys, or the tags that move with them, in dense lines. The result ends in buffer 0, so a step
+// that has n more after it writes buffer n % 2.
+struct DoubleBuffer {
+  const void* in;  // null for tags that are the keys' indices
+  void* buffers[2];
+};
+
+struct SortData {
+  DoubleBuffer keys, tags;
+  i64 index_base;
+  u32 absolute;    // indices count from the first item of all, not from that of a line
+  u32 keeps_keys;  // else the last step need not write them
+};
+
+// A tile of a line, or of a segment.
+struct Piece {
+  i64 begin, length;  // of the whole
+  u32 tile;
+  u32 passes;  // that merge its tiles
+};
+
+struct PieceTotals {
+  u64 count;
+  u32 passes;  // the most
+};
+
+// A tile of a merge, once its part of each run is known.
+struct MergeTask {
+  i64 first, second, out;
+  u16 first_count, count;
+  u32 step;
+};
+
+// A large merge takes two launches: one fills the list, and one merges a tile in each block. With
+// no list, blocks find their own tiles.
+struct TaskList {
+  MergeTask* tasks;
+  u32 filled;
+};
+
+struct MergeSortLaunch {
+  SortData data;
+  u32 pass;
+  u32 tiles;  // for segments, the room in `pieces`
+
+  // Lines. Short ones share a tile: `length` is then that of all that fit.
+  i64 count;
+  i64 length;
+  Divisor line_tiles;
+  Divisor period;  // the items of a tile that are sorted together
+  u32 passes;
+
+  // Segments.
+  SegmentMarks marks;
+  PieceTotals* totals;
+  Piece* pieces;
+
+  TaskList list;
+};
+
+// The threads whose items make up a window of segments.cuh.
+constexpr int window_threads(int threads) { return threads - threads / 16; }
+
+// A block finds so many tiles of a merge at a time, at most.
+inline constexpr int kMergeTasks = 64;
+
+struct MergeLaunch {
+  i64 first_count, second_count;
+  u32 tiles;
+  TaskList list;
+};
+
+inline constexpr int kDigitBits = 8;
+inline constexpr int kDigits = 1 << kDigitBits;
+// A word of a radix pass's chain holds a count in so many bits, below two bits of state.
+inline constexpr int kDigitCountBits = 30;
+
+struct RadixLaunch {
+  SortData data;
+  i64 length;
+  Divisor line_blocks;
+  u32 passes;
+  u32 begin_bit;
+  u64 mask;     // of the bits from there on
+  u64* starts;  // where each digit's keys start: by line, by pass, by digit
+
+  // A pass takes a launch for each portion of the lines that the counts of a chain can cover.
+  u32 pass;
+  i64 portion_begin;
+  u32* digit_statuses;
+  Tickets tickets;
+  u64* next_starts;  // null for the last portion
+};
+
+// Moves items between an iterator's (outer, length, inner) and a buffer's (outer, inner, pitch).
+struct StagingLaunch {
+  void* buffer;
+  i64 count;  // of threads' turns
+  i64 inner, pitch;
+  WideDivisor group;  // neighbours along `inner` that threads take together
+  WideDivisor length;
+  WideDivisor groups;
+  SegmentMarks marks;
+};
+
+struct GatherLaunch {
+  const void* in;
+  void* out;
+  const u32* sources;
+  SegmentMarks marks;
+};
+
+// Each line is cut into shares, of which the first `longer_shares` have one item more.
+struct TopKLaunch {
+  void* keys;
+  void* indices;
+  i64 index_base;
+  i64 length;
+  Divisor shares;
+  u32 share;
+  u32 longer_shares;
+  u32 k;
+};
+
+}  // namespace wf

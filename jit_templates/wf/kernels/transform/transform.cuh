@@ -1,0 +1,94 @@
+// Transform and for-each. The host wraps the operator in the input iterator, so the kernels only
+// copy. Each block takes one tile, and a thread starts its loads before it stores. Dense, aligned
+// operands move in packs, and others an item at a time. Blocks share nothing.
+#pragma once
+
+#include "wf/iterator/adaptors.cuh"
+#include "wf/iterator/strided_indexer.cuh"
+#include "wf/kernels/transform/parameters.h"
+
+namespace wf {
+
+// An operator of two operands, as the map of a zip of both.
+template <class Op, class First, class Second>
+struct Spread {
+  template <class Result, class T>
+  static WF_INLINE Result map(State s, const T& pair) {
+    const auto a = part_at<typename First::Type>(pair, First::kOffset);
+    const auto b = part_at<typename Second::Type>(pair, Second::kOffset);
+    Result out{};
+    Op::call(s, &a, &b, &out);
+    return out;
+  }
+};
+
+// Copies items `first`, `first` + Threads, ... that are below `count`. locate(indices, places)
+// finds `Batch` of them.
+template <class In, class Out, int Threads, int Batch, int Operands, class Locate>
+WF_INLINE void copy_items(State s, i64 first, i64 count, Locate locate) {
+  const int left = min(count - first, i64{Threads * Batch});
+  if (left <= 0) return;
+  u64 indices[Batch];
+  Cursor<Operands> places[Batch];
+#pragma unroll
+  for (int j = 0; j < Batch; ++j) indices[j] = first + (j * Threads < left ? j * Threads : 0);
+  locate(indices, places);
+  typename In::template Raw<1> raw[Batch];
+#pragma unroll
+  for (int j = 0; j < Batch; ++j) raw[j] = In::template fetch<1, false>(s, places[j], places[j], 1);
+#pragma unroll
+  for (int j = 0; j < Batch; ++j) {
+    if (j * Threads < left)
+      store_item<Out>(s, places[j],
+                      convert<typename Out::Value>(In::template item<1>(s, raw[j], 0)));
+  }
+}
+
+// Items that follow one another in every stream go in packs, if those are all aligned.
+template <class In, class Out, class P, int Operands>
+WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s) {
+  constexpr int V = P::kVector, T = P::kThreads;
+  using Value = typename Out::Value;
+  const auto origin = origin_of(launch.indexer);
+  const auto step = dense_step<Operands, In, Out>();
+  const i64 first = i64{blockIdx.x} * (T * P::kItems);
+  if (first + T * P::kItems > launch.count || !In::template wide<V>(s, origin, step) ||
+      !Out::template wide<V>(s, origin, step)) {
+    constexpr int kBatch = P::kItems % 16 == 0 ? 16 : P::kItems;
+#pragma unroll 1
+    for (int done = 0; done < P::kItems; done += kBatch) {
+      copy_items<In, Out, T, kBatch, Operands>(s, first + done * T + threadIdx.x, launch.count,
+                                               [&](u64* indices, Cursor<Operands>* places) {
+#pragma unroll
+                                                 for (int j = 0; j < kBatch; ++j)
+                                                   places[j] = origin.advanced(step, indices[j]);
+                                               });
+    }
+    return;
+  }
+
+  const auto at = origin.advanced(step, first + threadIdx.x * V);
+  typename In::template Raw<V> raw[P::kPacks];
+#pragma unroll
+  for (int k = 0; k < P::kPacks; ++k)
+    raw[k] = In::template fetch<V, true>(s, at.advanced(step, k * T * V), step, V);
+#pragma unroll
+  for (int k = 0; k < P::kPacks; ++k) {
+    Pack<Value, V> pack;
+#pragma unroll
+    for (int j = 0; j < V; ++j)
+      set_part(pack, j * sizeof(Value), convert<Value>(In::template item<V>(s, raw[k], j)));
+    Out::template store<V, true>(s, at.advanced(step, k * T * V), step, pack, (1 << V) - 1);
+  }
+}
+
+template <class In, class Out, class P, int Operands>
+WF_INLINE void transform_strided(const TransformLaunch<Operands>& launch, State s) {
+  copy_items<In, Out, P::kThreads, P::kItems, Operands>(
+      s, i64{blockIdx.x} * (P::kThreads * P::kItems) + threadIdx.x, launch.count,
+      [&](u64* indices, Cursor<Operands>* places) {
+        locate<P::kItems>(launch.indexer, indices, places);
+      });
+}
+
+}  // namespace wf
