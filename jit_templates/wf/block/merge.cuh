@@ -9,12 +9,12 @@
 
 namespace wf {
 
-// keys[first, middle) and keys[middle, end) lie in shared memory. Returns where the first run goes
-// on once their merge has reached `place`.
+// The two runs are keys[first, middle) and keys[middle, end). Returns the index of the first run's
+// next key, once their merge has filled the output from `first` up to `place`.
 template <class Order, class Key>
 WF_INLINE int merge_path_search(State s, const Key* keys, int first, int middle, int end,
                                 int place) {
-  // If the first run goes on at a, the second does at `sum - a`.
+  // If the first run's next key is at a, the second run's is at `sum - a`.
   const int sum = place + middle;
   int a = max(first, sum - end), high = min(middle, place);
 #pragma unroll 1
@@ -29,9 +29,12 @@ WF_INLINE int merge_path_search(State s, const Key* keys, int first, int middle,
   return a;
 }
 
-// Calls take(j, key, source) for the places `place + j` of that merge that lie in [first, end), of
-// which there is one at least. `a` is the split at the first. With `Whole`, none lies before
-// `first`, and those from `end` on are taken too, with any source.
+// Merges up to `Items` keys from output place `place` on, and calls take(j, key, source) for each
+// place + j that lies in [first, end). There must be at least one. `a` is what merge_path_search
+// gave for the first of them.
+//
+// `Whole` saves those tests. It needs place >= first, and calls take() past `end` too, with any
+// source.
 template <class Order, int Items, bool Whole, class Key, class Take>
 WF_INLINE void serial_merge(State s, const Key* keys, int first, int middle, int end, int place,
                             int a, Take take) {

@@ -21,11 +21,11 @@ WF_INLINE u32 bits_outside(Interval items) {
          kAllLanes << clamp(items.end - place, 0, P::kItems);
 }
 
-// Segments of a tile have:
+// This is the simplest description of a tile's segments. Each has:
 //
-//   items         those that are sorted
-//   heads()       a bit for each item of this thread that does not go on with the segment before it
-//   around(t)     the segment that is open at thread t's first item
+//   items         the interval of the tile that is to be sorted
+//   heads()       a bit for each item of this thread that starts a segment, or lies in none
+//   around(t)     the segment that holds thread t's first item
 struct OneSegment {
   Interval items;
 
@@ -33,14 +33,15 @@ struct OneSegment {
   WF_INLINE Interval around(int) const { return items; }
 };
 
-// Sorts `keys`, in shared memory. With `Tracks`, `origins` gets where each key was: within its
-// segment if `relative`. It ends with a barrier.
+// Sorts `keys`, which lie in shared memory. With `Tracks`, origins[i] gets the place that key i had
+// before: within its segment if `relative`, else within the tile. It ends with a barrier.
 template <class Order, bool Tracks, class P, class Key, class Segments>
 WF_INLINE void block_merge_sort(State s, Key* keys, u16* origins, const Segments& segments,
                                 bool relative) {
   constexpr int kItems = P::kItems;
   constexpr u32 kPairs = (1U << kItems) - 2;
-  // Warps that meet no end of a segment get code of their own, where it compiles quickly.
+  // A warp whose items cross no segment's end takes a faster path, unless large keys would make
+  // that slow to compile.
   constexpr bool kHasShortcuts = sizeof(Key) <= 16;
   const int thread = threadIdx.x, place = thread * kItems;
   const u32 heads = segments.heads() | bits_outside<P>(segments.items);
@@ -54,8 +55,9 @@ WF_INLINE void block_merge_sort(State s, Key* keys, u16* origins, const Segments
     from[j] = place + j - (relative ? head : 0);
   }
 
-  // Odd-even transposition, for as many sweeps as the longest segment needs. Unrolled, it would
-  // take longer to compile than all the rest.
+  // Each thread sorts its own items by odd-even transposition, for as many sweeps as its longest
+  // segment needs. Bit j of `apart` keeps items j - 1 and j from swapping. Unrolled, this loop
+  // would take longer to compile than all the rest.
   const auto transpose = [&](u32 apart) {
     const auto order_pair = [&](int j) {
       const Key left = own[j - 1], right = own[j];
@@ -82,6 +84,7 @@ WF_INLINE void block_merge_sort(State s, Key* keys, u16* origins, const Segments
     transpose(heads);
   }
 
+  // Each round merges pairs of runs, where a run is the items of `width` threads.
   bool changed = true;
 #pragma unroll 1
   for (int width = 1;; width *= 2) {

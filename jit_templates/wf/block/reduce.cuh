@@ -7,8 +7,9 @@
 
 namespace wf {
 
-// The same for groups of `lanes` threads: a power of two, or the block. Above 32 the whole block
-// must call, and must synchronise before it calls again.
+// Reduces each aligned group of `lanes` threads into its first thread. `lanes` is a power of two,
+// or the whole block. If it is above 32 the whole block must call, and must synchronise before it
+// calls again.
 template <class F, int Threads, bool Once = false, class Acc>
 WF_INLINE void block_reduce(State s, Maybe<Acc>& acc, u32 lanes) {
   Maybe<Acc>* warps = shared_array<Maybe<Acc>, Threads / 32>();

@@ -8,10 +8,12 @@
 
 namespace wf {
 
-// A segmented scan. A thread gives the fold of its items since the last segment that ends among
-// them, and whether one does. It gets the fold of the segment that is open where its items begin.
-// `carry` is that fold before the block's first thread, and becomes the one after its last.
-// The block must synchronise before it calls again.
+// An exclusive segmented scan. `closes` says whether a segment ends among this thread's items, and
+// `tail` is the fold of its items after the last such end. The result is the fold so far of the
+// segment that is open where the thread's items begin.
+//
+// `carry` is that fold before the block's first thread, and becomes the one after its last. The
+// block must synchronise before it calls again.
 template <class F, int Threads, class Acc>
 WF_INLINE Maybe<Acc> block_segmented_scan(State s, Maybe<Acc> tail, bool closes,
                                           Maybe<Acc>& carry) {

@@ -46,7 +46,8 @@ struct Less {
   }
 };
 
-// Members are those of a struct, nested ones too, or the whole value.
+// Equality, under which all NaNs are equal. `Members` lists the built-in parts of a struct, those
+// of nested structs too, or has one entry for a value that is no struct.
 template <class... Members>
 struct Equal {
   template <class M, class T>

@@ -1,7 +1,7 @@
-// A fold is what a reduction does with items, whatever the domain:
+// A fold tells a reduce or a scan how to accumulate items, whatever the domain. It has:
 //
 //   Acc                          the accumulator
-//   Local                        that of one thread's items, which it numbers upwards from 0
+//   Local                        a cheaper accumulator, of items that one thread numbers from 0
 //   start(item, number)          the Local of one item
 //   append(state, local, item, number)
 //   finish(local, index_of)      the Acc of a Local, given the index of each number
@@ -14,6 +14,7 @@
 
 namespace wf {
 
+// The base of a fold that needs no indices, so that its Local is its Acc.
 template <class Self>
 struct PlainFold {
   static constexpr bool kIndexed = false;
@@ -28,7 +29,7 @@ struct PlainFold {
   }
 };
 
-// With `Truth`, an item counts as 1 or 0.
+// Folds with the operator Op in the type A. With `Truth`, an item first becomes 1 or 0.
 template <class A, class Op, bool Commutative, bool Truth = false>
 struct Fold : PlainFold<Fold<A, Op, Commutative, Truth>> {
   using Acc = A;
@@ -64,7 +65,8 @@ WF_INLINE Result make_pair(const A& a, const B& b) {
   return pair;
 }
 
-// First and Second are the members of the output, and Low and High those of the initial value.
+// Finds the minimum and the maximum together. First and Second are the members of the output, and
+// Low and High those of the initial value.
 template <class V, class First, class Second, class Low, class High>
 struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second, Low, High>> {
   struct Acc {
@@ -92,8 +94,9 @@ struct MinMaxFold : PlainFold<MinMaxFold<V, First, Second, Low, High>> {
   }
 };
 
-// Ties go to the lower index, which makes the fold commutative, and harmless to repeat.
-// Members is empty for an output of the index alone, else the output's value and index.
+// Argmin and argmax. Ties go to the lower index, so the order of the items does not matter, and
+// neither does folding one twice. Members is empty for an output of the index alone. Otherwise it
+// lists the output's value and index.
 template <class V, bool Largest, class... Members>
 struct ArgFold {
   using Value = typename Choice<(sizeof(V) < 4), int, V>::Type;
@@ -101,7 +104,8 @@ struct ArgFold {
     Value value;
     u32 number;
   };
-  // Words, so that it has no padding (see Maybe).
+  // It is stored as 32-bit words so that it has no padding, which would cost local memory (see
+  // Maybe).
   struct Acc {
     Opaque<sizeof(Value), 4> value_words;
     u32 low, high;
@@ -126,7 +130,7 @@ struct ArgFold {
     local.value = better ? value : local.value;
     local.number = better ? number : local.number;
   }
-  // A value that compares as the better of the two does.
+  // Returns a value that compares as the better of the two does, though its bits may differ.
   static WF_INLINE Value extreme(Value a, Value b) {
 #if __CUDA_ARCH__ >= 800
     if constexpr (kSame<Value, float>) {
@@ -162,6 +166,7 @@ struct ArgFold {
   }
 };
 
+// Folds `right` into `left`. Either may be absent.
 template <class F, class Acc>
 WF_INLINE void join(State s, Maybe<Acc>& left, const Maybe<Acc>& right) {
   if (right.valid) {
@@ -170,6 +175,7 @@ WF_INLINE void join(State s, Maybe<Acc>& left, const Maybe<Acc>& right) {
   }
 }
 
+// Appends an item to a Local, which may be absent so far.
 template <class F, class T>
 WF_INLINE void absorb(State s, Maybe<typename F::Local>& local, const T& item, u32 number) {
   if (local.valid) {
@@ -185,8 +191,8 @@ WF_INLINE auto counted_from(i64 first, u32 step = 1) {
   return [=](u32 number) { return first + number * step; };
 }
 
-// The fold of the items since the last head of a run, and the number of heads. It is words, so that
-// it has no padding (see Maybe).
+// The accumulator of a segmented scan: the fold of the items since the last head, and the number of
+// heads. It is stored as 32-bit words so that it has no padding (see Maybe).
 template <class F>
 struct OpenRun {
   using Acc = typename F::Acc;

@@ -6,12 +6,14 @@
 
 namespace wf {
 
-// In the order of wf_cache_modifier. The last two are for memory that the kernel may go on to
-// write: at any time, or only with a result that depends on all its loads.
+// The first five are the values of wf_cache_modifier. The last two are for memory that the kernel
+// may also write: kPlain if it may do so at any time, and kWrittenLast if only with a result that
+// depends on all its loads.
 enum class Cache { kReadOnly, kAll, kGlobal, kStreaming, kVolatile, kPlain, kWrittenLast };
 
-// A plain load that NVVM cannot look into, as it cannot into __ldg. A reduce so keeps the machine
-// code that it has with that, where a load in C++ costs it registers.
+// A plain load, written as assembly so that NVVM cannot split or move it, just as it cannot __ldg.
+// A reduce then gets the same machine code with either. A load written in C++ would cost it
+// registers.
 template <int Bytes>
 WF_INLINE auto load_opaquely(const void* address) {
   typename Word<Bytes>::Type word;
@@ -70,19 +72,21 @@ WF_INLINE T load(const char* address) {
   return part_at<T>(bytes, 0);
 }
 
-// V items, still as the words that they were loaded in: nothing waits for the load until an item
-// is taken out.
+// A pack is V neighbouring items, kept as the words in which they were loaded. So nothing waits for
+// the load until an item is taken out.
 template <class T, int V>
 using Pack = Opaque<V * sizeof(T), kWidest<V * sizeof(T)>>;
 
+// Whether a pack is contiguous and aligned, so that vector instructions can move it.
 template <class T, int V>
 WF_INLINE bool loads_wide(const char* address, i64 stride) {
   return (V == 1 || stride == sizeof(T)) &&
          reinterpret_cast<u64>(address) % alignof(Pack<T, V>) == 0;
 }
 
-// A contiguous pack of 1- or 2-byte items at any address, without a byte outside it: the aligned
-// words within, the four bytes at its two edges, and a funnel shift.
+// Loads a contiguous pack of 1- or 2-byte items from any address, without touching a byte outside
+// it. It loads the aligned words within the pack and the four bytes left at its two edges, and
+// shifts them into place.
 template <class T, int V, Cache C>
 WF_INLINE Pack<T, V> load_shifted(const char* address) {
   constexpr int kWords = sizeof(Pack<T, V>) / 4;
@@ -114,7 +118,7 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
     if constexpr (alignof(T) < 4 && alignof(Pack<T, V>) >= 8) {
       if (count == V && stride == sizeof(T)) return load_shifted<T, V, C>(address);
     }
-    // Left undefined, the rest is filled by ptxas with copies that wait for earlier loads.
+    // The zeros matter: ptxas fills undefined items with copies, which wait for earlier loads.
     Pack<T, V> pack{};
 #pragma unroll
     for (int j = 0; j < V; ++j) {
@@ -138,6 +142,7 @@ WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32
   }
 }
 
+// Item `index` of a dense buffer that the kernel may also write.
 template <class T>
 WF_INLINE T item_at(const void* items, i64 index) {
   return load<T, Cache::kPlain>(static_cast<const char*>(items) + index * i64{sizeof(T)});

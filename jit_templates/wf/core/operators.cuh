@@ -6,8 +6,9 @@
 
 namespace wf {
 
-// An operator of the caller's. `Role` is a symbol that a forwarder binds to it at link time.
-// Its result starts as zeros, so bytes that it leaves out, such as a struct's padding, are defined.
+// Calls an operator of the caller's, whose state lies at `Offset`. `Role` is a symbol that a
+// forwarder binds to the operator at link time. The result starts as zeros, so that bytes which the
+// operator leaves out, such as a struct's padding, are defined.
 template <auto Role, int Offset>
 struct Call {
   static constexpr bool kHasIdentity = false;
@@ -41,8 +42,8 @@ WF_INLINE bool is_nan(T x) {
   }
 }
 
-// Whether a displaces b as the maximum: it is larger, or it is the first NaN. Complex numbers
-// compare by real part, then by imaginary part.
+// Whether a replaces b as the maximum (or, without `Largest`, the minimum): it is larger, or it is
+// a NaN and b is not. Complex numbers compare by real part, then by imaginary part.
 template <bool Largest, class T>
 WF_INLINE bool displaces(T a, T b) {
   if constexpr (kComplex<T>) {

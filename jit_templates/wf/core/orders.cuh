@@ -58,7 +58,7 @@ struct KeyOrder {
     return Compare::test(s, Extract::template map<Part>(s, Descending ? b : a),
                          Extract::template map<Part>(s, Descending ? a : b));
   }
-  // Those above the part's own are not defined.
+  // The key's bits for a radix sort. Any bits above the size of Part have no defined value.
   template <class Key>
   static WF_INLINE Bits bits(State s, const Key& key) {
     const Bits rising = radix_bits(Extract::template map<Part>(s, key));

@@ -16,7 +16,8 @@ using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 
-// Division of a number below 2^31 by `value`: (high half of n * multiplier + n) >> shift.
+// Divides a number n below 2^31 by `value` without a division instruction. The quotient is (high
+// half of n * multiplier + n) >> shift.
 struct Divisor {
   u32 value;
   u32 multiplier;

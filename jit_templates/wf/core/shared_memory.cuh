@@ -5,7 +5,8 @@
 
 namespace wf {
 
-// Shared memory for `Count` values, left unconstructed. There is one array for each signature.
+// Shared memory for `Count` values, left unconstructed. All calls with the same T and Count return
+// the same array.
 template <class T, int Count>
 WF_INLINE T* shared_array() {
   __shared__ Opaque<sizeof(T), alignof(T)> storage[Count];

@@ -5,14 +5,15 @@
 
 #define WF_INLINE __device__ __forceinline__
 
-// The head of a kernel, in a skeleton that has defined StateBytes.
+// Declares a kernel. The generated source that uses it must first define StateBytes.
 #define WF_KERNEL(name, threads, Launch)                \
   extern "C" __global__ void __launch_bounds__(threads) \
       name(const __grid_constant__ Launch launch, const __grid_constant__ StateBytes state)
 
 namespace wf {
 
-// The bytes of all iterator and operator state, a kernel parameter. The host picks the offsets.
+// Points to the kernel parameter that holds the state of all iterators and operators, such as their
+// addresses. The host picks the offset of each, and passes it as a template argument.
 using State = const char*;
 
 template <class T, int Offset>
@@ -20,6 +21,7 @@ WF_INLINE const T& field(State state) {
   return *reinterpret_cast<const T*>(state + Offset);
 }
 
+// How a kernel divides its work. A block's tile is Threads * Items items.
 template <int Threads, int Items, int Vector>
 struct Policy {
   static constexpr int kThreads = Threads;
@@ -33,6 +35,7 @@ inline constexpr bool kSame = false;
 template <class A>
 inline constexpr bool kSame<A, A> = true;
 
+// Type is A if the condition holds, else B, as with std::conditional.
 template <bool Condition, class A, class B>
 struct Choice {
   using Type = A;
@@ -42,6 +45,7 @@ struct Choice<false, A, B> {
   using Type = B;
 };
 
+// The type that moves so many bytes in one access.
 template <int Bytes>
 struct Word;
 template <>
@@ -65,13 +69,14 @@ struct Word<16> {
   using Type = uint4;
 };
 
+// A value of which only the size and alignment are known.
 template <int Size, int Alignment>
 struct alignas(Alignment) Opaque {
   static constexpr int kWord = Alignment < 4 ? Alignment : 4;
   typename Word<kWord>::Type words[Size / kWord];
 };
 
-// The widest access that tiles so many bytes.
+// The size of the widest access, up to 16 bytes, that divides `Bytes`.
 template <int Bytes>
 inline constexpr int kWidest = Bytes % 16 == 0 ? 16 : Bytes & -Bytes;
 
@@ -96,6 +101,7 @@ inline constexpr bool kComplex = false;
 template <class T>
 inline constexpr bool kComplex<Complex<T>> = true;
 
+// Reads the T that starts `offset` bytes into `whole`. set_part writes it.
 template <class T, class Whole>
 WF_INLINE T part_at(const Whole& whole, int offset) {
   if constexpr (kSame<T, bool>) {
@@ -189,8 +195,9 @@ WF_INLINE To convert(const From& from) {
   }
 }
 
-// A value that may be absent. It lets every kernel work without an identity element.
-// It is copied member by member: NVVM keeps a struct in local memory if its padding is copied.
+// An optional value. With it, no kernel needs an identity element to stand in for a missing item.
+// It is copied member by member, because NVVM keeps a struct in local memory if its padding is
+// copied.
 template <class T>
 struct Maybe {
   T value;
@@ -224,8 +231,8 @@ WF_INLINE u64 take_digit(u64& n, const WideDivisor& d) {
   return digit;
 }
 
-// The maximum comes first. The ptxas of CUDA 13.0 fuses max(min(x, n), 0) == n into one sm_90
-// instruction whose predicate is wrong.
+// Takes the maximum first on purpose. In the other order, the ptxas of CUDA 13.0 fuses max(min(x,
+// n), 0) == n into one sm_90 instruction whose predicate is wrong.
 template <class T>
 WF_INLINE T clamp(T x, T low, T high) {
   return min(max(x, low), high);

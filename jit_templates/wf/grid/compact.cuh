@@ -1,11 +1,12 @@
-// Compaction in one pass. A warp marks the items of its stretch that go to each output, gathers
-// them in shared memory, learns from the chain how many came before, and writes them out coalesced.
+// Compaction in one pass. A warp marks the items of its warp tile that go to each output, and
+// gathers them in shared memory. The decoupled look-back tells it how many came before, and it then
+// writes them with coalesced stores.
 //
 // A rule says what is marked and written:
 //
 //   Payload                              what is gathered of an item
 //   kWays, kRest                         1 or 2 outputs; whether a further one takes the rest
-//   Rule(launch, state, stretch)         loads the stretch
+//   Rule(launch, state, warp_tile)       loads the warp tile
 //   marks(k, real)                       a bit for each item of a pack, the low half for output 0
 //   kTestsOnce                           whether it must test only the items with a bit in `real`
 //   payload(k, j)                        of item j of a pack
@@ -77,7 +78,7 @@ WF_INLINE void compact(const Launch& launch, State s) {
   const u32 total = rank_marks<K, Rule::kWays>(marks, ranks);
   const u32 firsts = total & 0xffff, seconds = Rule::kWays == 2 ? total >> 16 : 0;
 
-  // Gather: the first output's, then the second's, then the rest.
+  // Gather the items of the first output, then those of the second, then the rest.
   Payload* gathered =
       shared_array<Payload, P::kThreads * P::kItems>() + threadIdx.x / 32 * warp_tile.kItems;
 #pragma unroll

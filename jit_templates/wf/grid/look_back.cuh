@@ -1,11 +1,14 @@
-// Gives each warp of a launch the fold of all the warps before it, in one pass.
+// Decoupled look-back: gives each warp of a launch the fold of all the warps before it, in one
+// pass. Each block posts the total of its tile at once, and then reads what earlier blocks have
+// posted.
 //
 // Tiles form groups of 32. A tile folds the totals of those before it in its group, as a fixed
 // tree, and the groups before its own from left to right, starting from the latest whose prefix is
 // known. So the association never depends on timing, and float results repeat. A block waits only
 // for tiles before its own, which tickets.cuh has given to blocks that started earlier.
 //
-// Many blocks read a box, so none can wipe it: the host clears the boxes for a graph (mail.h).
+// Many blocks read each status, so none can wipe it. In a graph, whose replays share a nonce, the
+// host clears the statuses before the launch.
 #pragma once
 
 #include "wf/core/shared_memory.cuh"
@@ -39,7 +42,9 @@ class DecoupledLookBack {
   static WF_INLINE Maybe<T> groups_before(State s, const TileStatusArray& statuses) {
     const u32 lane = threadIdx.x % 32, group = own_tile() / kLookBackGroup;
     if (group == 0) return {};
-    // The lower lanes poll totals, and the upper ones prefixes.
+    // The lower half of the warp polls the totals of the nearest groups, and the upper half their
+    // inclusive prefixes. It waits for one prefix, and for the totals of all the groups after that
+    // one.
     const u32 back = lane % kWindow + 1;
     T value;
     int nearest;

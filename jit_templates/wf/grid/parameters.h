@@ -5,7 +5,7 @@
 
 namespace wf {
 
-// Where blocks leave partial results for one another (tile_status.cuh).
+// The status words in temp storage through which blocks pass partial results (tile_status.cuh).
 struct TileStatusArray {
   void* words;
   u64 nonce;
@@ -18,11 +18,12 @@ struct Tickets {
   u64 first;
 };
 
-// A box carries 8 bytes beside the nonce.
+// A status word holds 8 bytes of payload and the 8-byte nonce.
 inline constexpr int kStatusWordBytes = 16;
 inline constexpr int kStatusPayloadBytes = 8;
 
-// Tiles in a group of look_back.cuh. A launch has a box for each tile, and two for each group.
+// The tiles in a group of look_back.cuh. A launch has one status for each tile, and two for each
+// group: its total and its inclusive prefix.
 inline constexpr int kLookBackGroup = 32;
 
 struct CompactLaunch {

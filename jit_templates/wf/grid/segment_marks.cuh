@@ -1,6 +1,10 @@
-// Segments as bitmaps with a bit for each item: `heads` for those that begin a segment and, if
-// there are separate ends, `inside` for those that lie in one. Ends is void for one array of
-// offsets. Marks is a struct with those two, the count of items and that of segments.
+// Turns the offsets of segments into bitmaps with a bit for each item, so that a later kernel need
+// not search for a tile's segments. `heads` marks the items that begin a segment. If segments have
+// separate ends, `inside` marks the items that lie in one. Each thread takes some segments, and
+// sets their bits with atomics.
+//
+// Ends is void where there is one array of offsets. Marks is a struct with the fields of
+// SegmentMarks.
 #pragma once
 
 #include "wf/iterator/offsets.cuh"
@@ -39,8 +43,8 @@ WF_INLINE void set_marks(const Marks& marks, i64 begin, i64 end) {
   }
 }
 
-// Fills the cleared bitmaps. Whole warps call visit(begin, end), once for each segment and some
-// times more with an empty one.
+// Fills the bitmaps, which the host has cleared. Whole warps call visit(begin, end), once for each
+// segment. Threads past the last segment call it with an empty one.
 template <class Begins, class Ends, class P, class Marks, class Visit>
 WF_INLINE void mark_segments(const Marks& marks, State s, Visit visit) {
   i64 begins[P::kItems], ends[P::kItems];
@@ -63,7 +67,7 @@ WF_INLINE void mark_segments(const Marks& marks, State s, Visit visit) {
   }
 }
 
-// 32 bits from any one on.
+// The 32 bits of a bitmap that start at bit `first`.
 WF_INLINE u32 bits_from(const u32* bitmap, u64 first) {
   return __funnelshift_r(__ldg(bitmap + first / 32), __ldg(bitmap + first / 32 + 1), first % 32);
 }
@@ -90,7 +94,7 @@ struct Coverage {
       return __ldg(inside + (item >> 5)) >> (item & 31) & 1;
     }
   }
-  // For 32 items.
+  // covers() of the 32 items from `first` on, as a bit for each.
   WF_INLINE u32 bits(i64 first) const {
     if constexpr (kSame<Ends, void>) {
       const auto below = [&](i64 bound) -> u32 {

@@ -1,10 +1,13 @@
-// Passes partial results between the blocks of one launch, through temp storage that nobody
-// cleared.
+// Passes partial results between the blocks of one launch, through temp storage that nobody has
+// cleared. A block posts its result to a numbered slot, and other blocks poll that slot.
 //
-// A box is 8 bytes of payload and the launch's 64-bit nonce, written and read as one 128-bit
-// access, so no fence is needed and stale bytes never pass for mail. The reader wipes the nonce,
-// because a replayed graph brings the same one again. Writers never wait, and readers are too
-// few to fill the GPU, so a grid makes progress in whatever order its blocks start.
+// A slot is one or more status words. Each has 8 bytes of the result and the launch's nonce, a
+// 64-bit number that no other launch has. A word is written and read in one 128-bit access, so it
+// needs no fence, and old bytes are never taken for a result.
+//
+// A replayed graph brings the same nonce again, so receive() wipes the words that it has read.
+// Writers never wait, and the blocks that call receive() are too few to fill the GPU. So a grid
+// makes progress in whatever order its blocks start.
 #pragma once
 
 #include "wf/core/folds.cuh"
@@ -31,13 +34,14 @@ struct TileStatus {
     return arrived;
   }
 
-  // Waits for a slot without taking bandwidth from those who work on it.
+  // Waits for a slot. It polls rarely, to leave the bandwidth to the blocks that are still working.
   static WF_INLINE void await(const TileStatusArray& statuses, u64 slot) {
     for (T value; !peek(statuses, slot, value);) __nanosleep(200);
   }
 
-  // Waits for the slots from `first` on, and calls `use` on each in turn. A poll is a round trip to
-  // L2, so it takes up to `Boxes` at once, at four registers each.
+  // Waits for `count` slots from `first` on, wipes them, and calls `use` on each value in turn. A
+  // poll is a round trip to L2, so it polls up to `MaxWords` words at once, at a cost of four
+  // registers each.
   template <int MaxWords = 1, class Use>
   static WF_INLINE void receive(const TileStatusArray& statuses, u64 first, u32 count, Use use) {
     constexpr int kBatch = kWords < MaxWords ? MaxWords / kWords : 1;

@@ -1,11 +1,12 @@
-// Iterators are types without members: their state lies in the kernel's State.
+// Iterators are types without data members: their state lies in the kernel's State. `at` is a
+// Cursor, and `step` is the Cursor's change from one item to the next. An iterator has:
 //
 //   Value                                the type of an item
 //   get(state, index), put(state, index, value)
 //   Raw<V>                               V items as loaded, before any operator has run
 //   kStored                              whether Raw<V> is just the items, one after the other
-//   densify(step)                        sets the streams that it loads from to steps of one item
-//   wide<V>(state, at, step)             whether the pack at `at` can be loaded wide
+//   densify(step)                        sets the steps of its own operands to one item
+//   wide<V>(state, at, step)             whether vector instructions can move the pack at `at`
 //   fetch<V, Wide>(state, at, step, n)   starts the loads of the first n items of a pack: at least
 //                                        one, but kNoItems runs none of the caller's code
 //   prefetch(state, at)                  asks L2 for the line of an item, where that has one
@@ -20,9 +21,10 @@
 
 namespace wf {
 
+// A count for fetch() that asks for no items. It may still load the first, but calls no user code.
 inline constexpr int kNoItems = -1;
 
-// A place in each stream (parameters.h).
+// The place of one item: an offset for each operand (see Operand).
 template <int Operands>
 struct Cursor {
   i64 at[Operands];
@@ -41,7 +43,7 @@ struct Cursor {
   }
 };
 
-// The part of an iterator that keeps its items in a Pack.
+// The base of an iterator whose fetched items are a plain Pack.
 template <class T>
 struct Packed {
   using Value = T;
@@ -55,7 +57,7 @@ struct Packed {
   }
 };
 
-// Packs of an iterator that gives address(state, at) and stride(step), in bytes.
+// The base of an iterator over memory. Self gives address(state, at), and stride(step) in bytes.
 template <class Self, class T, Cache C>
 struct Addressed : Packed<T> {
   template <int V, class At>
@@ -77,7 +79,7 @@ struct Addressed : Packed<T> {
   }
 };
 
-// Packs of an iterator that only gives get() or put().
+// The base of an iterator that gives only get() or put(). It makes packs an item at a time.
 template <class Self, class T>
 struct Itemwise : Packed<T> {
   template <class At>
@@ -135,7 +137,7 @@ struct Pointer : Addressed<Pointer<T, Offset, C>, T, C> {
   }
 };
 
-// A view that the kernel walks with a stream of its own.
+// A strided view whose byte offset the kernel keeps, as operand `Index` of its Cursor.
 template <class T, int Offset, Cache C, int Index>
 struct OperandView : Addressed<OperandView<T, Offset, C, Index>, T, C> {
   template <class At>
@@ -227,8 +229,8 @@ struct Discard : Itemwise<Discard<T>, T> {
   static WF_INLINE void put(State, i64, const T&) {}
 };
 
-// A bijection of [0, count): a Feistel network over the next power of four, walked until it lands
-// inside. Its state is the count, then the seed.
+// A random permutation of [0, count), by cycle walking: a Feistel network over the next power of
+// four is applied until its result is below the count. Its state is the count, then the seed.
 template <class T, int Offset>
 struct Shuffle : Itemwise<Shuffle<T, Offset>, T> {
   static WF_INLINE T get(State s, i64 index) {
@@ -269,7 +271,7 @@ struct Custom : Itemwise<Custom<T, Own, Offset, Advance, Access>, T> {
   }
 };
 
-// The step of streams that are all dense.
+// The step from one item to the next, where every operand of the iterators is dense.
 template <int Operands, class... Iterators>
 WF_INLINE Cursor<Operands> dense_step() {
   Cursor<Operands> step{1};

@@ -5,7 +5,7 @@
 
 namespace wf {
 
-// Dimensions of a layout, once those of extent 1 are dropped and neighbours are merged.
+// The most dimensions of a layout, once those of extent 1 are dropped and neighbours are merged.
 inline constexpr int kMaxMergedRank = 16;
 
 // The state of a view that is addressed by its row-major index. Dimensions run innermost first.
@@ -18,21 +18,23 @@ struct FlatLayout {
   } dims[kMaxMergedRank];
 };
 
-// An input is read through streams. Stream 0 counts items in row-major order, and each view of an
-// axes plan has one more that counts bytes.
+// A kernel that follows strides keeps one offset for each operand. Operand 0 is the row-major index
+// of the item, which pointers, counting iterators and the like use. Each further operand is the
+// byte offset into one strided view. This struct says how one such offset moves.
 struct Operand {
   i64 origin;  // of the first item
   i64 step;    // between the items of a pack
 };
 
-// The dimensions of a shape from the innermost. There is at least one.
+// The extents of a shape and each operand's strides along them, from the innermost dimension. There
+// is at least one dimension.
 template <int Operands>
 struct StridedIndexer {
   u32 rank;
   WideDivisor extents[kMaxMergedRank];
   struct {
     i64 origin;
-    i64 step;  // along an axis that is left out of them
+    i64 step;  // along the axis of a scan, which is not among the dimensions
     i64 strides[kMaxMergedRank];
   } operands[Operands];
 };

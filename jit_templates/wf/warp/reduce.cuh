@@ -6,8 +6,9 @@
 
 namespace wf {
 
-// Folds each aligned group of `lanes` lanes, a power of two, into its first lane. In each group the
-// valid lanes come first. Code that runs once is not worth the time that it takes to unroll.
+// Reduces each aligned group of `lanes` lanes, a power of two, into its first lane. In each group
+// the valid lanes must come first. `Once` is for code that runs only once: it leaves the loop
+// rolled, which compiles faster.
 template <class F, bool Once = false, class Acc>
 WF_INLINE void warp_reduce(State s, Maybe<Acc>& acc, int lanes) {
   const int lane = threadIdx.x % 32;

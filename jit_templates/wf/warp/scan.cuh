@@ -15,14 +15,15 @@ WF_INLINE u32 warp_inclusive_sum(u32 value) {
   return value;
 }
 
-// Scans the rows of a stretch, in order. A head starts a new run.
+// Scans the packs of a warp tile. The warp calls add() for each row in turn. An item that is a head
+// starts a new run, and the open run is the items since the last head.
 template <class F, int Rows>
 struct WarpTileScan {
   using Acc = typename F::Acc;
 
-  Acc before[Rows];  // the open run where this thread's pack begins; none for the stretch's first
-  u32 reaching = 0;  // bit k: that run began before the stretch
-  Acc total;
+  Acc before[Rows];  // for each row, the fold of the open run up to this thread's pack
+  u32 reaching = 0;  // bit k: the run of before[k] began ahead of the warp tile
+  Acc total;         // of the open run, after the rows so far
   bool any_head = false;
 
   // `tail` is the fold of the pack, from its last head if it has one.
@@ -45,13 +46,16 @@ struct WarpTileScan {
     any_head |= heads != 0;
   }
 
+  // before[k], which is absent for the first pack of the warp tile.
   WF_INLINE Maybe<Acc> within(int k) const { return {before[k], k > 0 || threadIdx.x % 32 > 0}; }
 };
 
-// Ranks the marks of a stretch, in the same halves as they have. Returns their number.
+// Counts the marked items of a warp tile. marks[k] has a bit for each item of this thread's pack in
+// row k: the low half for output 0, and the high half for output 1. ranks[k] gets the number of
+// marks before that pack, and the total is returned, both in the same two halves.
 template <int Rows, int Ways>
 WF_INLINE u32 rank_marks(const u32* marks, u32* ranks) {
-  // With one way, two rows share the shuffles.
+  // With only one output the high half is free, so two rows share the shuffles.
   constexpr int kShared = Ways == 1 && Rows % 2 == 0 ? 2 : 1;
   u32 total = 0;
 #pragma unroll

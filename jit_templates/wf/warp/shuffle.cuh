@@ -17,6 +17,7 @@ WF_INLINE T move_words(const T& value, Move move) {
   return part_at<T>(words, 0);
 }
 
+// The value of the lane that lies `distance` below this one if `Up`, else above it.
 template <bool Up, class T>
 WF_INLINE T shuffle(const T& value, int distance) {
   return move_words(value, [=](u32 word) {
@@ -30,7 +31,7 @@ WF_INLINE Maybe<T> shuffle(const Maybe<T>& maybe, int distance) {
   return {shuffle<Up>(maybe.value, distance), shuffle<Up>(maybe.valid, distance) != 0};
 }
 
-// The value of another lane.
+// The value of lane `lane`.
 template <class T>
 WF_INLINE T broadcast(const T& value, int lane) {
   return move_words(value, [=](u32 word) { return __shfl_sync(kAllLanes, word, lane); });

@@ -17,30 +17,31 @@ struct WarpTile {
   static constexpr int kItems = 32 * P::kItems;
   static constexpr u32 kWholePack = (1 << V) - 1;
 
-  i64 first;
-  i64 left;   // items from its first on
-  int count;  // of its items that exist; not above 0 for a stretch past the end
+  i64 first;  // the index of its first item
+  i64 left;   // the input's items from there on
+  int count;  // its items that exist; 0 or less for a warp tile past the end
 
-  // This warp's, in tile `tile` of `total` items.
+  // This warp's part of the block's tile number `tile`, of an input of `total` items.
   WF_INLINE WarpTile(i64 tile, i64 total)
       : first((tile * (P::kThreads / 32) + threadIdx.x / 32) * kItems),
         left(total - first),
         count(min(left, i64{kItems})) {}
 
   WF_INLINE bool full() const { return count == kItems; }
-  // Of this thread's pack in row k.
+  // Of this thread's pack in row k: where in the warp tile it starts, how many of its items exist,
+  // and a bit for each of those.
   static WF_INLINE int place(int k) { return (k * 32 + threadIdx.x % 32) * V; }
   WF_INLINE int items(int k) const { return clamp(count - place(k), 0, V); }
   WF_INLINE u32 mask(int k) const { return (1 << items(k)) - 1; }
 };
 
-// What a thread holds where its stretch has no items.
+// What a thread holds in the places of a warp tile that lie past the end of the input.
 enum class Padding {
   kCopies,  // of an item that exists, so that an operator that runs on them sees nothing else
   kUnused,  // anything: the kernel looks at none of it, and maps run once for each item
 };
 
-// A thread's items of a stretch. There is at least one item in all.
+// Loads a thread's items of a warp tile into registers. The input must not be empty.
 template <class It, class P, Padding Pad = Padding::kCopies, bool Prefetches = true>
 class WarpLoad {
   static constexpr int V = P::kVector;
@@ -49,7 +50,8 @@ class WarpLoad {
   typename It::template Raw<V> raw_[P::kPacks];
   Pack<Value, V> packs_[P::kPacks];
 
-  // A block that waits for its carry has no loads in flight, so it asks for a later block's items.
+  // A block that waits in its look-back has no loads in flight, which wastes bandwidth. So it asks
+  // L2 for the items that a later block will need.
   template <class At>
   static WF_INLINE void prefetch_later(State s, const WarpTile<P>& warp_tile, const At& at,
                                        const At& step) {
@@ -86,7 +88,7 @@ class WarpLoad {
     if constexpr (Prefetches) prefetch_later(s, warp_tile, at, step);
   }
 
-  // Waits for them.
+  // Waits for the loads, and applies the iterator's maps.
   WF_INLINE void unpack(State s, const WarpTile<P>& warp_tile) {
     if constexpr (It::kStored) {
 #pragma unroll
@@ -107,8 +109,8 @@ class WarpLoad {
 
   WF_INLINE Value item(int k, int j) const { return part_at<Value>(packs_[k], j * sizeof(Value)); }
 
-  // Makes the compiler forget what it has worked out from the items, so that only they take
-  // registers.
+  // Makes the compiler forget all that it has computed from the items. Computing that again after
+  // the look-back is cheaper than keeping it in registers.
   WF_INLINE void forget() {
     if constexpr (alignof(Pack<Value, V>) >= 4 && sizeof(Value) <= 16) {
 #pragma unroll

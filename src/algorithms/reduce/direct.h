@@ -16,7 +16,8 @@ inline constexpr int64_t kSectorBytes = 32;
 
 using WidestDirect = DirectLaunch<kMaxOperands>;
 
-// All but the index base, or nothing if the layout is not for this kernel.
+// Returns the launch, with all set but its index base, or nothing if this kernel does not suit the
+// layout.
 std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,
                                           uint32_t item_size);
 

@@ -1,4 +1,4 @@
-// Deals the tiles of a box to blocks.
+// Deals the tiles of a reduce over axes to blocks.
 #pragma once
 
 #include "algorithms/reduce/tile_shape.h"

@@ -27,9 +27,9 @@ int64_t stage_items(const TiledKernel& kernel, uint32_t operands) {
 }
 
 constexpr int64_t kLineBytes = 128;
-// A box takes at least so many contiguous bytes at a time, where it can.
+// A tile takes at least so many contiguous bytes at a time, where it can.
 constexpr int64_t kRunBytes = 256;
-// The most bytes of kept items in a box of several steps. More would mean more partial results.
+// The most bytes of kept items in a tile of several steps. More would mean more partial results.
 constexpr int64_t kRowBytes = 512;
 // A small input is cut into about so many kept tiles, so that it need not be split.
 constexpr int64_t kSmallTiles = 128;
@@ -55,7 +55,7 @@ class TileShapeChooser {
   }
 
   uint32_t choose(WidestTileShape& shape) {
-    // Runs are rounded up to whole packs and padded, so a box can turn out too large.
+    // Runs are rounded up to whole packs and padded, so a tile can turn out too large.
     const int64_t packs = policy_.tile() / policy_.vector;
     for (int64_t budget = policy_.tile();;) {
       extents_ = best_extents(budget);
@@ -87,8 +87,9 @@ class TileShapeChooser {
     return ceil_div(extent, ceil_div(extent, most));
   }
 
-  // Takes dimensions from the innermost. Of each kind, all are whole but the last. `reserved` is
-  // the extent set aside for the output's innermost dimension, or 1.
+  // Builds a tile of at most `budget` items and `kept_budget` outputs, from the innermost dimension
+  // out. Of the kept dimensions that it spans, all but the last are whole, and likewise of the
+  // reduced ones. `reserved` is the extent set aside for the output's innermost dimension, or 1.
   Extents take(int64_t budget, int64_t kept_budget, int64_t reserved = 1) const {
     Extents extents{};
     int64_t items = reserved;
@@ -146,7 +147,7 @@ class TileShapeChooser {
     const Extents stepped = take(budget, std::clamp<int64_t>(row, 1, policy_.threads));
     if (layout_.positions == 0) return stepped;
 
-    // A box with all the items of its outputs needs no partial results.
+    // A tile with all the items of its outputs needs no partial results.
     Extents best = stepped;
     const int64_t wanted = std::min<int64_t>(kRunBytes, contiguous_bytes(stepped));
     if (positions <= budget) {
@@ -160,9 +161,9 @@ class TileShapeChooser {
     return both.value_or(best);
   }
 
-  // Where input and output run different ways, a box that has more than `reached` along the
-  // output's way, and still reads whole cache lines. The fewer items an output has, the more its
-  // write weighs.
+  // For an input and an output that are contiguous along different dimensions. It looks for a tile
+  // that spans more than `reached` along the output's, and still reads whole cache lines. The fewer
+  // items an output has, the more its write costs, so the wider the tile should be.
   std::optional<Extents> reach_both_ways(int64_t budget, int64_t reached, int64_t run_bytes) const {
     const int64_t positions = layout_.positions;
     const int64_t extent = dims_[output_inner_].extent;
@@ -172,7 +173,7 @@ class TileShapeChooser {
       if (reached >= reserved) break;
       for (const int64_t outputs : {budget / positions, int64_t{policy_.threads}}) {
         if (reserved > std::min(outputs, budget)) continue;
-        // A little less reach is better than a second step, which would leave the box half empty.
+        // A little less reach is better than a second step, which would leave the tile half empty.
         const int64_t most = outputs * item_size_ / kLineBytes;
         const Extents both =
             take(budget, outputs, most * 4 >= reserved * 3 ? std::min(reserved, most) : reserved);
@@ -185,7 +186,7 @@ class TileShapeChooser {
     return std::nullopt;
   }
 
-  // Decides how threads share the box, and so along which dimensions those of a warp lie.
+  // Decides how threads share the tile, and so along which dimensions those of a warp lie.
   void arrange() {
     int64_t outputs = 1;
     int64_t positions = 1;
@@ -208,8 +209,8 @@ class TileShapeChooser {
     }
   }
 
-  // Lays the box out in shared memory. Where a warp lies along a pitch of an even number of packs,
-  // that gains one, so that its threads do not all meet in one bank.
+  // Lays the tile out in shared memory. If a warp's threads lie along a dimension whose pitch is an
+  // even number of packs, that pitch is padded by one pack, to avoid bank conflicts.
   void place() {
     const int64_t slots = policy_.tile() * 3 / 2;
     const int64_t vector = policy_.vector;
@@ -239,7 +240,7 @@ class TileShapeChooser {
   }
 
   // The kernel counts outputs and positions along its axes in this order. The one that is cut comes
-  // last among those inside the box, so that what a shifted tile repeats is a prefix.
+  // last among those inside the tile, so that what a shifted tile repeats is a prefix.
   std::span<const size_t> order_axes(bool reduced) {
     auto& order = orders_[reduced ? 1 : 0];
     size_t count = 0;

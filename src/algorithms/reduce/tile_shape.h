@@ -1,4 +1,4 @@
-// Chooses the box that kernels/reduce/tiled.cuh works in.
+// Chooses the shape of the N-d tiles that kernels/reduce/tiled.cuh works on.
 #pragma once
 
 #include "algorithms/shared/layout.h"
@@ -9,12 +9,12 @@ namespace wf {
 
 using WidestTileShape = TileShape<kMaxOperands>;
 
-// The bytes of a box that a kernel with so many operands reads.
+// The bytes of a TileShape that a kernel with this many operands reads.
 inline size_t tile_shape_size(uint32_t operands) {
   return offsetof(WidestTileShape, inputs) + operands * sizeof(WidestTileShape::inputs[0]);
 }
 
-// Which of the two kernels takes the box.
+// Whether the tile goes to the kernel of ShortReductions, and not to that of LongReductions.
 inline bool is_short(const WidestTileShape& shape, const Policy& policy) {
   return shape.outputs > policy.threads;
 }
@@ -25,11 +25,11 @@ struct TiledKernel {
   uint32_t accumulator_size;
 };
 
-// Whether a block's shared memory is enough for it.
+// Whether a block has enough shared memory for the kernel's tiles.
 bool tile_shape_fits(const TiledKernel& kernel, uint32_t operands);
 
-// Fills `box`, and returns the dynamic shared memory that it needs. Neither addresses nor the GPU
-// have a say, so neither has one in how items are associated within a box.
+// Fills `shape`, and returns the dynamic shared memory that it needs. The choice depends on neither
+// addresses nor the GPU, so neither can change the order in which a tile's items are combined.
 uint32_t choose_tile_shape(const Layout& layout, const TiledKernel& kernel, WidestTileShape& shape);
 
 }  // namespace wf

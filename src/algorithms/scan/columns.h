@@ -15,7 +15,7 @@ bool columns_fit(const Policy& policy, uint32_t accumulator_size);
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
                     WidestColumns& launch);
 
-// On any GPU.
+// The most chunks that cut_into_chunks gives on any GPU, which sizes the temp storage.
 uint32_t most_chunks(const WidestColumns& launch, const Policy& policy);
 // Sets the rows of a chunk, and returns their number. `grid` blocks fill the GPU.
 uint32_t cut_into_chunks(WidestColumns& launch, const Policy& policy, uint32_t grid);

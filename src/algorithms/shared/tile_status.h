@@ -12,15 +12,16 @@
 
 namespace wf {
 
-// The counter has one to itself, so that polls of the boxes do not queue behind its atomics.
+// The counter of the tickets has a cache line to itself, so that polls of the statuses do not queue
+// behind its atomics.
 inline constexpr uint64_t kCacheLine = 128;
 
 inline uint64_t tile_status_bytes(uint64_t slots, uint64_t payload_size) {
   return slots * ceil_div(payload_size, kStatusPayloadBytes) * kStatusWordBytes;
 }
 
-// No two launches of a process share a nonce, and none is 0, which marks a box as read. Other bytes
-// in temp storage match one by a chance of 2^-63.
+// Gives a launch its nonce. No two launches of a process share one, and none is 0, which marks a
+// status word as read. Other bytes in temp storage match a nonce by a chance of 2^-63.
 inline TileStatusArray fresh_statuses(void* words) {
   static std::atomic<u64> next = [] {
     std::random_device entropy;
@@ -38,14 +39,15 @@ inline Tickets tickets_for(const StreamContext& context, uint32_t tiles, void* c
   return {all_fit ? nullptr : static_cast<u64*>(counter), first};
 }
 
-// The boxes, and after them the counter of the tickets.
+// The temp storage of a look-back: the statuses, and after them the counter of the tickets.
 inline uint64_t look_back_bytes(uint32_t tiles, uint32_t payload_size) {
   const uint64_t words =
       tile_status_bytes(tiles + 2 * ceil_div(tiles, kLookBackGroup), payload_size);
   return tiles <= 1 ? 0 : round_up(words, kCacheLine) + kCacheLine;
 }
 
-// Nobody wipes the boxes of a look-back, and a graph brings the same nonce at every replay.
+// Fills in a launch's statuses and tickets. A look-back does not wipe its statuses, and a graph
+// brings the same nonce at every replay, so a captured launch clears them first.
 template <class Launch>
 void prepare_look_back(const StreamContext& context, uint32_t tiles, char* temp, uint64_t bytes,
                        Launch& launch) {

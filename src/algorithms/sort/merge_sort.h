@@ -13,8 +13,8 @@ inline bool is_mergeable(const Policy& policy) {
 // Whether a block has room for merge_tiles or sort_tile.
 bool merge_fits(const Policy& policy, uint32_t item_size);
 
-// From 8192 tiles on they are listed in temp storage, since on an H100 a block for each tile gets
-// a twelfth more bandwidth than blocks that stay.
+// A merge of 8192 tiles or more first lists them in temp storage, and then has a block for each. On
+// an H100 that gets a twelfth more bandwidth than blocks that each loop over many tiles.
 inline uint64_t task_list_bytes(uint32_t tiles) {
   return tiles >= 8192 ? tiles * sizeof(MergeTask) : 0;
 }

@@ -20,7 +20,7 @@ struct Lines {
   int64_t items() const { return count() * length; }
 };
 
-// What a sort asks of a lane. Its result ends in buffer 0.
+// How a sorting method uses the two buffers. Its result always ends in buffer 0.
 struct Route {
   bool two_buffers;
   uint32_t start;  // the buffer where the input may always lie
@@ -41,13 +41,14 @@ struct SortBuffersPlan {
   SlotList in{nullptr, {}, false}, out{nullptr, {}, false};
   const PlanKernel* stage = nullptr;
   const PlanKernel* unstage = nullptr;
-  uint32_t item_size = 0;  // 0 for a lane that the plan lacks
+  uint32_t item_size = 0;  // 0 if the plan has no such items
   uint32_t alignment = 1;
   // Whether the iterator is a pointer or a view of the buffers' type.
   bool plain_in = false, plain_out = false;
 };
 
-// Composes the lanes of one plan. Offsets and Ends are named in device code.
+// Adds the iterators and staging kernels of one plan's keys and values. The aliases Offsets and
+// Ends must be defined in device code.
 class SortBuffersComposer {
  public:
   SortBuffersComposer(PlanBuilder& builder, Domain domain, uint32_t widest_item)
@@ -77,7 +78,8 @@ class SortBuffers {
 
   uint64_t temp_bytes() const { return (first_in_temp_ + second_in_temp_) * buffer_bytes_; }
 
-  // Its output and its spare buffer may be its own input, which `number` tells from other lanes'.
+  // Binds the iterators. The output and the spare buffer may be the same memory as the input.
+  // `number` tells keys from values, so that the keys' output cannot pass for the values' input.
   void bind(const Extent& items, const char* spare_name, uint8_t number, State& state) const;
 
   // Takes its buffers from `temp`, which it advances. The input is left null.

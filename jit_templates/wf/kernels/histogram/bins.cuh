@@ -54,7 +54,8 @@ struct IndexBins {
   }
 };
 
-// floor((sample - lower) * bins / width), through a fraction that is rounded up.
+// Even bins of integers. The bin is floor((sample - lower) * bins / width), which it computes by
+// multiplying with bins / width as a fixed-point number that is rounded up.
 template <class Bound, bool Closed>
 struct IntegerBins {
   template <class T>
@@ -76,7 +77,8 @@ struct IntegerBins {
   }
 };
 
-// An estimate, checked against the edges on both sides of it.
+// Even bins of floats. It estimates the bin, checks that against the edges on both sides, and
+// searches if it was wrong.
 template <bool Closed>
 struct FloatBins {
   template <class T>

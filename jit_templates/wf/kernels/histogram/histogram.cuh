@@ -24,7 +24,7 @@ template <class In, class Weights, class Bins, class Total, class P>
 WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
   using Sample = typename In::Value;
   using Cell = typename Choice<kSame<Weights, void>, u32, Total>::Type;
-  // One-byte samples are counted by value, and meet their bins once for each block.
+  // One-byte samples are counted by value. The block then finds the bin of each value only once.
   constexpr bool kByValue = sizeof(Sample) == 1;
   extern __shared__ __align__(16) char memory[];
   Cell* const cells = reinterpret_cast<Cell*>(memory);

@@ -44,7 +44,7 @@ WF_INLINE typename R::Acc fold_direct(const DirectLaunch<Operands>& launch, Stat
   return F::finish(local.value, counted_from(lane, 1 << launch.lanes_log2));
 }
 
-// The block is a power of two.
+// The block's size must be a power of two.
 template <class R, class P, int Operands>
 WF_INLINE void reduce_direct(const DirectLaunch<Operands>& launch, State s) {
   using Acc = typename R::Acc;
@@ -54,7 +54,8 @@ WF_INLINE void reduce_direct(const DirectLaunch<Operands>& launch, State s) {
   u32 output = first + (threadIdx.x >> launch.lanes_log2);
   const bool active = output < launch.outputs && lane < launch.positions;
 
-  // Along columns a thread loads for another, so that the loads are coalesced.
+  // Where outputs are columns, neighbouring threads load for neighbouring outputs, so that their
+  // loads are coalesced. They then exchange their results through shared memory.
   const u32 turn = launch.outputs_log2;
   const u32 loaded_output = turn != 0 ? first + (threadIdx.x & ((1 << turn) - 1)) : output;
   const u32 loaded_lane = turn != 0 ? threadIdx.x >> turn : lane;

@@ -16,49 +16,56 @@ struct RangeLaunch {
   i64 origins[Operands];
 };
 
-// One dimension of the box that a block takes from the input at a time.
+// One axis of a TileShape.
+//
+// Where the tile's extent does not divide the axis, the last tile is shifted back so that it is
+// whole. It then repeats some items of the tile before it, which the kernel skips.
 struct TileAxis {
-  i64 last;        // where the last tile starts: it is shifted back, so that every tile is whole
-  i64 weight;      // in the output's index if the axis is kept, else in the index of an item
-  Divisor extent;  // the box's extent
-  Divisor tiles;   // boxes along the axis
-  u32 pitch;       // in shared memory, in bytes
-  u32 slab;        // outputs or positions that one unit of shifting back repeats
+  i64 last;        // where the last tile starts
+  i64 weight;      // the axis's stride in the output's index if kept, else in an item's index
+  Divisor extent;  // of the tile
+  Divisor tiles;   // along the axis
+  u32 pitch;       // the axis's stride in shared memory, in bytes
+  u32 slab;        // the outputs or positions that a tile repeats for each step that it shifts back
 };
 
-// The slab of the first kept axis. What that axis repeats is not a prefix of the outputs, so it is
-// counted apart, in the high half of the word.
+// The slab of the first kept axis, where more than one kept axis may be cut. The outputs that this
+// axis repeats are not the first ones of the tile, so they are counted apart, in the high half of
+// PlacedTile::seen_outputs.
 inline constexpr u32 kInnerSlab = 1 << 16;
 
 // A layout gains an axis of extent 1 if it has no kept one, or no reduced one.
 inline constexpr int kMaxTileRank = kMaxMergedRank + 1;
 
-// A thread holds at most 64 items, so a box with more outputs than threads has fewer positions.
+// A thread holds at most 64 items, so a tile with more outputs than threads has fewer than 64
+// positions.
 inline constexpr int kMaxFewPositions = 64;
 
-// A block finds so many tiles at a time, and keeps twice as many.
+// A block works out the places of this many tiles at a time, and has room for twice as many.
 inline constexpr int kTilesAhead = 16;
 
+// The N-d tile that a block takes from the input at a time. Its kept axes span some outputs, and
+// its reduced axes span positions, which are the items of one output. A run is the part of a tile
+// that is contiguous in the input.
 template <int Operands>
 struct TileShape {
   i64 output_origin;
   u32 kept;         // axes [0, kept) are kept
   u32 rank;         // axes [kept, rank) are reduced
-  u32 kept_inside;  // the first so many of each kind may have a box extent above 1
+  u32 kept_inside;  // only the first so many axes of each kind may have an extent above 1
   u32 reduced_inside;
-  u32 outputs;     // in a box
-  u32 positions;   // in a box, for each output
-  u32 lanes_log2;  // threads that share an output
-  u32 table;       // byte offset in shared memory of the positions' offsets, or 0 for one axis
-  u32 tiles;       // byte offset in shared memory of the tiles found ahead
-  u32 run;         // items that lie one step apart
-  u32 run_axes;    // bit mask of the axes that a run spans
-  u32 packs;       // in a box
-  Divisor run_packs;
-  Divisor kept_tiles;
-  u32 steps;                            // boxes along the reduced axes
-  u16 few_positions[kMaxFewPositions];  // their byte offsets, if there are more outputs than
-                                        // threads
+  u32 outputs;         // in a tile
+  u32 positions;       // in a tile, for each output
+  u32 lanes_log2;      // of the number of threads that share an output
+  u32 table;           // where in shared memory the positions' offsets lie; 0 for one reduced axis
+  u32 tiles;           // where in shared memory the PlacedTiles lie
+  u32 run;             // the items of a run
+  u32 run_axes;        // bit mask of the axes that a run spans
+  u32 packs;           // in a tile
+  Divisor run_packs;   // the packs of a run
+  Divisor kept_tiles;  // tiles along the kept axes
+  u32 steps;           // tiles along the reduced axes
+  u16 few_positions[kMaxFewPositions];  // the positions' byte offsets, for ShortReductions
   TileAxis axes[kMaxTileRank];
   struct {
     Operand operand;
@@ -66,7 +73,8 @@ struct TileShape {
   } inputs[Operands];
 };
 
-// How the tiles are dealt to blocks. A task is one split of the steps of one kept tile.
+// How tiles are dealt to the worker blocks. The tiles that share their outputs are the steps of one
+// reduction. Those steps are cut into `splits` parts, and each part is a task for one worker.
 struct TileSchedule {
   TileStatusArray statuses;
   i64 index_base;

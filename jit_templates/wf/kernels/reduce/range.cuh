@@ -9,8 +9,9 @@ namespace wf {
 
 // Folds the whole packs that are this thread's share.
 //
-// A commutative fold takes tiles in strides of the grid, with packs striped over the block. Else
-// each warp takes one stretch of the input, each lane a run of it, and the warp folds every tile.
+// For a commutative fold, the block takes its tiles in a grid-stride loop, and neighbouring threads
+// take neighbouring packs. To keep order, each warp takes one contiguous part of the input. Within
+// each tile of it, a lane takes neighbouring packs, and the warp reduces across its lanes.
 template <class R, class P, class At, class Launch>
 WF_INLINE Maybe<typename R::Acc> fold_packs(const Launch& launch, State s, const At& origin,
                                             const At& step) {

@@ -14,7 +14,7 @@ template <class Offsets>
 struct AdjacentSegments {
   using Offset = typename Offsets::Value;
   static constexpr bool kGathered = false;
-  // As it is stored, for a reader that checks it later.
+  // The boundary as it is stored, for a caller that checks its range later.
   static WF_INLINE Offset offset(const SegmentsLaunch&, State s, i64 i) {
     return Offsets::get(s, i);
   }
@@ -40,8 +40,9 @@ struct GatheredSegments {
   }
 };
 
-// Merge path: items and segment ends form one sequence, each end after its items. Returns how many
-// ends are among the first `diagonal` of it. A whole warp calls, and probes 32 places at a time.
+// Merge path treats the items and the segments' ends as one sequence, with each end after its
+// items. This returns how many ends are among the first `diagonal` entries of it. A whole warp
+// calls, and probes 32 places at a time.
 template <class S>
 WF_INLINE i64 ends_before(const SegmentsLaunch& launch, State s, i64 first_item, i64 diagonal) {
   i64 low = 0, high = launch.segments;

@@ -15,7 +15,9 @@
 
 namespace wf {
 
-// What a worker knows of the segments at the two edges of its share. The host sizes the mail by it.
+// What a worker posts: its folds of the two segments that may reach outside its share. `head` is
+// that of the first segment that ends in it, and `tail` that of the one that is still open at its
+// end.
 template <class Acc>
 struct Edges {
   i64 closed;  // the first segment that ends in the share, or -1
@@ -33,7 +35,8 @@ class SegmentReducer {
   static constexpr int kRound = (I + 2) / 3;  // the most offsets that a thread reads at a time
   static_assert(I <= 32, "a thread's flags are one word");
 
-  // Kept for the last item of each segment: first, if gathered, its shift; then the segment's fold.
+  // Each item has a cell, which is used if the item ends a segment. It first holds the segment's
+  // shift (see GatheredSegments), and later its fold.
   static constexpr int kShiftBytes = S::kGathered ? 8 : 1;
   union Cell {
     Opaque<kShiftBytes, kShiftBytes> shift;
@@ -55,7 +58,7 @@ class SegmentReducer {
     WF_INLINE bool fills_thread() const {
       return begin <= threadIdx.x * I && threadIdx.x * I + I <= end;
     }
-    // A place past the window stands for all that are not in it.
+    // The place of an offset in the window. Any offset outside it gives T * I + 1.
     WF_INLINE u32 place(i64 offset) const {
       return min(static_cast<u64>(offset - origin), u64{T * I + 1});
     }

@@ -22,7 +22,8 @@ WF_INLINE T& in_shared(u32 address) {
   return *static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
-// Words are read as volatile, which keeps ptxas from reordering them: see fold_staged.
+// Reads an item from shared memory. Small ones are read as volatile, so that ptxas keeps the order
+// of reads that Batch (tiled.cuh) has chosen.
 template <class Item>
 WF_INLINE Item staged(u32 address) {
   if constexpr (sizeof(Item) == alignof(Item) && sizeof(Item) <= 8) {
@@ -35,14 +36,14 @@ WF_INLINE Item staged(u32 address) {
   }
 }
 
-// The box at one place in the input.
+// One tile's place in the input, and what the block is to do with it.
 template <int Operands>
 struct PlacedTile {
   enum Kind : u32 { kPastTheEnd, kSkipped, kStep, kLastStep };
 
   Cursor<Operands> at;
   i64 output, index;                 // of its first item
-  u32 seen_outputs, seen_positions;  // covered by the tile before, if this one is shifted back
+  u32 seen_outputs, seen_positions;  // those that repeat the tile before (see TileAxis)
   u32 split;
   Kind kind;
 };
@@ -53,10 +54,12 @@ class TileLoader {
   using At = Cursor<Operands>;
   using Tile = PlacedTile<Operands>;
   static constexpr int V = P::kVector;
-  // Such packs are shifted into place, and only whole ones do that without a branch each.
+  // Unaligned packs of items this narrow go through load_shifted. It needs a branch for each pack,
+  // unless all are known to be whole.
   static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
-  // Where packs are not wide, each of a warp's loads would touch all the lines of its 32 packs.
-  // If those lie in one run, the warp takes them in stripes: 32 neighbouring items at a time.
+  // If packs are not aligned, each of a warp's loads would touch the cache lines of all its 32
+  // packs. Where those packs lie in one run, the warp loads stripes of 32 neighbouring items
+  // instead.
   static constexpr bool kHasStripes = !kNarrow && V > 2;
   static constexpr u32 kItemUnit = 1 << 16;
 
@@ -66,7 +69,7 @@ class TileLoader {
   u32 memory_;
 
   // Every tile has the same shape, so a thread's packs lie at the same places in all of them. A
-  // pack that the box has no use for loads its first item.
+  // pack beyond the end of the tile loads the tile's first item.
   At pack_at_[P::kPacks];
   u32 pack_slot_[P::kPacks];  // its items times kItemUnit, plus its byte offset in shared memory
   bool wide_;                 // whether the warp's packs are wide wherever the tile's first is
@@ -80,17 +83,19 @@ class TileLoader {
                        u32 memory)
       : schedule_(schedule), shape_(shape), s_(s), memory_(memory) {}
 
-  // The whole block calls `use` for each of its tiles once that is staged, while the next loads.
+  // Calls `use` on each of the block's tiles once it lies in shared memory, while the next one
+  // loads. The whole block must call.
   template <class Use>
   WF_INLINE void for_each(Use use) {
     place_packs();
-    // The first rounds do only part of the work, so that the code of each part exists once.
+    // This is a software pipeline. Its first rounds skip some stages, so that it needs no prologue
+    // with a second copy of their code.
     bool filled = false;
 #pragma unroll 1
     for (int n = -1;; ++n) {
       const auto kind = n < 0 ? Tile::kSkipped : tile(n).kind;
       if (kind >= Tile::kStep) fetch(tile(n).at);
-      // The last warp is the one most often short of outputs.
+      // The last warp finds the coming tiles, since it is the one that most often has no outputs.
       const u32 ahead = P::kThreads - 1 - threadIdx.x;
       if ((n + 1) % kTilesAhead == 0 && ahead < kTilesAhead)
         tile(n + 1 + ahead) = find_tile(n + 1 + ahead);
@@ -162,7 +167,8 @@ class TileLoader {
     for (int k = 0; k < P::kPacks; ++k) raw_[k] = {};
   }
 
-  // Finds tile `number` along axes [first, end). There is at least one.
+  // Moves `at` to tile `number` of those along axes [first, end), of which there is at least one.
+  // It adds the tile's index to `weight`, and what it repeats to `seen`.
   WF_INLINE void locate(u32 number, u32 first, u32 end, At& at, i64& weight, u32& seen) const {
     u32 d = first;
 #pragma unroll 1
@@ -176,8 +182,8 @@ class TileLoader {
     } while (++d < end);
   }
 
-  // The block's n-th tile. Finding one takes as long as folding it, so threads find several at
-  // once.
+  // The block's n-th tile. Finding a tile takes as long as folding it, so several threads each find
+  // one.
   WF_INLINE Tile find_tile(u32 n) const {
     Tile found{of_operands<&Operand::origin>(), shape_.output_origin};
     const u32 step = take_digit(n, schedule_.task_steps);
@@ -204,7 +210,7 @@ class TileLoader {
     }
   }
 
-  // The items from the first of a lane's stripe to the first of its pack.
+  // How many items lie between the start of this lane's stripe and the start of its pack.
   static WF_INLINE int stripe_shift() { return threadIdx.x % 32 * (V - 1); }
 
   WF_INLINE void fetch_stripes(const At& at, const At& step) {
@@ -266,8 +272,8 @@ class TileLoader {
   }
 };
 
-// Finds item `number` of a box along `count` axes from `first` on. Adds to `weight`, and returns
-// its byte offset in shared memory.
+// Finds item `number` of a tile, counted along `count` axes from `first` on. It returns the item's
+// byte offset in shared memory, and adds its index to `weight`.
 template <int Operands>
 WF_INLINE u32 slot_of(const TileShape<Operands>& shape, u32 number, u32 first, u32 count,
                       i64& weight) {

@@ -16,7 +16,7 @@
 
 namespace wf {
 
-// Folds the splits of as many outputs as a block has groups of lanes.
+// Folds the partial results of the outputs from `first` on. Each group of threads takes one output.
 template <class R, class P>
 WF_INLINE void finish_outputs(const TileSchedule& schedule, State s, u32 first) {
   const u32 lanes = 1 << schedule.finish_lanes_log2;
@@ -25,8 +25,8 @@ WF_INLINE void finish_outputs(const TileSchedule& schedule, State s, u32 first) 
   const u32 group = threadIdx.x >> schedule.finish_lanes_log2;
   const u32 output = first + group;
   const bool active = group < groups && output < schedule.outputs;
-  // The block may start long before the workers end. If all its threads polled, they would slow
-  // them.
+  // The block may start long before the workers end. Only one thread polls at first, since all of
+  // them together would slow the workers.
   if (threadIdx.x == 0)
     TileStatus<typename R::Acc>::await(schedule.statuses, u64{output + 1} * schedule.splits - 1);
   __syncthreads();
@@ -70,8 +70,8 @@ struct Batch {
   }
 };
 
-// Of `count` > kBatch items, finds the first batch that holds the extreme. The items of a batch do
-// not wait for one another, as they do once each has an index.
+// For an argmin or argmax of more than kBatch items, finds the first batch that holds the extreme.
+// Comparing values alone is faster than carrying an index, which makes each item wait for the last.
 template <class F, class Item, class Address>
 WF_INLINE u32 best_batch(u32 count, Address address_of) {
   typename F::Local best = F::start(staged<Item>(address_of(0)), 0);
@@ -115,8 +115,9 @@ WF_INLINE typename F::Local fold_staged(State s, u32 count, Address address_of) 
   return local;
 }
 
-// Folds one lane's positions of the output whose items start at `slot`. Lanes interleave, unless
-// order is kept: then each takes a stretch, of odd length so that they read different banks.
+// Folds one thread's positions of the output whose items start at `slot`. The threads of an output
+// take interleaved positions. If order must be kept, each takes neighbouring ones instead, and an
+// odd number of them, so that the threads read different banks.
 template <class R, int Operands>
 WF_INLINE Maybe<typename R::Acc> fold_positions(State s, u32 memory,
                                                 const TileShape<Operands>& shape,
@@ -152,7 +153,7 @@ WF_INLINE Maybe<typename R::Acc> fold_positions(State s, u32 memory,
   });
 }
 
-// Long reductions: a box has no more outputs than threads, and a group of lanes carries each
+// A tile has no more outputs than the block has threads. A group of threads carries each output
 // through the steps of a task.
 struct LongReductions {
   template <class R, class P, int Operands>
@@ -201,7 +202,7 @@ struct LongReductions {
   }
 };
 
-// Short reductions: a box has all the items of its outputs, and a thread takes several of those.
+// A tile holds all the items of its outputs, and each thread takes several outputs.
 struct ShortReductions {
   template <class R, class P, int Operands>
   static WF_INLINE void run(const TileSchedule& schedule, const TileShape<Operands>& shape,
@@ -261,8 +262,8 @@ WF_INLINE void reduce_tiles(const AxesLaunch<Operands>& launch, State s) {
   Kind::template run<R, P>(launch.schedule, launch.tile_shape, s);
 }
 
-// The same for a box known at build, given as its words: the compiler folds all that follows from
-// it.
+// The same for a TileShape that was known when the plan was built. It comes as the words of the
+// struct, so that the compiler can turn all that follows from it into constants.
 template <class Kind, class R, class P, u64... Words, int Operands>
 WF_INLINE void reduce_fixed_tiles(const AxesLaunch<Operands>& launch, State s) {
   static constexpr u64 kWords[] = {Words...};

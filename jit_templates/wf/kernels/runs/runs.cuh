@@ -110,7 +110,8 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
   }
   const u32 count = rank_marks<K, 1>(heads, ranks);
 
-  // Gather the keys and the folds. The stretch's first head may lack what came before the stretch.
+  // Gather each head's key, and the fold of the run that it ends. The first of those runs may have
+  // begun before the warp tile, and is completed after the look-back.
   struct Gathered {
     typename Keys::Value keys[WarpTile<P>::kItems];
     Acc folds[WarpTile<P>::kItems];
@@ -119,7 +120,7 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
   WarpTileScan<F, K> scan;
 #pragma unroll
   for (int k = 0; k < K; ++k) {
-    // A first round finds the pack's tail. The second starts from what came before the pack.
+    // Fold the pack twice: first for the warp's scan, and then from that scan's result.
     Acc run = F::start(values.item(k, 0), 0);
     const auto take = [&](int j) {
       const Acc item = F::start(values.item(k, j), 0);

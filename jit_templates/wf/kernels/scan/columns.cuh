@@ -13,7 +13,7 @@
 
 namespace wf {
 
-// With `Summing`, it only leaves the totals.
+// With `Summing`, it writes no output, but only the total of each chunk.
 template <class S, bool Summing, class P, int Operands>
 class ColumnScan {
   using In = typename S::In;
@@ -75,7 +75,8 @@ class ColumnScan {
     return lanes[(launch_.lanes - 1) * launch_.width.value];
   }
 
-  // Returns the inclusive scan over the lanes of this thread's column, with `width` between them.
+  // Makes an inclusive scan across the threads of each column. It returns the results for this
+  // thread's column, which lie `width` apart.
   WF_INLINE const Acc* scan_lanes(Acc value) {
 #pragma unroll 1
     for (u32 distance = 1;; distance *= 2) {
@@ -98,8 +99,9 @@ class ColumnScan {
     return scan_lanes(fold)[(chunks - 1) / share * launch_.width.value];
   }
 
-  // A lane folds R rows that follow one another. If the columns are narrow it loads and stores
-  // others, which are coalesced, and exchanges them through shared memory.
+  // A thread folds R neighbouring rows. Where few columns lie side by side, loading those directly
+  // would not be coalesced. The thread then loads and stores interleaved rows, and this exchanges
+  // them through shared memory: after the load if `Loaded`, else before the store.
   template <bool Loaded>
   WF_INLINE void exchange(Acc* items) const {
     const auto slot = [&](bool coalesced, int j) -> Acc& {
@@ -118,7 +120,8 @@ class ColumnScan {
     }
   }
 
-  // Calls `visit` on j from 0 to R, but skips by fours where the whole tile has no such row.
+  // Calls visit(j) for j from 0 to R, but stops at the first multiple of four that is `used` or
+  // more.
   template <class Visit>
   static WF_INLINE void for_rows(u32 used, Visit visit) {
 #pragma unroll
@@ -129,7 +132,7 @@ class ColumnScan {
     }
   }
 
-  // Past the last row, threads take that one again.
+  // Scans one tile of rows. Threads past the last row load that row again.
   WF_INLINE void scan_tile(const Cursor<Operands>& at, const Cursor<Operands>& step, u32 rows,
                            bool active, Maybe<Acc>& carry) {
     const u32 first = launch_.exchanges ? lane_ : lane_ * R;
@@ -161,7 +164,8 @@ class ColumnScan {
         join<F>(s_, run, Maybe<Acc>(lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value]));
       join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
     } else if (has_idle_) {
-      // Idle threads repeat another's column, and in place must not find its outputs there.
+      // Idle threads load another thread's column. In a scan in place, they must have done so
+      // before that thread overwrites it.
       __syncthreads();
     }
     for_rows(used, [&](int j) { items[j] = S::step(s_, run, items[j]); });

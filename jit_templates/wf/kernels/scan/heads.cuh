@@ -17,7 +17,7 @@ struct NoHeads {
   }
 };
 
-// Lines of one length.
+// For a scan along an axis: the first item of each line is a head.
 struct LineHeads {
   template <class Launch, class P>
   static WF_INLINE void mark(const Launch& launch, State, const WarpTile<P>& warp_tile,

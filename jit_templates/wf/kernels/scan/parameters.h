@@ -12,7 +12,7 @@ struct ScanLaunch {
   Tickets tickets;
   i64 count;
   WideDivisor line;  // the length of each line along an axis
-  u32 line_pattern;  // a bit for each multiple of it
+  u32 line_pattern;  // bit i is set if i is a multiple of that length
   i64 segments;
   u32* heads;   // a bit for each item that begins a segment
   u32* inside;  // a bit for each item in a segment, if there are separate ends
@@ -27,7 +27,7 @@ struct ColumnsLaunch {
   void* totals;   // by chunk, then by column
   Divisor width;  // columns of a block
   Divisor column_tiles;
-  u32 lanes;      // threads on each column
+  u32 lanes;      // the threads that share a column
   u32 exchanges;  // whether items go through shared memory
   StridedIndexer<Operands> indexer;
 };

@@ -52,8 +52,7 @@ WF_INLINE void scan_single_pass(const ScanLaunch<Operands>& launch, State s) {
   const auto step = dense_step<Operands, typename S::In, Out>();
   const WarpTile<P> warp_tile(take_tile(launch.tickets), launch.count);
   WarpLoad<typename S::In, P> rows(s, warp_tile, origin, step);
-  // The low half has a bit for each head. The high half has one for each item in no segment, and
-  // all those are heads too.
+  // heads.cuh describes the bits. An item in no segment counts as a head too.
   u32 marks[K];
   Heads::mark(launch, s, warp_tile, marks);
   const Maybe<Acc> seed = S::seed(s);
@@ -62,7 +61,7 @@ WF_INLINE void scan_single_pass(const ScanLaunch<Operands>& launch, State s) {
   };
   rows.unpack(s, warp_tile);
 
-  // Fold the stretch.
+  // Fold the warp tile.
   WarpTileScan<F, K> scan;
 #pragma unroll
   for (int k = 0; k < K; ++k) {

@@ -9,7 +9,7 @@
 
 namespace wf {
 
-// Index is u32 where the count allows, for fewer instructions.
+// Index is u32 where the count allows, which takes fewer instructions.
 template <class Sorted, class Needles, class Out, class Order, bool Upper, class Index, class P>
 WF_INLINE void search(const SearchLaunch& launch, State s) {
   using Item = typename Sorted::Value;

@@ -7,12 +7,13 @@ namespace wf {
 
 inline constexpr int kMaxFindRank = 32;
 
-// For a flat row-major index, the shape is given as one dimension.
+// The shape turns an item's index into its coordinates. For a flat row-major index, it is given as
+// one dimension.
 struct FindLaunch : CompactLaunch {
   i64 index_base;
   i64 find_stride, axis_stride;
   u32 rank;
-  Divisor find_lanes;  // that share a find, each with an axis of its own
+  Divisor find_lanes;  // the lanes that share a found item, each writing other coordinates
   struct {
     WideDivisor extent;
     WideDivisor inner;  // the product of the later extents

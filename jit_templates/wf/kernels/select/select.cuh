@@ -8,7 +8,7 @@
 
 namespace wf {
 
-// What a plan does not have is void.
+// The rule of select and partition. An iterator or a test that the plan lacks is void.
 template <class In, class Flags, class Test, class SecondTest, class Out, class SecondOut,
           class Rest, class P>
 class Selection {
@@ -59,7 +59,8 @@ class Selection {
   }
 };
 
-// It gathers places within the stretch, and makes indices of them as it writes.
+// The rule of find-all. It gathers each item's 16-bit place in the warp tile, and turns that into
+// an index as it writes.
 template <class In, class Test, class Out, bool Flat, class P>
 class Finds {
   const FindLaunch& launch_;
@@ -126,7 +127,8 @@ class Finds {
         put(first + i, flat);
       });
     } else {
-      // Neighbouring lanes write neighbouring indices: of one find, or along one axis.
+      // Neighbouring lanes write neighbouring outputs. Depending on the layout, those are the
+      // coordinates of one item, or one coordinate of several items.
       u32 own_find = threadIdx.x % 32;
       const u32 own_axis = take_digit(own_find, launch_.find_lanes);
       const u32 finds = quotient(32, launch_.find_lanes);

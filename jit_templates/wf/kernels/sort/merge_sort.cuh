@@ -8,6 +8,7 @@
 
 namespace wf {
 
+// The tiles of a merge sort: those on the list of long segments if `Listed`, else those of lines.
 template <bool Listed>
 struct Pieces {
   const MergeSortLaunch& launch;
@@ -24,7 +25,7 @@ struct Pieces {
   }
 };
 
-// Segments of one length.
+// The segments of a tile that holds short lines of one length, for block_merge_sort.
 template <class P>
 struct Periodic {
   Interval items;
@@ -63,7 +64,8 @@ WF_INLINE void sort_pieces(const MergeSortLaunch& launch, State s) {
   }
 }
 
-// A problem of merge_tiles. Its step is the number of passes that the piece has after this one.
+// One pass, as a problem for merge_tiles. Its `step` is the number of passes that the piece has
+// after this one.
 template <class S, bool Listed, int Tile>
 struct MergePass {
   static constexpr bool kUneven = Listed;

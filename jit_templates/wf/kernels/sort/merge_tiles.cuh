@@ -22,8 +22,9 @@ struct RunPair {
   u32 step;    // for the problem's own use
 };
 
-// How many of the merge's first `diagonal` items come from the first run, if that is known to be
-// from `low` to `high`. A whole warp calls, and each group of 2^lanes_log2 lanes probes together.
+// Returns how many of the merge's first `diagonal` items come from the first run, given that the
+// answer lies in [low, high]. A whole warp calls, and each group of 2^lanes_log2 lanes makes one
+// search, with a probe for each lane.
 template <class Order, class Problem>
 WF_INLINE i64 warp_merge_path_search(State s, const Problem& problem, const RunPair& runs,
                                      i64 diagonal, i64 low, i64 high, int lanes_log2) {
@@ -47,9 +48,10 @@ WF_INLINE i64 warp_merge_path_search(State s, const Problem& problem, const RunP
   return low;
 }
 
-// Finds `count` tiles, from `tile` on. Their searches wait for memory side by side. Each probe
-// costs a sector, so neighbours share the search of their edge, and start from where the first tile
-// does.
+// Finds the MergeTasks of `count` tiles, from `tile` on. Their searches run side by side, so that
+// they wait for memory together. Each probe costs a sector of memory, so neighbouring tiles share
+// the search for the edge between them, and the result for the first tile narrows the others'
+// searches.
 template <class Order, class P, class Problem>
 WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, MergeTask* tasks) {
   constexpr int kTile = P::kThreads * P::kItems;
@@ -62,8 +64,9 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
   const auto diagonal = [](const RunPair& runs, int edge) {
     return min(runs.offset + edge * kTile, runs.first_length + runs.second_length);
   };
-  // Edges before `begin` are known, and the first crossing is `origin`. It comes as a value, since
-  // the compiler hoists a guarded read of shared memory to where it races with the write.
+  // Searches for edges [begin, end). If `begin` is above 0, `origin` is the crossing of edge 0. It
+  // is passed as a value, since the compiler would hoist a guarded read of shared memory to where
+  // it races with the write.
   const auto find_edges = [&](int begin, int end, i64 origin) {
     // More lanes take fewer steps, but read more: they pay only where the edges are few.
     const int lanes_log2 = end <= 2 ? 5 : end <= 8 ? 2 : 0;
@@ -104,10 +107,10 @@ WF_INLINE void find_tasks(State s, const Problem& problem, u32 tile, int count, 
   __syncthreads();
 }
 
-// A problem has:
+// Merges this block's share of the tiles. `problem` says where the runs lie, and has:
 //
-// - kUneven: whether stretches of tiles may be empty, so that blocks take tiles in turn
-// - runs(tile)
+// - kUneven: whether many neighbouring tiles may be empty, so that blocks must take turns
+// - runs(tile): the RunPair of a tile
 // - key(step, second, index) and tag(step, second, index)
 // - put_key(step, index, key) and put_tag(step, index, tag)
 template <class S, class P, class Problem>
@@ -155,7 +158,7 @@ WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles, const Tas
       }
       __syncthreads();
 
-      // Neighbours read two rising streams of tags, so those need no shared memory.
+      // Neighbouring threads read neighbouring tags of the two runs, so tags need no shared memory.
       typename S::Tag tags[P::kItems];
       for_rows<P>(task.count, [&](int j, int i) {
         const int source = sources[i];

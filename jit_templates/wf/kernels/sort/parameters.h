@@ -5,8 +5,9 @@
 
 namespace wf {
 
-// Keys, or the tags that move with them, in dense lines. The result ends in buffer 0, so a step
-// that has n more after it writes buffer n % 2.
+// The buffers of a sort's keys, or of the tags that move with them. They hold dense lines. Each
+// step reads one buffer and writes the other. The result must end in buffer 0, so a step that has n
+// more after it writes buffer n % 2.
 struct DoubleBuffer {
   const void* in;  // null for tags that are the keys' indices
   void* buffers[2];
@@ -19,19 +20,20 @@ struct SortData {
   u32 keeps_keys;  // else the last step need not write them
 };
 
-// A tile of a line, or of a segment.
+// A piece is one tile of a line or of a long segment, with the extent of that line or segment.
 struct Piece {
-  i64 begin, length;  // of the whole
-  u32 tile;
-  u32 passes;  // that merge its tiles
+  i64 begin, length;  // of the line or segment
+  u32 tile;           // this tile's number within it
+  u32 passes;         // the merge passes that it needs
 };
 
 struct PieceTotals {
   u64 count;
-  u32 passes;  // the most
+  u32 passes;  // the most that any piece needs
 };
 
-// A tile of a merge, once its part of each run is known.
+// One tile of a merge's output: where its items start in each run and in the output, how many come
+// from the first run, and how many there are in all.
 struct MergeTask {
   i64 first, second, out;
   u16 first_count, count;
@@ -65,7 +67,8 @@ struct MergeSortLaunch {
   TaskList list;
 };
 
-// The threads whose items make up a window of segments.cuh.
+// A window of segments.cuh is a sixteenth shorter than a tile. It is the items of this many
+// threads.
 constexpr int window_threads(int threads) { return threads - threads / 16; }
 
 // A block finds so many tiles of a merge at a time, at most.
@@ -79,7 +82,7 @@ struct MergeLaunch {
 
 inline constexpr int kDigitBits = 8;
 inline constexpr int kDigits = 1 << kDigitBits;
-// A word of a radix pass's chain holds a count in so many bits, below two bits of state.
+// A status word of a radix pass holds a count in this many bits, below two bits of state.
 inline constexpr int kDigitCountBits = 30;
 
 struct RadixLaunch {
@@ -91,7 +94,8 @@ struct RadixLaunch {
   u64 mask;     // of the bits from there on
   u64* starts;  // where each digit's keys start: by line, by pass, by digit
 
-  // A pass takes a launch for each portion of the lines that the counts of a chain can cover.
+  // A status word counts fewer than 2^30 keys. So longer lines are cut into portions, and each pass
+  // takes a launch for each portion.
   u32 pass;
   i64 portion_begin;
   u32* digit_statuses;
@@ -102,7 +106,7 @@ struct RadixLaunch {
 // Moves items between an iterator's (outer, length, inner) and a buffer's (outer, inner, pitch).
 struct StagingLaunch {
   void* buffer;
-  i64 count;  // of threads' turns
+  i64 count;  // the threads' turns, each of which moves at most one item
   i64 inner, pitch;
   WideDivisor group;  // neighbours along `inner` that threads take together
   WideDivisor length;

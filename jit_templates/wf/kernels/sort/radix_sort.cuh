@@ -13,7 +13,9 @@
 
 namespace wf {
 
-// Adds to the cleared starts. A sum of scans is the scan of the sums, so no kernel need follow.
+// Each block counts its keys' digits, scans the counts, and adds the result to `starts`, which the
+// host has cleared. A sum of scans is the scan of the sums, so no kernel has to scan them
+// afterwards.
 template <class S, class P>
 WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
   using Key = typename S::Key;
@@ -55,8 +57,9 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
   }
 }
 
-// The lanes of this warp that have the same digit. match.any takes longer, the more they differ.
-// From C++, NVVM makes twice the instructions of this.
+// Returns a bit for each lane of the warp that has the same digit, by one ballot for each bit of
+// the digit. The match.any instruction would take longer the more the digits differ. This is
+// assembly because NVVM makes twice as many instructions from C++.
 WF_INLINE u32 match_digit(u32 digit) {
   const auto same_bit = [&](int bit) {
     u32 same;
@@ -76,8 +79,9 @@ WF_INLINE u32 match_digit(u32 digit) {
   return alike;
 }
 
-// One digit's counts, a word for each tile. A tile posts its own, and then the total up to itself.
-// Every pass leaves totals, so passes take turns with two states for them and nothing is cleared.
+// The decoupled look-back of one digit, with a 32-bit status word for each tile. A tile first posts
+// its own count, and later the inclusive prefix. A pass ends with a prefix in every word, so odd
+// and even passes mark prefixes differently, and the words need no clearing between passes.
 class DigitLookBack {
   static constexpr u32 kOwn = 1U << kDigitCountBits;
   // Looking back is bound by latency, so it reads several tiles at a time.
@@ -176,7 +180,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   // Count each warp's digits, so that later tiles have the counts before the slow part starts.
   Key keys[kItems];
   load_own(keys, data.keys);
-  // The tags set out now, but wait in L2: there are no registers for them yet.
+  // Prefetch the tags into L2. There are no registers to load them into yet.
   const bool makes_tags = launch.pass == 0 && S::makes_tags(data);
   if (S::kTagged && !makes_tags) {
     constexpr int kLine = 128 / sizeof(Tag);
@@ -191,7 +195,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   for (int j = 0; j < kItems; ++j) atomicAdd(&counters[warp][digit_of(keys[j])], 1);
   __syncthreads();
 
-  // A thread for each digit turns them into places in the tile.
+  // One thread for each digit turns the counts into places in the sorted tile.
   const DigitLookBack look_back(launch, ticket, tile_index);
   u32 total = 0, start = 0;
   if (thread < kDigits) {
@@ -217,8 +221,9 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   }
   __syncthreads();
 
-  // Rank the keys, 32 at a time and in order. If the compiler knew the shift to be the same, it
-  // would keep two registers for each key since the count.
+  // Rank the keys, 32 at a time and in order. The shift is read back from shared memory so that the
+  // compiler computes each digit again. It would otherwise keep two registers for each key from the
+  // count until now.
   shift = shared_shift;
   u32 ranks[(kItems + 1) / 2] = {};  // two in a register
 #pragma unroll

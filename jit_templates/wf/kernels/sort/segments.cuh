@@ -11,7 +11,8 @@
 
 namespace wf {
 
-// Sorter is the policy of the kernels that sort.
+// Marks all segments, and lists the tiles of those that are too long for sort_windows. Sorter is
+// the policy of the kernels that sort.
 template <class Begins, class Ends, class Sorter, class P>
 WF_INLINE void list_segments(const MergeSortLaunch& launch, State s) {
   constexpr u32 kTile = Sorter::kThreads * Sorter::kItems;
@@ -38,7 +39,8 @@ WF_INLINE void list_segments(const MergeSortLaunch& launch, State s) {
   });
 }
 
-// The segments of a tile, from the breaks: items that begin a segment, or lie in none.
+// The segments of a tile, for block_merge_sort. It finds them from the breaks, which are the items
+// that begin a segment or lie in none.
 template <class P>
 class Window {
   static constexpr int kTile = P::kThreads * P::kItems;

@@ -12,7 +12,7 @@ namespace wf {
 
 struct NoTag {};
 
-// A tag moves with each key: its value, or with `Indexes` its index.
+// The types of a sort. A tag is what moves with each key: its value, or with `Indexes` its index.
 template <class K, class T, class O, bool Indexes>
 struct Sorting {
   using Key = K;
@@ -32,7 +32,8 @@ struct Sorting {
     }
   }
 
-  // What a step writes, if `left` more come after it. The keys are null if nobody needs them.
+  // The buffer that a step writes, if `left` more steps come after it. That of the keys is null if
+  // nobody needs them.
   static WF_INLINE Key* key_target(const SortData& data, u32 left) {
     if (kTagged && left == 0 && !data.keeps_keys) return nullptr;
     return static_cast<Key*>(data.keys.buffers[left % 2]);

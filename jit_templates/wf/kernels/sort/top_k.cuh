@@ -23,7 +23,8 @@ struct CandidateOrder {
   }
 };
 
-// A share has at least k keys, and k is at most half a tile.
+// Writes the best k keys of the block's share. A share has at least k keys, and k is at most half a
+// tile.
 template <class Keys, class S, class P>
 WF_INLINE void keep_best(const TopKLaunch& launch, State s) {
   using Key = typename S::Key;

@@ -44,7 +44,8 @@ WF_INLINE void copy_items(State s, i64 first, i64 count, Locate locate) {
   }
 }
 
-// Items that follow one another in every stream go in packs, if those are all aligned.
+// For items that follow one another in every operand. A whole tile moves in packs if those are all
+// aligned.
 template <class In, class Out, class P, int Operands>
 WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s) {
   constexpr int V = P::kVector, T = P::kThreads;
