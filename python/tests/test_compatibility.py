@@ -1,5 +1,6 @@
 """What users of earlier releases wrote and stored still works."""
 
+import importlib
 import pickle
 import runpy
 from pathlib import Path
@@ -25,6 +26,13 @@ def test_the_public_names_are_the_promised_ones():
     found = surface.facts()
     assert promised - found == set(), "a program of an earlier release may use these"
     assert found - promised == set(), "list these in the names of the next release"
+
+
+def test_every_function_and_class_is_where_pickles_of_0_1_name_it():
+    lines = (FROZEN / "pickled-0.1.txt").read_text().splitlines()
+    assert len(lines) > 80
+    for module, name in map(str.split, lines):
+        assert getattr(importlib.import_module(module), name).__name__ == name
 
 
 def test_the_client_of_the_added_names_runs():

@@ -11,7 +11,7 @@ from edges import BF16
 
 import warpfold as wf
 from warpfold import OpKind, compute
-from warpfold._operators import Signature, bind
+from warpfold._operators.binding import Signature, bind
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import pytest
 from arrays import SIMULATED, OnlyInterface, get, numbers, put, same
 
 import warpfold as wf
-from warpfold import _libraries, compute
+from warpfold import compute
+from warpfold._arrays import libraries
 
 N = 20000
 
@@ -60,7 +61,7 @@ class SimulatedGraph:
     def current(self):
         self.call("cuCtxPushCurrent_v2", self.context)
         self.call("cuStreamCreate", ctypes.byref(self.stream), 1)
-        library = _libraries.LIBRARIES[np.ndarray]
+        library = libraries.LIBRARIES[np.ndarray]
         library.stream = lambda device: self.stream.value
         try:
             yield

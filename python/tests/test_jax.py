@@ -8,7 +8,7 @@ import pytest
 from arrays import OnlyDLPack, get, numbers, put, same
 
 import warpfold as wf
-from warpfold import _jax, _libraries
+from warpfold._arrays import jax, libraries
 
 NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
@@ -44,7 +44,7 @@ def to_jax(request, monkeypatch):
         return pytest.importorskip("jax").numpy.asarray
     dtypes = SimpleNamespace(canonicalize_dtype=canonical)
     monkeypatch.setitem(sys.modules, "jax", SimpleNamespace(dtypes=dtypes))
-    _libraries.LIBRARIES.setdefault(StandIn, _jax.Jax())
+    libraries.LIBRARIES.setdefault(StandIn, jax.Jax())
     return lambda host: StandIn(put(host))
 
 

@@ -8,8 +8,9 @@ from arrays import PERCENT, get, put, same
 from edges import BF16, DTYPES, all_pairs, differs, edges
 
 import warpfold as wf
-from warpfold import OpKind, _ufuncs, compute
-from warpfold._operators import Signature, bind
+from warpfold import OpKind, compute
+from warpfold._operators import ufuncs
+from warpfold._operators.binding import Signature, bind
 from warpfold._types import struct
 
 UFUNCS = sorted(
@@ -98,17 +99,17 @@ def compared(ufunc, operands, wanted):
 def check_every_ufunc(operands):
     """All the ufuncs that take these operands are one operator, since a kernel is what costs."""
     dtypes = tuple(x.dtype for x in operands)
-    loops = {u: _ufuncs.loop_of(u, dtypes) for u in UFUNCS if u.nin == len(operands)}
+    loops = {u: ufuncs.loop_of(u, dtypes) for u in UFUNCS if u.nin == len(operands)}
     loops = {ufunc: loop for ufunc, loop in loops.items() if loop}
     record = struct(tuple(loop.result for loop in loops.values()))
     inputs = [f"in{i}" for i in range(len(operands))]
     functions, calls = [], ""
     for i, loop in enumerate(loops.values()):
-        functions.append(_ufuncs.function(f"part{i}", loop, dtypes, loop.result))
+        functions.append(ufuncs.function(f"part{i}", loop, dtypes, loop.result))
         calls += f"part{i}({', '.join(inputs)}, out + {record.fields[f'f{i}'][1]});\n"
     parameters = "".join(f"const void* {name}, " for name in inputs)
     functions.append(f'extern "C" __device__ void every({parameters}char* out) {{ {calls} }}')
-    op = wf.Operator(_ufuncs.module(functions).decode(), name="every")
+    op = wf.Operator(ufuncs.module(functions).decode(), name="every")
     out = put(np.zeros(operands[0].size, f"V{record.itemsize}").view(record))
     found = get(wf.transform(op, *map(put, operands), out=out))
 

@@ -1,11 +1,15 @@
 """GPU reduce, scan and sort with any operator, on the arrays of CuPy, PyTorch and others."""
 
-from . import _core, _libraries, _meaning, _messages, _overlap, _toolchain, _types, cache
+from . import _core, _messages, _types, cache
+from ._arrays.libraries import LIBRARIES as _LIBRARIES
+from ._arrays.overlap import run_apart as _run_apart
 from ._core import CompileError
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
 from ._histograms import bincount, histogram
 from ._operators import DeviceCode, Operator, OpKind
+from ._operators.meaning import Meaning as _Meaning
+from ._operators.toolchain import prefer_wheels as _prefer_wheels
 from ._reductions import all, any, argmax, argmin, cumprod, cumsum, max, min, prod, sum
 from ._sorting import argsort, searchsorted, sort, topk
 from ._structs import gpu_struct
@@ -43,7 +47,5 @@ __all__ = [
 
 __version__ = "{}.{}.{}".format(_core.version() // 10000, *divmod(_core.version() % 10000, 100))
 
-_core.connect(
-    _types.TYPES, _libraries.LIBRARIES, _meaning.Meaning, _messages.reword, _overlap.run_apart
-)
-_toolchain.prefer_wheels()
+_core.connect(_types.TYPES, _LIBRARIES, _Meaning, _messages.reword, _run_apart)
+_prefer_wheels()

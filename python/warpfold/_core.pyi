@@ -5,7 +5,8 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from . import _libraries, _meaning
+from ._arrays import libraries as _libraries
+from ._operators import meaning
 
 _T = TypeVar("_T")
 
@@ -127,7 +128,7 @@ class Plan:
 def connect(
     types: Mapping[Any, Type],
     libraries: Mapping[type, Library],
-    study: Callable[[Any], _meaning.Meaning],
+    study: Callable[[Any], meaning.Meaning],
     reword: Callable[[bytes], str],
     run_apart: Callable[..., object],
     /,
@@ -142,7 +143,7 @@ def run(algorithm: str, fields: dict[str, Any], stream: int | None = None, /) ->
     """Builds and enqueues. A field that is None keeps its default. Outputs may overlap inputs."""
 
 def reduce_all(op: int, x: object, out: object, /) -> bool: ...
-def meaning_of(function: Callable[..., Any], /) -> _meaning.Meaning: ...
+def meaning_of(function: Callable[..., Any], /) -> meaning.Meaning: ...
 def find_or_build(build: Callable[..., _T], target: object, /, *operands: object) -> _T:
     """`build(target, *operands)`, or what that gave for operands of the same types and meaning."""
 

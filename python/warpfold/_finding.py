@@ -2,33 +2,33 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ._core import Array, array, run
-from ._libraries import dense_strides, empty, refuse_capture, to_host
-from ._nodes import (
+from ._algorithms import Fields
+from ._algorithms.scan import scan_fields
+from ._algorithms.search import search_fields
+from ._algorithms.select import find_all_fields, runs_fields
+from ._algorithms.sort import sort_fields
+from ._algorithms.transform import copy
+from ._arrays.libraries import dense_strides, empty, refuse_capture, to_host
+from ._arrays.nodes import (
     Items,
     Node,
     advanced,
     broadcast,
     constant,
-    copy,
     counting,
     mapped,
     permuted,
     zipped,
 )
-from ._operands import GpuArray
-from ._operators import PLUS, Operator, OpKind, bind_test
-from ._sorting import search
-from ._types import BF16, F16, F32, I64, pack, struct
-
-# wf_index_layout.
-_BY_ITEM, _BY_AXIS = 1, 2
-_EXCLUSIVE = 1
+from ._arrays.operands import GpuArray
+from ._core import Array, array, run
+from ._operators import Operator, OpKind
+from ._operators.binding import PLUS, bind_test
+from ._types import BF16, F16, F32, I64, struct
 
 _UNKNOWN_SIZE = (
     "the size of its result depends on the data. In warpfold.compute, select and unique_by_key "
@@ -36,35 +36,31 @@ _UNKNOWN_SIZE = (
 )
 
 
-def _compact(
-    algorithm: str, fields: dict[str, Any], like: Array, outputs: Callable[[int], dict[str, Any]]
-) -> dict[str, Any]:
-    """Runs with no room, to count, and then into outputs of just that size, which it returns."""
+def _compact(algorithm: str, like: Array, fields_for: Callable[[Array, int], Fields]) -> Fields:
+    """Runs with no room, to count, and then into outputs of just that size.
+
+    `fields_for(found, capacity)` makes the outputs. The fields of the last run are returned.
+    """
     found = empty((), I64, like)
-
-    def fill(capacity: int) -> dict[str, Any]:
-        made = outputs(capacity)
-        run(algorithm, {**fields, **made, "out_count": found, "capacity": pack(capacity, I64)})
-        return made
-
-    none = fill(0)
-    count = int(to_host(found))
-    return fill(count) if count else none
+    run(algorithm, fields := fields_for(found, 0))
+    if count := int(to_host(found)):
+        run(algorithm, fields := fields_for(found, count))
+    return fields
 
 
-def _find(function: str, x: Array, layout: int) -> GpuArray:
+def _find(function: str, x: Array, by_axis: bool) -> GpuArray:
     refuse_capture(x, function, _UNKNOWN_SIZE)
 
-    def outputs(n: int) -> dict[str, Any]:
-        return {"out": empty((n, x.ndim) if layout == _BY_ITEM else (x.ndim, n), I64, x)}
+    def fields_for(found: Array, n: int) -> Fields:
+        out = empty((x.ndim, n) if by_axis else (n, x.ndim), I64, x)
+        return find_all_fields(x, out, by_axis, found, n)
 
-    fields = {"in": x, "shape": x.shape, "layout": layout}
-    return _compact("find_all", fields, x, outputs)["out"].result
+    return _compact("find_all", x, fields_for)["out"].result
 
 
 def argwhere(a: GpuArray) -> GpuArray:
     """One row of indices for each item that is not zero, as `numpy.argwhere`."""
-    return _find("argwhere", array(a), _BY_ITEM)
+    return _find("argwhere", array(a), by_axis=False)
 
 
 def nonzero(a: GpuArray) -> tuple[GpuArray, ...]:
@@ -72,7 +68,7 @@ def nonzero(a: GpuArray) -> tuple[GpuArray, ...]:
     x = array(a)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
-    indices = _find("nonzero", x, _BY_AXIS)
+    indices = _find("nonzero", x, by_axis=True)
     return tuple(indices[axis] for axis in range(x.ndim))
 
 
@@ -146,34 +142,34 @@ def unique(
     if rows is None:
         count = x.size
         keys, order = empty((count,), x.dtype, x), empty((count,), I64, x) if placed else None
-        run("sort", {"keys": x, "out_keys": keys, "out_values": order, "count": count})
+        run("sort", sort_fields(x, keys, None, order, False, None, count))
         equal = None if equal_nan else bind_test(OpKind.EQUAL_TO, x.dtype, x.dtype)
     else:
         count = rows.count
         keys = order = empty((count,), I64, x)
-        run("sort", {"keys": counting(0, I64), "out_keys": keys, "less": rows.less, "count": count})
+        run("sort", sort_fields(counting(0, I64), keys, None, None, False, rows.less, count))
         equal = rows.equal
 
-    def outputs(n: int) -> dict[str, Any]:
+    def fields_for(found: Array, n: int) -> Fields:
         lengths: Items = empty((n,), I64, x) if placed or return_counts else Node("discard", I64)
-        return {"out_keys": empty((n,), keys.dtype, x), "out_values": lengths}
+        return runs_fields(
+            keys, None, equal, (empty((n,), keys.dtype, x), lengths), found, count, n
+        )
 
-    runs = _compact("reduce_by_key", {"keys": keys, "equal": equal, "count": count}, x, outputs)
+    runs = _compact("reduce_by_key", x, fields_for)
     values, lengths = runs["out_keys"], runs["out_values"]
     results = [values if rows is None else rows.take(values)]
 
     if placed and order is not None:
         starts = empty(lengths.shape, I64, x)
-        run(
-            "scan",
-            {"in": lengths, "out": starts, "op": PLUS, "count": starts.size, "flags": _EXCLUSIVE},
-        )
+        run("scan", scan_fields(lengths, starts, PLUS, None, None, starts.size, exclusive=True))
         if return_index:
             results.append(copy(permuted(order, starts), empty(starts.shape, I64, x)))
         if return_inverse:
             results.append(empty(x.shape if rows is None else (count,), I64, x))
             later = advanced(starts, min(starts.size, 1))
-            search(later, later.size or 0, counting(0, I64), permuted(results[-1], order), True)
+            operands = later, counting(0, I64), permuted(results[-1], order)
+            run("search", search_fields(*operands, None, True, later.size, count))
     if return_counts:
         results.append(lengths)
     return results[0].result if len(results) == 1 else tuple(result.result for result in results)

@@ -6,9 +6,14 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
-from ._libraries import Shape, is_device_array, is_simulated_array
-from ._nodes import AXES, Items, broadcast, check_one_value, device_constant
-from ._operands import (
+from ._algorithms.domains import along_axis, over_axes
+from ._algorithms.promotion import applied, folded
+from ._algorithms.reduce import reduce_fields
+from ._algorithms.scan import scan_fields
+from ._algorithms.transform import transform_fields
+from ._arrays.libraries import Shape, is_device_array, is_simulated_array
+from ._arrays.nodes import Items, broadcast, device_constant
+from ._arrays.operands import (
     Axes,
     GpuArray,
     Operands,
@@ -19,11 +24,9 @@ from ._operands import (
     reduced,
     segments,
 )
-from ._operators import MAX, MIN, OperatorLike, builtin_of
-from ._promotion import applied, folded
+from ._operators import OperatorLike
+from ._operators.binding import MAX, MIN, builtin_of
 from ._types import as_dtype
-
-_EXCLUSIVE = 1
 
 
 def on_device(init: Any) -> bool:
@@ -57,27 +60,28 @@ def reduce(
     with `init`. A struct comes back as a tuple of arrays, unless `x` is an array of structs.
     """
     given = Operands(x)
-    fields: dict[str, Any] = {"count": math.prod(given.shape)}
-    walked = False
+    domain, walked = None, False
     if offsets is None:
         axes, shape = reduced(given.shape, axis, keepdims)
         walked = axes is not None or not given.dense
         if walked:
-            fields = {"domain": AXES, "shape": given.shape, "axes": axes}
+            domain = over_axes(given.shape, axes)
     else:
-        fields |= _segments_along(offsets, given.shape, axis)
-        shape = (fields["segment_count"],)
+        domain = _segments_along(offsets, given.shape, axis)
+        shape = (domain["segment_count"],)
 
     fold = folded(op, given, walked, init, map, dtype)
     result = outputs(out, shape, fold.result, given.first)
+    initial: Items | None = None
     if on_device(init):
-        fields["init"] = _initial_values(Operands(init, shape))
+        initial = _initial_values(Operands(init, shape))
     elif init is not None:
-        check_one_value(init, "init")
-        fields["init"] = fold.initial(init)
+        initial = fold.initial(init)
     elif offsets is not None and out is None and builtin_of(op) in (None, MIN, MAX):
         _zero(result)
-    _core.run("reduce", {**fold.fields, "out": result.items(False), **fields})
+    written, count = result.items(False), math.prod(given.shape)
+    fields = reduce_fields(fold.items, written, fold.op, initial, fold.accumulator, count, domain)
+    _core.run("reduce", fields)
     return owners(result.tree)
 
 
@@ -123,29 +127,30 @@ def scan(
     `out` as it was.
     """
     given = Operands(x)
-    shape: Shape = (math.prod(given.shape),)
-    fields: dict[str, Any] = {"count": shape[0]}
-    walked = False
+    count = math.prod(given.shape)
+    domain, walked = None, False
     if offsets is not None:
-        fields |= _segments_along(offsets, given.shape, axis)
+        domain = _segments_along(offsets, given.shape, axis)
     elif axis is not None:
         axis = normalize_axis_index(axis, max(len(given.shape), 1))
         walked = len(given.shape) > 1
-    if walked:
-        shape = given.shape
-        fields = {"domain": AXES, "shape": shape, "axis": axis}
+        if walked:
+            domain = along_axis(given.shape, axis)
 
     fold = folded(op, given, walked, init, map, dtype)
-    result = outputs(out, shape, fold.result, given.first)
+    result = outputs(out, given.shape if walked else (count,), fold.result, given.first)
+    initial: Items | None = None
     if on_device(init):
-        fields["init"] = device_constant(_core.array(init), "init")
+        initial = device_constant(_core.array(init), "init")
     elif init is not None:
-        check_one_value(init, "init")
-        fields["init"] = fold.initial(init)
+        initial = fold.initial(init)
     if offsets is not None and out is None:
         _zero(result)
-    fields["flags"] = _EXCLUSIVE if exclusive else 0
-    _core.run("scan", {**fold.fields, "out": result.items(walked), **fields})
+    written = result.items(walked)
+    fields = scan_fields(
+        fold.items, written, fold.op, initial, fold.accumulator, count, exclusive, domain
+    )
+    _core.run("scan", fields)
     return owners(result.tree)
 
 
@@ -169,8 +174,8 @@ def transform(
         if wanted is not None:
             raise TypeError("give dtype or out, not both")
         wanted = target.items(False).dtype
-    fields, returned = applied(op, given, walked, wanted, dtype is not None)
+    parts, bound, returned = applied(op, given, walked, wanted, dtype is not None)
     result = outputs(out, given.shape, returned, given.first)
-    extent = {"shape": given.shape} if walked else {"count": math.prod(given.shape)}
-    _core.run("transform", {**fields, "out": result.items(walked), **extent})
+    count, shape = (None, given.shape) if walked else (math.prod(given.shape), None)
+    _core.run("transform", transform_fields(parts, result.items(walked), bound, count, shape))
     return owners(result.tree)

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ._algorithms.histogram import bins_between, bins_by_index, even_bins, histogram_fields
+from ._algorithms.reduce import reduce_fields
+from ._algorithms.transform import copy
+from ._arrays.libraries import empty, is_device_array, refuse_capture, to_device, to_host
+from ._arrays.nodes import Items, advanced, converted, mapped, zipped
+from ._arrays.operands import GpuArray
 from ._core import Array, array, run
-from ._libraries import empty, is_device_array, refuse_capture, to_device, to_host
-from ._nodes import Items, advanced, converted, copy, mapped, zipped
-from ._operands import GpuArray
-from ._operators import MINMAX, Operator
+from ._operators import Operator
+from ._operators.binding import MINMAX
 from ._types import (
     BF16,
     BOOL,
@@ -20,14 +24,9 @@ from ._types import (
     DType,
     as_dtype,
     is_real_float,
-    pack,
     promote,
     struct,
 )
-
-# wf_binning and wf_histogram_desc.flags.
-_EDGES, _INDEX = 1, 2
-_CLOSED = 1
 
 # NumPy rounds the edges of narrow floats to their type, which leaves them a little uneven. This
 # guesses the bin as if they were even, and steps from there.
@@ -46,9 +45,7 @@ _WITHIN = "a < state.f0 || a > state.f1 ? __longlong_as_double(-1) : static_cast
 def _extremes(x: Array) -> np.ndarray[Any, Any]:
     """The minimum and the maximum of at least one item."""
     both = empty((2,), x.dtype, x)
-    run(
-        "reduce", {"in": x, "out": zipped([both, advanced(both, 1)]), "op": MINMAX, "count": x.size}
-    )
+    run("reduce", reduce_fields(x, zipped([both, advanced(both, 1)]), MINMAX, None, None, x.size))
     return to_host(both)
 
 
@@ -124,27 +121,24 @@ def histogram(
     device_edges = to_device(edges, x)
     counts = empty((max(edges.size - 1, 0),), I64 if weighted is None else weighted.dtype, x)
 
-    fields: dict[str, Any] = {"in": x, "flags": _CLOSED}
+    samples: Items = x
     if np.ndim(bins) == 1:
         inexact = is_real_float(x.dtype) or promote(x.dtype, device_edges.dtype) == F64
-        fields.update(
-            binning=_EDGES, edges=converted(device_edges, F64) if inexact else device_edges
-        )
+        binning = bins_between(converted(device_edges, F64) if inexact else device_edges)
         if inexact and _is_wide_integer(x.dtype):
-            fields["in"] = _rounded(x, None)
+            samples = _rounded(x, None)
     elif edges.dtype == F64:
         if _is_wide_integer(x.dtype):
-            fields["in"] = _rounded(x, range)
-        fields.update(bounds=F64, lower=pack(edges[0], F64), upper=pack(edges[-1], F64))
+            samples = _rounded(x, range)
+        binning = even_bins(F64, (edges[0], edges[-1]), closed=True)
     else:
         table = device_edges if edges.dtype == F32 else to_device(edges.astype(F32), x)
         scale = min(counts.size / (float(edges[-1]) - float(edges[0])), 1e38)
         state = np.array((table.data, counts.size, scale), struct((I64, as_dtype("i4"), F32)))
-        indices = mapped(x, Operator(_NEARLY_EVEN, state=state), as_dtype("i4"))
-        fields = {"in": indices, "binning": _INDEX}
+        samples = mapped(x, Operator(_NEARLY_EVEN, state=state), as_dtype("i4"))
+        binning = bins_by_index()
     if counts.size:
-        fields.update(out=counts, weights=weighted, count=x.size, bin_count=counts.size)
-        run("histogram", fields)
+        run("histogram", histogram_fields(samples, counts, weighted, binning, x.size, counts.size))
     returned_edges = device_edges.result if x.library.holds(edges) else edges
     if not density:
         return counts.result, returned_edges
@@ -178,6 +172,7 @@ def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0
         raise ValueError(f"{bins} bins are above the limit of 2^31 - 1")
     counts = empty((bins,), I64 if weighted is None else F64, samples)
     if bins:
-        fields = {"in": samples, "out": counts, "weights": weighted and converted(weighted, F64)}
-        run("histogram", {**fields, "binning": _INDEX, "count": samples.size, "bin_count": bins})
+        doubles = None if weighted is None else converted(weighted, F64)
+        fields = histogram_fields(samples, counts, doubles, bins_by_index(), samples.size, bins)
+        run("histogram", fields)
     return counts.result

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from . import _general
+from ._algorithms.domains import over_axes
+from ._algorithms.reduce import reduce_fields
+from ._arrays.libraries import empty, is_device_array
+from ._arrays.nodes import Items, broadcast, check_one_value, constant, mapped, zipped
+from ._arrays.operands import Axes, GpuArray, check_output, reduced
 from ._core import array, reduce_all, run
-from ._libraries import empty, is_device_array
-from ._nodes import AXES, Items, broadcast, check_one_value, constant, mapped, zipped
-from ._operands import Axes, GpuArray, check_output, reduced
-from ._operators import AND, ARGMAX, ARGMIN, MAX, MIN, OR, PLUS, TIMES, OpKind
+from ._operators import OpKind
+from ._operators.binding import AND, ARGMAX, ARGMIN, MAX, MIN, OR, PLUS, TIMES
 from ._types import BOOL, BUILTINS, I64, DType, as_dtype, promote
 
 # The type in which NumPy adds and multiplies.
@@ -61,24 +64,23 @@ def _reduce(
         else:
             work = own if own is y.dtype or op >= ARGMIN else promote(own, y.dtype)
 
-    fields: dict[str, Any] = {"in": x, "out": y, "op": op, "accumulator": work}
-    if axes is None and x.dense and where is True:
-        fields["count"] = x.size
-    else:
+    items: Items = x
+    domain = init = None
+    if axes is not None or not x.dense or where is not True:
         # The C library lets this pass if there are no outputs either.
         undefined = x.size == 0 and initial is None and op not in _IDENTITIES
         if undefined and 0 in (x.shape[d] for d in axes or ()):
             raise ValueError("an empty axis has no minimum or maximum")
-        fields["in"] = x = x.walk()
-        fields.update(domain=AXES, shape=x.shape, axes=axes)
+        items = x = x.walk()
+        domain = over_axes(x.shape, axes)
         if where is not True:
-            fields["in"] = _masked(x, where, _IDENTITIES.get(op, initial), work)
+            items = _masked(x, where, _IDENTITIES.get(op, initial), work)
     if initial is not None:
         check_one_value(initial, "initial")
         if is_device_array(initial):
             raise TypeError("`initial` is a host value; warpfold.reduce takes one on the GPU")
-        fields["init"] = constant(initial, work)
-    run("reduce", fields)
+        init = constant(initial, work)
+    run("reduce", reduce_fields(items, y, op, init, work, x.size, domain))
     return y.result if out is None else out
 
 

@@ -7,27 +7,30 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ._algorithms import Fields
+from ._algorithms.domains import along_axis
+from ._algorithms.search import search_fields
+from ._algorithms.sort import sort_fields, top_k_fields
+from ._algorithms.transform import copy
+from ._arrays.libraries import Shape, empty, is_device_array, to_device
+from ._arrays.nodes import Items, converted, permuted
+from ._arrays.operands import GpuArray, segments
 from ._core import Array, array, run
-from ._libraries import Shape, empty, is_device_array, to_device
-from ._nodes import AXES, Items, converted, copy, permuted
-from ._operands import GpuArray, segments
-from ._operators import Signature, bind
+from ._operators.binding import Signature, bind
 from ._types import I64, is_real_float, promote, struct
 
-# wf_sort_desc.flags, wf_top_k_desc.flags and wf_search_desc.flags.
-DESCENDING = SMALLEST = UPPER_BOUND = 1
 
-
-def _along(x: Array, axis: int | None) -> tuple[dict[str, Any], Shape, int]:
-    """The fields for one axis or for the flattened array, the shape, and the axis in it."""
+def _along(x: Array, axis: int | None) -> tuple[Fields | None, Shape, int]:
+    """The domain for one axis or for the flattened array, the shape, and the axis in it."""
     if axis is not None:
         axis = normalize_axis_index(axis, x.ndim)
     if axis is None or x.ndim == 1:
-        return {"keys": x, "count": x.size}, (x.size,), 0
-    return {"keys": x, "domain": AXES, "shape": x.shape, "axis": axis}, x.shape, axis
+        return None, (x.size,), 0
+    return along_axis(x.shape, axis), x.shape, axis
 
 
-def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> dict[str, Any]:
+def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> tuple[bool, Fields]:
+    """Whether the sort descends, and the fields that extract what it compares."""
     text, dtype = None, x.dtype
     if order is not None:
         first = [order] if isinstance(order, str) else list(order)
@@ -40,13 +43,13 @@ def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> 
         # NumPy keeps NaNs last, where the C library's descending order has them first.
         text, descending = "-a", False
     if text is None:
-        return {"flags": DESCENDING * descending}
+        return descending, {}
     extract = bind(text, Signature((x.dtype,), dtype))[0]
-    return {"flags": DESCENDING * descending, "extract": extract, "extracted": dtype}
+    return descending, {"extract": extract, "extracted": dtype}
 
 
 def _sort(
-    written: str,
+    indices: bool,
     a: GpuArray,
     axis: int | None,
     kind: str | None,
@@ -57,18 +60,19 @@ def _sort(
     if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
         raise ValueError(f"the kind of sort {kind!r} is unknown")
     x = array(a)
-    indices = written == "out_values"
-    fields, shape, _ = _along(x, None if indices and x.ndim == 0 and axis in (0, -1) else axis)
+    domain, shape, _ = _along(x, None if indices and x.ndim == 0 and axis in (0, -1) else axis)
     if offsets is not None:
-        fields |= segments(offsets, x.shape)
-    result = fields[written] = empty(shape, I64 if indices else x.dtype, x)
-    fields |= _ordering(x, order, bool(descending))
+        domain = segments(offsets, x.shape)
+    result = empty(shape, I64 if indices else x.dtype, x)
+    descends, extraction = _ordering(x, order, bool(descending))
     # An item outside all segments, which the sort leaves unwritten, is as if it were one by itself.
     if offsets is not None and indices:
         result.write(None)
     elif offsets is not None:
         copy(x, result)
-    run("sort", fields)
+    out_keys, out_values = (None, result) if indices else (result, None)
+    fields = sort_fields(x, out_keys, None, out_values, descends, None, x.size, domain)
+    run("sort", fields | extraction)
     return result.result
 
 
@@ -86,7 +90,7 @@ def sort(
 
     With `offsets`, as in `reduce`, each segment is sorted. Other items stay where they are.
     """
-    return _sort("out_keys", a, axis, kind, order, descending, offsets)
+    return _sort(False, a, axis, kind, order, descending, offsets)
 
 
 def argsort(
@@ -103,7 +107,7 @@ def argsort(
 
     With `offsets` they count from the start of each segment, and are 0 for items outside all.
     """
-    return _sort("out_values", a, axis, kind, order, descending, offsets)
+    return _sort(True, a, axis, kind, order, descending, offsets)
 
 
 class TopK(NamedTuple):
@@ -117,13 +121,12 @@ def topk(a: GpuArray, k: int, axis: int | None = -1, *, largest: bool = True) ->
     NaNs count as largest, as in `torch.topk`. Ties go to the lower index.
     """
     x, k = array(a), index(k)
-    fields, shape, axis = _along(x, axis)
+    domain, shape, axis = _along(x, axis)
     if not 0 <= k <= shape[axis]:
         raise ValueError(f"k is {k}, but there are {shape[axis]} items to choose from")
     shape = (*shape[:axis], k, *shape[axis + 1 :])
     values, indices = empty(shape, x.dtype, x), empty(shape, I64, x)
-    fields.update(out_keys=values, out_indices=indices, k=k, flags=0 if largest else SMALLEST)
-    run("top_k", fields)
+    run("top_k", top_k_fields(x, values, indices, k, largest, x.size, domain))
     return TopK(values.result, indices.result)
 
 
@@ -151,10 +154,6 @@ def searchsorted(
         haystack = permuted(x, array(sorter))
     common = promote(x.dtype, needles.dtype)
     result = empty(needles.shape, I64, x)
-    search(converted(haystack, common), x.size, converted(needles, common), result, side == "right")
+    operands = converted(haystack, common), converted(needles, common)
+    run("search", search_fields(*operands, result, None, side == "right", x.size, result.size))
     return result.result
-
-
-def search(haystack: Items, count: int, needles: Items, out: Items, upper: bool) -> None:
-    fields = {"sorted": haystack, "needles": needles, "out": out, "flags": UPPER_BOUND * upper}
-    run("search", {**fields, "count": count, "needle_count": out.size})

@@ -28,6 +28,8 @@ BUILTINS: list[DType] = [
 ]
 _OPAQUE, _STRUCT = 16, 17
 _MAX_MEMBERS = 255
+# A union of these would be made anew in each test, and every operand of a call is tested.
+_SPELLINGS = np.dtype, type, str
 
 
 def members(dtype: DType) -> list[DType]:
@@ -114,7 +116,7 @@ def as_dtype(spec: Any) -> DType:
 
 
 def is_dtype(spec: object) -> bool:
-    return isinstance(spec, np.dtype | type | str) or type(spec).__name__ == "dtype"
+    return isinstance(spec, _SPELLINGS) or type(spec).__name__ == "dtype"
 
 
 def pack(value: Any, dtype: DType) -> bytes:

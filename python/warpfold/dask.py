@@ -15,12 +15,13 @@ from dask.core import flatten
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _general
+from ._algorithms.promotion import folded
+from ._algorithms.transform import copy
+from ._arrays.libraries import Shape, empty, is_device_array, is_simulated_array
+from ._arrays.operands import Axes, Operands, allocate, each, leaves, owners
 from ._core import Array
-from ._libraries import Shape, empty, is_device_array, is_simulated_array
-from ._nodes import copy
-from ._operands import Axes, Operands, allocate, each, leaves, owners
-from ._operators import OperatorLike, is_commutative, is_device_function
-from ._promotion import folded
+from ._operators import OperatorLike
+from ._operators.binding import is_commutative, is_device_function
 from ._types import DType, widened
 
 __all__ = ["reduce", "scan"]

@@ -8,14 +8,13 @@ from operator import index
 from typing import Any, ClassVar
 
 from .. import _core
-from .._nodes import Items, Node, arrays_of, counting, permuted
+from .._algorithms import Fields
+from .._arrays.nodes import Items, Node, arrays_of, counting, permuted
 from .._types import I64, DType
 from .iterators import IteratorBase, ProxyArray, lower
 
-Fields = dict[str, Any]
-
 _MAGIC = b"warpfold.compute 1\n"
-_OPTIONS = {"accumulator", "binning", "bounds", "domain", "flags", "method"}
+_OPTIONS = {"accumulator", "binning", "bounds", "domain", "flags", "method", "op"}
 
 
 def items(name: str, x: Any, count: int | None, written: DType | None = None) -> Items:
@@ -79,7 +78,7 @@ def _signature(fields: Fields) -> list[tuple[str, Any]]:
     return [
         (name, getattr(value, "key", value))
         for name, value in fields.items()
-        if hasattr(value, "key") or name in _OPTIONS or name == "op"
+        if value is not None and (name in _OPTIONS or hasattr(value, "key"))
     ]
 
 

@@ -2,17 +2,21 @@
 
 from typing import Any
 
+from .._algorithms import Fields
+from .._algorithms.domains import within_segments
+from .._algorithms.promotion import accumulator_of
+from .._algorithms.reduce import reduce_fields
+from .._algorithms.scan import scan_fields
+from .._arrays.libraries import is_device_array
+from .._arrays.nodes import Items, Node, check_one_value, constant, device_constant
 from .._core import array, find_or_build, run
-from .._libraries import is_device_array
-from .._nodes import SEGMENTS, Items, Node, check_one_value, constant, device_constant
-from .._operators import PLUS, OperatorLike, bind_fold, builtin_of
-from .._promotion import accumulator_of
+from .._operators import OperatorLike
+from .._operators.binding import PLUS, Bound, bind_fold, builtin_of
 from .._types import BOOL, I64, DType, as_dtype, is_dtype
-from ._built import Built, Fields, items, stream_of
+from ._built import Built, items, stream_of
 from .determinism import Determinism
 from .iterators import ProxyArray, ProxyValue
 
-_EXCLUSIVE = 1
 # The number of items of an endless iterator. The C library needs only a bound.
 _ENDLESS = 2**60
 
@@ -38,8 +42,11 @@ def _fold(
     op: OperatorLike,
     init: Any,
     init_name: str = "h_init",
-) -> Fields:
-    """The result has the type of the initial value, or else of the items. Bools are counted."""
+) -> tuple[Items, Bound | int, Items | None, DType]:
+    """The output, the operator, the initial value and the accumulator.
+
+    The result has the type of the initial value, or else of the items. Bools are counted.
+    """
     initial = None
     if init is not None:
         typed = hasattr(init, "dtype") or is_dtype(init)
@@ -52,24 +59,20 @@ def _fold(
     if initial is None and result == BOOL and builtin_of(op) == PLUS:
         result = I64
     accumulator = accumulator_of(op, result)
-    return {
-        "in": source,
-        "out": items("d_out", d_out, outputs, result),
-        "op": bind_fold(op, accumulator),
-        "init": initial,
-        "accumulator": accumulator,
-    }
+    return items("d_out", d_out, outputs, result), bind_fold(op, accumulator), initial, accumulator
 
 
 def _reduce(
     d_in: Any, d_out: Any, op: OperatorLike, h_init: Any, determinism: Any, count: int | None = None
 ) -> Fields:
-    fields = _fold(items("d_in", d_in, count), d_out, None if count is None else 1, op, h_init)
-    exact = fields["accumulator"].kind in "biu"
-    if determinism is not None and Determinism(determinism) == Determinism.GPU_TO_GPU and not exact:
+    source = items("d_in", d_in, count)
+    out, bound, initial, accumulator = _fold(
+        source, d_out, None if count is None else 1, op, h_init
+    )
+    portable = determinism is not None and Determinism(determinism) == Determinism.GPU_TO_GPU
+    if portable and accumulator.kind not in "biu":
         raise NotImplementedError("only integers give the same bits on every model of GPU")
-    fields["count"] = count
-    return fields
+    return reduce_fields(source, out, bound, initial, accumulator, count)
 
 
 class Reduce(Built):
@@ -121,12 +124,8 @@ def reduce_into(
 
 
 def segment_fields(starts: Any, ends: Any, count: int | None) -> Fields:
-    return {
-        "domain": SEGMENTS,
-        "offsets": items("start_offsets_in", starts, count),
-        "ends": items("end_offsets_in", ends, count),
-        "segment_count": count,
-    }
+    first, last = items("start_offsets_in", starts, count), items("end_offsets_in", ends, count)
+    return within_segments(first, last, count)
 
 
 def _segmented_reduce(
@@ -139,9 +138,10 @@ def _segmented_reduce(
     count: int | None = None,
 ) -> Fields:
     source = items("d_in", d_in, None if count is None else 0)
-    fields = _fold(source, d_out, count, op, h_init) | segment_fields(starts, ends, count)
-    fields["count"] = _ENDLESS if source.size is None else source.size
-    return fields
+    out, bound, initial, accumulator = _fold(source, d_out, count, op, h_init)
+    size = _ENDLESS if source.size is None else source.size
+    domain = segment_fields(starts, ends, count)
+    return reduce_fields(source, out, bound, initial, accumulator, size, domain)
 
 
 class SegmentedReduce(Built):
@@ -203,9 +203,9 @@ def segmented_reduce(
 def _scan(
     d_in: Any, d_out: Any, op: OperatorLike, init: Any, kind: str, count: int | None = None
 ) -> Fields:
-    fields = _fold(items("d_in", d_in, count), d_out, count, op, init, "init_value")
-    fields.update(count=count, flags=_EXCLUSIVE if kind == "exclusive" else 0)
-    return fields
+    source = items("d_in", d_in, count)
+    out, bound, initial, accumulator = _fold(source, d_out, count, op, init, "init_value")
+    return scan_fields(source, out, bound, initial, accumulator, count, kind == "exclusive")
 
 
 class Scan(Built):

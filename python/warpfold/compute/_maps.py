@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from .._algorithms import Fields
+from .._algorithms.histogram import even_bins, histogram_fields
+from .._algorithms.search import search_fields
+from .._algorithms.transform import transform_fields
 from .._core import find_or_build, run
-from .._operators import OperatorLike, OpKind, Signature, bind, bind_test
-from .._sorting import UPPER_BOUND
-from .._types import F64, I64, DType, as_dtype, is_dtype, pack
-from ._built import Built, Fields, items, side_by_side, stream_of
+from .._operators import OperatorLike, OpKind
+from .._operators.binding import Signature, bind, bind_test
+from .._types import F64, I64, DType, as_dtype, is_dtype
+from ._built import Built, items, side_by_side, stream_of
 
 
 def _transform(
@@ -21,10 +25,7 @@ def _transform(
     bound = bind(op, Signature(tuple(source.dtype for source in sources), out.dtype))[0]
     if not (out.dense and sources[0].dense and sources[-1].dense):
         out, *sources = side_by_side([out, *sources], count)
-    fields: Fields = {"in": sources[0]}
-    if len(sources) == 2:
-        fields["second"] = sources[1]
-    return {**fields, "out": out, "op": bound, "count": count}
+    return transform_fields(sources, out, bound, count)
 
 
 class UnaryTransform(Built):
@@ -96,15 +97,8 @@ def _search(
     comp = OpKind.LESS if comp is None else comp
     built_in = comp is OpKind.LESS and types[0] == types[1]
     out = items("d_out", d_out, needle_count, I64)
-    return {
-        "sorted": haystack,
-        "needles": needles,
-        "out": out,
-        "less": None if built_in else bind_test(comp, *types),
-        "flags": UPPER_BOUND if side == "upper" else 0,
-        "count": count,
-        "needle_count": needle_count,
-    }
+    less = None if built_in else bind_test(comp, *types)
+    return search_fields(haystack, needles, out, less, side == "upper", count, needle_count)
 
 
 class BinarySearch(Built):
@@ -197,16 +191,8 @@ def _histogram(
     whole = all(t.kind in "biu" for t in (samples.dtype, _level_type(lower), _level_type(upper)))
     bounds = F64 if not whole else samples.dtype if samples.dtype == np.uint64 else I64
     out = items("d_histogram", d_histogram, bins, I64)
-    fields: Fields = {
-        "in": samples,
-        "out": out,
-        "bounds": bounds,
-        "count": count,
-        "bin_count": bins,
-    }
-    if count is not None:
-        fields.update(lower=pack(lower, bounds), upper=pack(upper, bounds))
-    return fields
+    binning = even_bins(bounds, None if count is None else (lower, upper))
+    return histogram_fields(samples, out, None, binning, count, bins)
 
 
 class Histogram(Built):

@@ -2,39 +2,44 @@
 
 from typing import Any
 
+from .._algorithms import Fields
+from .._algorithms.select import runs_fields, select_fields
+from .._arrays.nodes import Items
 from .._core import find_or_build, run
-from .._nodes import Items
-from .._operators import OperatorLike, bind_test
-from .._types import I64, pack
-from ._built import Built, Fields, items, stream_of
+from .._operators import OperatorLike
+from .._operators.binding import bind_test
+from .._types import I64
+from ._built import Built, items, stream_of
 
 
 def _compaction(
-    outputs: dict[str, tuple[str, Any, Items]], d_count: Any, counts: int, count: int | None
-) -> Fields:
-    """`outputs` gives each field's keyword, value and input. An output may be shorter than its
-    input, and then gets only the first items."""
+    outputs: list[tuple[str, Any, Items]], d_count: Any, counts: int, count: int | None
+) -> tuple[list[Items], Items, int | None, int | None]:
+    """The outputs, that of their count, the number of items, and the room in each output.
+
+    `outputs` gives each one's keyword, value and input. An output may be shorter than its input,
+    and then gets only the first items.
+    """
     least = None if count is None else 0
-    fields: Fields = {
-        field: items(name, x, least, source.dtype) for field, (name, x, source) in outputs.items()
-    }
-    sizes = [out.size for out in fields.values() if out.size is not None]
+    written = [items(name, x, least, source.dtype) for name, x, source in outputs]
+    sizes = [out.size for out in written if out.size is not None]
+    capacity = None
     if count is not None and min(sizes, default=count) < count:
         if len(set(sizes)) > 1:
             raise ValueError("outputs that are shorter than the input must all have one length")
-        fields["capacity"] = pack(sizes[0], I64)
+        capacity = sizes[0]
     out_count = items(
         "the count of selected items", d_count, None if count is None else counts, I64
     )
-    return {**fields, "out_count": out_count, "count": count}
+    return written, out_count, count, capacity
 
 
 def _select(
     d_in: Any, d_out: Any, d_count: Any, cond: OperatorLike, count: int | None = None
 ) -> Fields:
     source = items("d_in", d_in, count)
-    written = _compaction({"out": ("d_out", d_out, source)}, d_count, 1, count)
-    return {"in": source, "predicate": bind_test(cond, source.dtype), **written}
+    written = _compaction([("d_out", d_out, source)], d_count, 1, count)
+    return select_fields(source, [bind_test(cond, source.dtype)], *written)
 
 
 class Select(Built):
@@ -89,14 +94,13 @@ def _partition(
     count: int | None = None,
 ) -> Fields:
     source = items("d_in", d_in, count)
-    outputs = {
-        "out": ("d_first_part_out", parts[0], source),
-        "second_out": ("d_second_part_out", parts[1], source),
-        "rest": ("d_unselected_out", parts[2], source),
-    }
-    first, second = (bind_test(test, source.dtype) for test in tests)
-    written = _compaction(outputs, d_count, 2, count)
-    return {"in": source, "predicate": first, "second_predicate": second, **written}
+    outputs = [
+        ("d_first_part_out", parts[0], source),
+        ("d_second_part_out", parts[1], source),
+        ("d_unselected_out", parts[2], source),
+    ]
+    bound = [bind_test(test, source.dtype) for test in tests]
+    return select_fields(source, bound, *_compaction(outputs, d_count, 2, count))
 
 
 class ThreeWayPartition(Built):
@@ -171,17 +175,9 @@ def _unique(
     count: int | None = None,
 ) -> Fields:
     keys, values = items("d_in_keys", inputs[0], count), items("d_in_items", inputs[1], count)
-    outputs = {
-        "out_keys": ("d_out_keys", results[0], keys),
-        "out_values": ("d_out_items", results[1], values),
-    }
+    outputs = [("d_out_keys", results[0], keys), ("d_out_items", results[1], values)]
     written = _compaction(outputs, d_count, 1, count)
-    return {
-        "keys": keys,
-        "values": values,
-        "equal": bind_test(op, keys.dtype, keys.dtype),
-        **written,
-    }
+    return runs_fields(keys, values, bind_test(op, keys.dtype, keys.dtype), *written)
 
 
 class UniqueByKey(Built):

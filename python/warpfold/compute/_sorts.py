@@ -4,14 +4,18 @@ import enum
 from operator import index
 from typing import Any
 
+from .._algorithms import Fields
+from .._algorithms.sort import sort_fields
+from .._algorithms.transform import transform_fields
+from .._arrays.nodes import Items, zipped
 from .._core import Array, find_or_build, run
-from .._nodes import zipped
-from .._operators import OperatorLike, OpKind, bind_test
-from .._sorting import DESCENDING
-from ._built import Built, Fields, items, side_by_side, stream_of
+from .._operators import OperatorLike, OpKind
+from .._operators.binding import bind_test
+from ._built import Built, items, side_by_side, stream_of
 from ._folds import segment_fields
 
-Lanes = tuple[Any, Any, Any, Any]
+# The keys, their output, the values and theirs.
+Buffers = tuple[Any, Any, Any, Any]
 
 
 class SortOrder(enum.IntEnum):
@@ -38,41 +42,43 @@ class DoubleBuffer:
         return self.d_buffers[1 - self.selector]
 
 
-def _lane(lane: str, d_in: Any, d_out: Any, count: int | None) -> Fields:
-    """The fields for the keys or the values."""
+def _pair(name: str, d_in: Any, d_out: Any, count: int | None) -> tuple[Items, Items, int | None]:
+    """The input and the output of the keys or the values, and memory that may be overwritten."""
     doubled = isinstance(d_in, DoubleBuffer)
     if doubled:
         d_in, d_out = d_in.current(), d_in.alternate()
-    if d_in is None and d_out is None and lane == "values":
-        return {}
     if d_in is None or d_out is None:
-        raise TypeError(f"d_in_{lane} and d_out_{lane} are both needed")
-    source = items(f"d_in_{lane}", d_in, count)
-    fields = {lane: source, f"out_{lane}": items(f"d_out_{lane}", d_out, count, source.dtype)}
-    if doubled and isinstance(source, Array) and source.dense:
-        return {**fields, f"spare_{lane}": source.data}
+        raise TypeError(f"d_in_{name} and d_out_{name} are both needed")
+    source = items(f"d_in_{name}", d_in, count)
+    spare = source.data if doubled and isinstance(source, Array) and source.dense else None
+    return source, items(f"d_out_{name}", d_out, count, source.dtype), spare
+
+
+def _sort(
+    buffers: Buffers, order: Any, count: int | None = None, domain: Fields | None = None
+) -> Fields:
+    """`order` may be a comparator."""
+    keys, out_keys, spare_keys = _pair("keys", buffers[0], buffers[1], count)
+    values = out_values = spare_values = None
+    if buffers[2] is not None or buffers[3] is not None:
+        values, out_values, spare_values = _pair("values", buffers[2], buffers[3], count)
+    descending = order is SortOrder.DESCENDING or order is OpKind.GREATER
+    built_in = descending or order is SortOrder.ASCENDING or order is OpKind.LESS
+    less = None if built_in else bind_test(order, keys.dtype, keys.dtype)
+    fields = sort_fields(keys, out_keys, values, out_values, descending, less, count, domain)
+    fields["spare_keys"], fields["spare_values"] = spare_keys, spare_values
     return fields
 
 
-def _sort(lanes: Lanes, order: Any, count: int | None = None) -> Fields:
-    """`lanes` are the keys, their output, the values and theirs. `order` may be a comparator."""
-    fields = _lane("keys", *lanes[:2], count) | _lane("values", *lanes[2:], count)
-    key = fields["keys"].dtype
-    descending = order is SortOrder.DESCENDING or order is OpKind.GREATER
-    built_in = descending or order is SortOrder.ASCENDING or order is OpKind.LESS
-    less = None if built_in else bind_test(order, key, key)
-    return {**fields, "flags": DESCENDING * descending, "less": less, "count": count}
+def _flip(buffers: Buffers) -> None:
+    for buffer in buffers:
+        if isinstance(buffer, DoubleBuffer):
+            buffer.selector ^= 1
 
 
-def _flip(lanes: Lanes) -> None:
-    for lane in lanes:
-        if isinstance(lane, DoubleBuffer):
-            lane.selector ^= 1
-
-
-def _run(fields: Fields, lanes: Lanes, stream: Any) -> None:
+def _run(fields: Fields, buffers: Buffers, stream: Any) -> None:
     run("sort", fields, stream_of(stream))
-    _flip(lanes)
+    _flip(buffers)
 
 
 class _Sort(Built):
@@ -81,10 +87,10 @@ class _Sort(Built):
     def _order(self) -> SortOrder:
         return SortOrder(self._header["flags"])
 
-    def _sort(self, fields: Fields, lanes: Lanes, temp_storage: Any, stream: Any) -> int:
+    def _sort(self, fields: Fields, buffers: Buffers, temp_storage: Any, stream: Any) -> int:
         size = self._call(fields, temp_storage, stream)
         if temp_storage is not None:
-            _flip(lanes)
+            _flip(buffers)
         return size
 
 
@@ -103,8 +109,8 @@ class MergeSort(_Sort):
         op: OperatorLike,
         stream: Any = None,
     ) -> int:
-        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-        return self._sort(_sort(lanes, op, num_items), lanes, temp_storage, stream)
+        buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+        return self._sort(_sort(buffers, op, num_items), buffers, temp_storage, stream)
 
 
 def make_merge_sort(
@@ -117,8 +123,8 @@ def make_merge_sort(
     compute_capability: Any = None,
 ) -> MergeSort:
     """Builds `merge_sort` for these types."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-    return find_or_build(MergeSort, compute_capability, lanes, op)
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+    return find_or_build(MergeSort, compute_capability, buffers, op)
 
 
 def merge_sort(
@@ -132,18 +138,18 @@ def merge_sort(
     stream: Any = None,
 ) -> None:
     """Sorts by `op`, which says whether its first operand comes before its second."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-    _run(_sort(lanes, op, num_items), lanes, stream)
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+    _run(_sort(buffers, op, num_items), buffers, stream)
 
 
 def _radix_sort(
-    lanes: Lanes,
+    buffers: Buffers,
     order: SortOrder,
     count: int | None = None,
     begin: int | None = None,
     end: int | None = None,
 ) -> Fields:
-    fields = _sort(lanes, SortOrder(order), count)
+    fields = _sort(buffers, SortOrder(order), count)
     if begin is None and end is None:
         return fields
     width = 8 * fields["keys"].dtype.itemsize
@@ -159,13 +165,16 @@ def _has_no_bits(fields: Fields) -> bool:
     return "end_bit" in fields and fields["begin_bit"] == fields["end_bit"]
 
 
-def _keep_order(fields: Fields, lanes: Lanes, stream: Any) -> None:
+def _keep_order(fields: Fields, buffers: Buffers, stream: Any) -> None:
     """The sort by no bits, which the C library lacks. All keys are equal, so it is a copy."""
-    names, count = [name for name in ("keys", "values") if name in fields], fields["count"]
+    names, count = (
+        [name for name in ("keys", "values") if fields[name] is not None],
+        fields["count"],
+    )
     pairs = [zipped([fields[prefix + name] for name in names]) for prefix in ("", "out_")]
     source, target = side_by_side([*pairs], count)
-    run("transform", {"in": source, "out": target, "count": count}, stream_of(stream))
-    _flip(lanes)
+    run("transform", transform_fields([source], target, None, count), stream_of(stream))
+    _flip(buffers)
 
 
 class RadixSort(_Sort):
@@ -184,14 +193,14 @@ class RadixSort(_Sort):
         end_bit: int | None = None,
         stream: Any = None,
     ) -> int:
-        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-        fields = _radix_sort(lanes, self._order(), num_items, begin_bit, end_bit)
+        buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+        fields = _radix_sort(buffers, self._order(), num_items, begin_bit, end_bit)
         if _has_no_bits(fields):
             size = self._call(fields, temp_storage, stream, launch=False)
             if temp_storage is not None:
-                _keep_order(fields, lanes, stream)
+                _keep_order(fields, buffers, stream)
             return size
-        return self._sort(fields, lanes, temp_storage, stream)
+        return self._sort(fields, buffers, temp_storage, stream)
 
 
 def make_radix_sort(
@@ -204,8 +213,8 @@ def make_radix_sort(
     compute_capability: Any = None,
 ) -> RadixSort:
     """Builds `radix_sort` for these types."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-    return find_or_build(RadixSort, compute_capability, lanes, SortOrder(order))
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+    return find_or_build(RadixSort, compute_capability, buffers, SortOrder(order))
 
 
 def radix_sort(
@@ -221,20 +230,20 @@ def radix_sort(
     stream: Any = None,
 ) -> None:
     """Sorts numbers, by all their bits or by those from `begin_bit` to before `end_bit`."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
-    fields = _radix_sort(lanes, order, num_items, begin_bit, end_bit)
-    (_keep_order if _has_no_bits(fields) else _run)(fields, lanes, stream)
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
+    fields = _radix_sort(buffers, order, num_items, begin_bit, end_bit)
+    (_keep_order if _has_no_bits(fields) else _run)(fields, buffers, stream)
 
 
 def _segmented_sort(
-    lanes: Lanes,
+    buffers: Buffers,
     starts: Any,
     ends: Any,
     order: SortOrder,
     count: int | None = None,
     segments: int | None = None,
 ) -> Fields:
-    return _sort(lanes, SortOrder(order), count) | segment_fields(starts, ends, segments)
+    return _sort(buffers, SortOrder(order), count, segment_fields(starts, ends, segments))
 
 
 class SegmentedSort(_Sort):
@@ -254,10 +263,10 @@ class SegmentedSort(_Sort):
         end_offsets_in: Any,
         stream: Any = None,
     ) -> int:
-        lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+        buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
         offsets = start_offsets_in, end_offsets_in
-        fields = _segmented_sort(lanes, *offsets, self._order(), num_items, num_segments)
-        return self._sort(fields, lanes, temp_storage, stream)
+        fields = _segmented_sort(buffers, *offsets, self._order(), num_items, num_segments)
+        return self._sort(fields, buffers, temp_storage, stream)
 
 
 def make_segmented_sort(
@@ -272,9 +281,9 @@ def make_segmented_sort(
     compute_capability: Any = None,
 ) -> SegmentedSort:
     """Builds `segmented_sort` for these types."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
     offsets = start_offsets_in, end_offsets_in
-    return find_or_build(SegmentedSort, compute_capability, lanes, *offsets, SortOrder(order))
+    return find_or_build(SegmentedSort, compute_capability, buffers, *offsets, SortOrder(order))
 
 
 def segmented_sort(
@@ -291,6 +300,6 @@ def segmented_sort(
     stream: Any = None,
 ) -> None:
     """Sorts the numbers within each segment."""
-    lanes = d_in_keys, d_out_keys, d_in_values, d_out_values
+    buffers = d_in_keys, d_out_keys, d_in_values, d_out_values
     offsets = start_offsets_in, end_offsets_in
-    _run(_segmented_sort(lanes, *offsets, order, num_items, num_segments), lanes, stream)
+    _run(_segmented_sort(buffers, *offsets, order, num_items, num_segments), buffers, stream)

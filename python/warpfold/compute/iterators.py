@@ -7,10 +7,12 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from .. import _core, _nodes
-from .._libraries import is_device_array
-from .._nodes import Items, Node
-from .._operators import OperatorLike, Signature, bind, declared_operand
+from .. import _core
+from .._arrays import nodes
+from .._arrays.libraries import is_device_array
+from .._arrays.nodes import Items, Node
+from .._operators import OperatorLike
+from .._operators.binding import Signature, bind, declared_operand
 from .._types import I64, U8, DType, as_dtype, is_dtype, members, pack
 
 __all__ = [
@@ -87,7 +89,7 @@ def lower(x: Any, offset: int = 0, written: DType | None = None) -> Items:
     array = _core.array(x)
     if written is not None and array.readonly:
         raise ValueError("an output is read-only")
-    return _nodes.advanced(array, offset) if offset else array
+    return nodes.advanced(array, offset) if offset else array
 
 
 def _checked(x: Any) -> Any:
@@ -109,7 +111,7 @@ class CountingIterator(IteratorBase):
 
     def _lower(self, offset: int, written: DType | None) -> Items:
         (start,) = self._parts
-        return _nodes.counting(start.item() + offset, as_dtype(start.dtype))
+        return nodes.counting(start.item() + offset, as_dtype(start.dtype))
 
 
 class ConstantIterator(IteratorBase):
@@ -119,7 +121,7 @@ class ConstantIterator(IteratorBase):
         self._parts = (_typed(value),)
 
     def _lower(self, offset: int, written: DType | None) -> Items:
-        return _nodes.constant(self._parts[0], as_dtype(self._parts[0].dtype))
+        return nodes.constant(self._parts[0], as_dtype(self._parts[0].dtype))
 
 
 class DiscardIterator(IteratorBase):
@@ -150,7 +152,7 @@ class ZipIterator(IteratorBase):
         types: list[Any] = [written] * len(self._parts)
         if written is not None and len(members(written)) == len(types):
             types = members(written)
-        return _nodes.zipped([lower(x, offset, t) for x, t in zip(self._parts, types, strict=True)])
+        return nodes.zipped([lower(x, offset, t) for x, t in zip(self._parts, types, strict=True)])
 
 
 class TransformIterator(IteratorBase):
@@ -178,7 +180,7 @@ class TransformIterator(IteratorBase):
     def _lower(self, offset: int, written: DType | None) -> Items:
         underlying, op, dtype, direction = self._parts
         if direction == "in":
-            return _nodes.mapped(lower(underlying, offset), op, dtype)
+            return nodes.mapped(lower(underlying, offset), op, dtype)
         dtype = next((t for t in (dtype, declared_operand(op), written) if t is not None), U8)
         base = lower(underlying, offset, dtype)
         bound = bind(op, Signature((dtype,), base.dtype))[0]
@@ -208,9 +210,9 @@ class PermutationIterator(IteratorBase):
         indices = lower(self._parts[1], offset)
         if written is not None:
             # This tells them apart from the arrays of the output that are written.
-            for array in _nodes.arrays_of(indices):
+            for array in nodes.arrays_of(indices):
                 array.readonly = True
-        return _nodes.permuted(lower(self._parts[0], 0, written), indices)
+        return nodes.permuted(lower(self._parts[0], 0, written), indices)
 
 
 class ReverseIterator(IteratorBase):
@@ -244,7 +246,7 @@ class ShuffleIterator(IteratorBase):
             raise ValueError(f"the iterator has moved outside its {count} items")
         node = Node("shuffle", I64, (np.array(self._parts, _U64).tobytes(),))
         if offset:
-            node = _nodes.permuted(node, _nodes.counting(offset, I64))
+            node = nodes.permuted(node, nodes.counting(offset, I64))
         node.size = count - offset
         return node
 

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from .._operands import GpuArray as DeviceArrayLike
+from .._arrays.operands import GpuArray as DeviceArrayLike
 from .._operators import OperatorLike as Operator
 from .._structs import Struct
 from .iterators import IteratorBase

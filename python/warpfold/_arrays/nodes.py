@@ -5,14 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core
-from ._core import Array
-from ._libraries import Shape
-from ._operators import CONVERT, Bound, OperatorLike, Signature, bind
-from ._types import I64, DType, pack, struct
-
-# wf_domain.
-AXES, SEGMENTS = 1, 2
+from .. import _core
+from .._core import Array
+from .._operators import OperatorLike
+from .._operators.binding import CONVERT, Bound, Signature, bind
+from .._types import I64, DType, pack, struct
+from .libraries import Shape
 
 _ARRAYS = Array, np.ndarray
 
@@ -136,9 +134,3 @@ def advanced(x: Array, items: int) -> Items:
     rest = permuted(x, counting(items, I64))
     rest.size = x.size - items
     return rest
-
-
-def copy(source: Items, target: Array) -> Array:
-    """Converts by value. Any views have the target's shape."""
-    _core.run("transform", {"out": target, "in": source, "count": target.size})
-    return target

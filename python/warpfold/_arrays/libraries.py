@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._core import Array
-from ._types import BUILTINS, U8, DType, as_dtype
+from .. import _core
+from .._core import Array
+from .._types import BUILTINS, U8, DType, as_dtype
 
 Shape = tuple[int, ...]
 
@@ -218,7 +218,7 @@ class _Libraries(dict[type, Library]):
             if base in bases:
                 kind = _Unreachable if special is not _NumPy and _core.simulating() else special
         if ("jaxlib", "ArrayImpl") in bases:
-            from ._jax import Jax
+            from .jax import Jax
 
             kind = _Unreachable if _core.simulating() else Jax
         return self.setdefault(array_class, self._made.setdefault(kind, kind()))

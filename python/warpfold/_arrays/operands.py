@@ -7,12 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import _core
-from ._core import Array
-from ._libraries import Shape, empty
-from ._nodes import SEGMENTS, Items, broadcast, constant, zipped
-from ._structs import Struct, named_tuple
-from ._types import DType, is_tuple, members, promote
+from .. import _core
+from .._algorithms.domains import within_segments
+from .._core import Array
+from .._structs import Struct, named_tuple
+from .._types import DType, is_tuple, members, promote
+from .libraries import Shape, empty
+from .nodes import Items, broadcast, constant, zipped
 
 # An array of any library with DLPack or the CUDA array interface.
 GpuArray: TypeAlias = Any
@@ -144,4 +145,4 @@ def segments(offsets: Any, shape: Shape) -> dict[str, Any]:
             "but need one dimension, and the same length"
         )
     count = starts.size - (ends is None)
-    return {"domain": SEGMENTS, "offsets": starts, "ends": ends, "segment_count": count}
+    return within_segments(starts, ends, count)

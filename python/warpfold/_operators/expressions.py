@@ -7,8 +7,9 @@ import hashlib
 from functools import lru_cache
 from types import SimpleNamespace
 
-from . import _core, _cxx, _cxx_text, _disk
-from ._types import BOOL, BUILTINS, I64, U8, DType, members, promote, struct
+from .. import _core
+from .._types import BOOL, BUILTINS, I64, U8, DType, members, promote, struct
+from . import cxx, cxx_text, disk
 
 # A probe is only parsed, and this architecture declares nearly all of CUDA's functions.
 _PROBED_ARCH = 90
@@ -19,10 +20,10 @@ def _returned(
     text: str, operands: tuple[DType, ...], usual: DType, spread: bool, state: DType | None
 ) -> list[DType]:
     """The types of the values that it returns. There are none if it does not compile."""
-    source = _cxx.Source(text, operands, usual, spread, state)
+    source = cxx.Source(text, operands, usual, spread, state)
     probe = source.probe()
     entry = hashlib.sha256(probe).hexdigest()[:32]
-    found: list[DType] | None = _disk.load(entry)
+    found: list[DType] | None = disk.load(entry)
     if found is None:
         found = []
         items = SimpleNamespace(handle=_core.Iter.create("pointer", U8, [], None))
@@ -35,7 +36,7 @@ def _returned(
         except RuntimeError:
             # With no compiler only a deserialised algorithm can run, and it checks its types.
             return []
-        _disk.save(entry, found)
+        disk.save(entry, found)
     return found
 
 
@@ -47,17 +48,17 @@ def _usual(arguments: list[DType]) -> DType:
 
 @lru_cache(1024)
 def result_type(text: str, operands: tuple[DType, ...], spread: bool, state: DType | None) -> DType:
-    """See _operators.Signature."""
+    """See binding.Signature."""
     usual = _usual(members(operands[0]) if spread else list(operands))
-    words = _cxx_text.tokens(text)
+    words = cxx_text.tokens(text)
     if usual.names:
         settled = "Result" in words or words[:1] == ["{"]
     elif usual.kind not in "biu":
         settled = "complex" not in words
-    elif _cxx_text.is_comparison(text):
+    elif cxx_text.is_comparison(text):
         settled = True
     else:
-        settled = _cxx_text.keeps_integers(text) and not _outgrows(text, usual)
+        settled = cxx_text.keeps_integers(text) and not _outgrows(text, usual)
     found = [] if settled else _returned(text, operands, usual, spread, state)
     if not found or any(dtype not in BUILTINS for dtype in found):
         return found[0] if len(found) == 1 else usual
@@ -74,8 +75,8 @@ def result_type(text: str, operands: tuple[DType, ...], spread: bool, state: DTy
 
 def _outgrows(text: str, usual: DType) -> bool:
     if usual == BOOL:
-        return not _cxx_text.keeps_bools(text)
-    return _cxx_text.has_literal_beyond(text, usual)
+        return not cxx_text.keeps_bools(text)
+    return cxx_text.has_literal_beyond(text, usual)
 
 
 def _lengthened(dtype: DType) -> DType:
@@ -87,10 +88,10 @@ def _lengthened(dtype: DType) -> DType:
 @lru_cache(1024)
 def counts(text: str, operands: tuple[DType, ...], spread: bool, state: DType | None) -> bool:
     """Whether it gives truth values, or integers that are made of them, such as their sum."""
-    if _cxx_text.is_comparison(text):
+    if cxx_text.is_comparison(text):
         return True
-    compares = _cxx_text.compares(text)
-    words = _cxx_text.tokens(text)
+    compares = cxx_text.compares(text)
+    words = cxx_text.tokens(text)
     if not compares and not any(word.startswith(("is", "signbit", "bool")) for word in words):
         return False
     # Beside operands of 64 bits, a value of type int cannot have come from their arithmetic.

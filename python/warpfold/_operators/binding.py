@@ -1,56 +1,38 @@
-"""Operators as users give them, and as the C library takes them once their types are known."""
+"""Operators as the C library takes them, once their types are known."""
 
-import enum
 import functools
-import hashlib
 import operator
 import struct as packing
 import threading
 import types
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core, _cxx, _disk, _expressions, _mistakes, _toolchain, _ufuncs
-from ._meaning import Meaning, declared_signatures
-from ._types import BOOL, BUILTINS, DType, alignment, as_dtype, members, promote
+from .. import _core
+from .._types import BOOL, BUILTINS, DType, members, promote
+from . import (
+    FORMATS,
+    Operator,
+    OperatorLike,
+    OpKind,
+    cxx,
+    digest,
+    disk,
+    expressions,
+    mistakes,
+    toolchain,
+    ufuncs,
+)
+from .meaning import Meaning, declared_signatures
 
-# wf_op_kind and wf_code_format.
+# wf_op_kind.
 PLUS, TIMES, MIN, MAX, AND, OR, XOR, BIT_AND, BIT_OR, BIT_XOR, CONVERT = range(1, 12)
 ARGMIN, ARGMAX, MINMAX = range(12, 15)
-_FORMATS = {"ltoir": 1, "cpp_source": 2, "ptx": 3}
 _MAX_COMPILED = 1024
 
 counters = {"numba_compiles": 0}
-
-
-class OpKind(enum.IntEnum):
-    """The built-in operators. Each gives the value and the type that NumPy's ufunc would."""
-
-    PLUS = 2
-    MINUS = 3
-    MULTIPLIES = 4
-    DIVIDES = 5
-    MODULUS = 6
-    EQUAL_TO = 7
-    NOT_EQUAL_TO = 8
-    GREATER = 9
-    LESS = 10
-    GREATER_EQUAL = 11
-    LESS_EQUAL = 12
-    LOGICAL_AND = 13
-    LOGICAL_OR = 14
-    LOGICAL_NOT = 15
-    BIT_AND = 16
-    BIT_OR = 17
-    BIT_XOR = 18
-    BIT_NOT = 19
-    IDENTITY = 20
-    NEGATE = 21
-    MINIMUM = 22
-    MAXIMUM = 23
 
 
 # The ufunc that each other spelling of one stands for.
@@ -80,7 +62,7 @@ _UFUNCS: dict[Any, np.ufunc] = {
         np.maximum: (OpKind.MAXIMUM, max),
     }.items()
     for spelling in spellings
-} | {u: u for u in vars(np).values() if isinstance(u, np.ufunc) and _ufuncs.is_known(u)}
+} | {u: u for u in vars(np).values() if isinstance(u, np.ufunc) and ufuncs.is_known(u)}
 # Those that the C library has, by each of their spellings.
 _KINDS = {
     np.add: PLUS,
@@ -100,166 +82,6 @@ _NAMED = (OpKind, np.ufunc, types.BuiltinFunctionType)
 # What C++ does for these operators with the types for which NumPy has no loop.
 _ON_STRUCTS: dict[Any, str] = {np.equal: "a == b", np.not_equal: "a != b"}
 _ON_BOOLS = {OpKind.MINUS: "a - b", OpKind.NEGATE: "-a"}
-
-
-@dataclass(frozen=True)
-class DeviceCode:
-    """A module of device code. `kind` is "ltoir", "cpp_source" or "ptx"."""
-
-    op_bytes: bytes
-    kind: str = "ltoir"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.op_bytes, bytes):
-            raise TypeError(f"device code is bytes, not {type(self.op_bytes).__name__}")
-        if self.kind not in _FORMATS:
-            raise ValueError(f"the kind {self.kind!r} is none of {', '.join(_FORMATS)}")
-
-
-def _as_module(code: Any) -> DeviceCode:
-    if isinstance(code, str):
-        return DeviceCode(code.encode(), "cpp_source")
-    return code if isinstance(code, DeviceCode) else DeviceCode(code)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
-class Operator:
-    """An operator with options. It pickles, even if it holds a lambda.
-
-    With no `name`, `code` is a Python function, or a C++ expression or function body in `a`, `b`
-    and so on. With one, it is C++ source, LTO-IR or a DeviceCode that defines that function with
-    the C library's signature, and `modules` is further code that it calls.
-
-    `commutative` lets a reduction take the items in any order. `state` is a NumPy scalar or struct
-    that C++ code gets at run time, as `state` or as its first parameter. `returns` is the dtype of
-    the result, for a map whose result is needed before any output says what it is.
-
-    An item is a tuple if it comes from a tuple of arrays or from a `ZipIterator`. It is a struct if
-    it comes from a named tuple of arrays or has the type of a `gpu_struct`. Each kind of operator
-    writes them in its own way, whether or not it is wrapped in an `Operator`:
-
-    | kind | a tuple's member | a struct's field | a new tuple | a new struct |
-    |---|---|---|---|---|
-    | Python function | `a[0]` | `a.low` or `a[0]` | `(x, y)` | `Span(x, y)` |
-    | C++ expression | `a.f0` | `a.low` | `{x, y}` | `{x, y}` or `Result{x, y}` |
-    | device function | `a->first` | `a->first` | `*out = {x, y}` | `*out = {x, y}` |
-
-    A device function declares a C struct of its own, with the same types in the same order and any
-    names. Braces in a C++ expression make the result's type, which is that of the operands unless
-    `dtype`, `out` or `returns` gives another. A built-in or a ufunc of two operands, as a map,
-    takes the members of a tuple for those. The `map` of `reduce` and `scan` gets one argument for
-    each array, and not a tuple.
-
-    ```python
-    import cupy as cp
-    import numpy as np
-
-    import warpfold as wf
-
-    x = cp.array([4, 9, 2], dtype=cp.int32)
-    source = (
-        "struct Pair { int first, second; };"
-        'extern "C" __device__ void join(const Pair* a, const Pair* b, Pair* out) {'
-        "  *out = {min(a->first, b->first), max(a->second, b->second)};"
-        "}"
-    )
-    for op in (
-        lambda a, b: (min(a[0], b[0]), max(a[1], b[1])),
-        "{min(a.f0, b.f0), max(a.f1, b.f1)}",
-        wf.Operator(source, name="join"),
-    ):
-        assert [part.item() for part in wf.reduce(op, (x, x))] == [2, 9]
-
-    Span = wf.gpu_struct({"low": np.int32, "high": np.int32})
-    for op in (
-        lambda a, b: Span(min(a.low, b.low), max(a[1], b[1])),
-        "Result{min(a.low, b.low), max(a.high, b.high)}",
-        wf.Operator(source, name="join"),
-    ):
-        span = wf.reduce(op, x, map="{a, a}", dtype=Span)
-        assert (span.low.item(), span.high.item()) == (2, 9)
-
-    assert wf.reduce(np.add, (x, x), map=np.multiply).item() == 101
-    ```
-    """
-
-    def __init__(
-        self,
-        code: Any,
-        *,
-        name: str | None = None,
-        commutative: bool = False,
-        state: Any = None,
-        returns: Any = None,
-        modules: Sequence[str | bytes | DeviceCode] = (),
-    ) -> None:
-        self._code = code
-        self._name = name
-        self._commutative = bool(commutative)
-        self._returns = None if returns is None else as_dtype(returns)
-        self._state = b""
-        self._state_type: DType | None = None
-        self._state_alignment = 1
-        if state is not None:
-            value = np.array(state)
-            if value.size != 1 or not hasattr(state, "dtype"):
-                raise TypeError("the state is one NumPy scalar or struct")
-            self._state, self._state_type = value.tobytes(), as_dtype(value.dtype)
-            self._state_alignment = alignment(self._state_type)
-        if name is not None:
-            self._modules = [_as_module(module) for module in (code, *modules)]
-            self._code = _digest(name, self._modules)
-        elif modules or isinstance(code, bytes | DeviceCode):
-            raise TypeError("compiled code and modules need the function's name")
-        elif state is not None and not isinstance(code, str):
-            raise TypeError("only C++ takes a state: a Python function captures arrays instead")
-        self._note_parts()
-
-    def _note_parts(self) -> None:
-        """What a cache key needs to know."""
-        state = self._state_type, len(self._state), self._state_alignment
-        self._options = repr((self._name, self._commutative, self._returns, state))
-        self._parts = self._code, self._options
-
-    def __getstate__(self) -> bytes:
-        import cloudpickle
-
-        return cloudpickle.dumps(vars(self))  # type: ignore[no-any-return]
-
-    def __setstate__(self, state: bytes) -> None:
-        import cloudpickle
-
-        vars(self).update(cloudpickle.loads(state))
-
-
-class RawOp(Operator):
-    """Compiled device code, with the keywords of cuda.compute.
-
-    `ltoir` defines the device function `name`, and `extra_ltoirs` is further code that it calls. If
-    there is a `state`, the function's first parameter points to a copy of those bytes.
-    """
-
-    def __init__(
-        self,
-        *,
-        ltoir: bytes | DeviceCode,
-        name: str,
-        state: bytes = b"",
-        state_alignment: int = 1,
-        extra_ltoirs: Sequence[bytes | DeviceCode] | None = None,
-    ) -> None:
-        super().__init__(ltoir, name=name, modules=extra_ltoirs or ())
-        if state_alignment < 1:
-            raise ValueError(f"the state's alignment {state_alignment} is not positive")
-        self._state = bytes(state) + bytes(-len(state) % state_alignment)
-        self._state_alignment = state_alignment
-        self._note_parts()
-
-
-OperatorLike: TypeAlias = Operator | OpKind | str | Callable[..., Any]
 
 
 class Signature(NamedTuple):
@@ -316,7 +138,7 @@ _compiled: dict[object, _Compiled] = {}
 
 def forget() -> None:
     _compiled.clear()
-    for known in (_bind_named, _expressions.result_type, _expressions.counts):
+    for known in (_bind_named, expressions.result_type, expressions.counts):
         known.cache_clear()
 
 
@@ -328,13 +150,13 @@ def _bound(
     if compiled is None:
         if len(_compiled) >= _MAX_COMPILED:
             forget()
-        key = _digest(known_as)
+        key = digest(known_as)
         compiled = _compiled.setdefault(known_as, _Compiled(key, lambda: task[0](key, *task[1:])))
     return Bound(compiled, state, captured)
 
 
 def _compile_raw(key: str, op: Operator) -> tuple[_core.Code, None]:
-    modules = [(module.op_bytes, _FORMATS[module.kind]) for module in op._modules]
+    modules = [(module.op_bytes, FORMATS[module.kind]) for module in op._modules]
     sizes = len(op._state), op._state_alignment
     return _core.Code.create(str(op._name), modules, op._commutative, *sizes), None
 
@@ -345,40 +167,38 @@ def _compile_cxx(
     name = f"wf_cxx_{key}"
     operands, result, spread = signature
     assert result is not None
-    if mistake := _mistakes.about_text(text):
+    if mistake := mistakes.about_text(text):
         raise _core.CompileError(mistake)
-    source = _cxx.Source(text, operands, result, spread, op._state_type).operator(name)
+    source = cxx.Source(text, operands, result, spread, op._state_type).operator(name)
     sizes = len(op._state), op._state_alignment
-    return _core.Code.create(
-        name, [(source, _FORMATS["cpp_source"])], op._commutative, *sizes
-    ), None
+    return _core.Code.create(name, [(source, FORMATS["cpp_source"])], op._commutative, *sizes), None
 
 
-def _compile_ufunc(key: str, loop: _ufuncs.Loop, signature: Signature) -> tuple[_core.Code, None]:
+def _compile_ufunc(key: str, loop: ufuncs.Loop, signature: Signature) -> tuple[_core.Code, None]:
     name = f"wf_ufunc_{key}"
     assert signature.result is not None
-    source = _ufuncs.module([_ufuncs.function(name, loop, signature.operands, signature.result)])
-    commutative = loop.name in _ufuncs.COMMUTATIVE
-    return _core.Code.create(name, [(source, _FORMATS["cpp_source"])], commutative, 0, 1), None
+    source = ufuncs.module([ufuncs.function(name, loop, signature.operands, signature.result)])
+    commutative = loop.name in ufuncs.COMMUTATIVE
+    return _core.Code.create(name, [(source, FORMATS["cpp_source"])], commutative, 0, 1), None
 
 
 def _compile_python(
     key: str, op: Operator, frozen: Any, state_size: int, signature: Signature
 ) -> tuple[_core.Code, DType | None]:
     name = f"wf_python_{key}"
-    entry = _digest(key, _toolchain.numba_identity())
-    made = _disk.load(entry)
+    entry = digest(key, toolchain.numba_identity())
+    made = disk.load(entry)
     if made is None:
         try:
-            from . import _numba
+            from .numba import entry as numba_entry
         except ImportError as error:
             raise ImportError(
                 f"a Python operator needs numba-cuda: pip install 'warpfold[numba]' ({error})"
             ) from error
-        made = _numba.compile_function(name, frozen, *signature, stateful=state_size > 0)
+        made = numba_entry.compile_function(name, frozen, *signature, stateful=state_size > 0)
         counters["numba_compiles"] += 1
-        _disk.save(entry, made)
-    modules = [(code, _FORMATS[kind]) for code, kind in made[0]]
+        disk.save(entry, made)
+    modules = [(code, FORMATS[kind]) for code, kind in made[0]]
     return _core.Code.create(name, modules, op._commutative, state_size, 8), made[1]
 
 
@@ -433,7 +253,7 @@ _users_modules: set[str | None] = set()
 def _meaning(code: Any, arity: int) -> Meaning:
     if type(code) is types.FunctionType and code.__globals__.get("__name__") in _users_modules:
         return _core.meaning_of(code)
-    if _mistakes.library_of(code) is None and all(code is not f for f in (sum, any, all)):
+    if mistakes.library_of(code) is None and all(code is not f for f in (sum, any, all)):
         if isinstance(code, types.FunctionType):
             _users_modules.add(code.__globals__.get("__name__"))
             return _core.meaning_of(code)
@@ -444,7 +264,7 @@ def _meaning(code: Any, arity: int) -> Meaning:
             return _core.meaning_of(_cached_calling(code, arity))
         if isinstance(getattr(code, "py_func", None), types.FunctionType):
             return _core.meaning_of(code.py_func)
-    raise TypeError(_mistakes.about_object(code))
+    raise TypeError(mistakes.about_object(code))
 
 
 def declared_operand(given: OperatorLike) -> DType | None:
@@ -460,7 +280,7 @@ def _arguments(signature: Signature, count: int) -> tuple[DType, ...]:
     return tuple(members(operands[0])) if unpacks else operands
 
 
-def _serves(loop: _ufuncs.Loop, result: DType, typed: bool) -> bool:
+def _serves(loop: ufuncs.Loop, result: DType, typed: bool) -> bool:
     """Whether the C library's operator serves, which converts its operands to the result type."""
     made = loop.result
     if made == result or loop.name.startswith("logical"):
@@ -473,21 +293,21 @@ def _serves(loop: _ufuncs.Loop, result: DType, typed: bool) -> bool:
 
 def _loop(
     code: Any, arguments: tuple[DType, ...], result: DType | None, typed: bool
-) -> _ufuncs.Loop | None:
+) -> ufuncs.Loop | None:
     ufunc = _UFUNCS[code]
     if len(arguments) != ufunc.nin:
         return None
-    loop = _ufuncs.loop_of(ufunc, arguments)
+    loop = ufuncs.loop_of(ufunc, arguments)
     if result is None or result not in BUILTINS:
         return loop
     if code is OpKind.DIVIDES and all(dtype.kind in "iu" for dtype in (*arguments, result)):
         # A quotient that is stored as an integer is exact, which one in float64 would not be.
         common = promote(*arguments)
         if common.kind in "iu":
-            return _ufuncs.Loop("divide", (common, common), (common,))
+            return ufuncs.Loop("divide", (common, common), (common,))
     # As in C++, an OpKind on short integers does not wrap on its way to a longer output.
     short = code in (OpKind.MINUS, OpKind.NEGATE) and all(d.itemsize < 4 for d in arguments)
-    return _ufuncs.loop_of(ufunc, arguments, result) if typed or short else loop
+    return ufuncs.loop_of(ufunc, arguments, result) if typed or short else loop
 
 
 @functools.lru_cache(1024)
@@ -522,7 +342,7 @@ def _bind_named(
     result = loop.result if result is None else result
     if kind is not None and _serves(loop, result, typed):
         return kind, result
-    _ufuncs.check_result(loop, result)
+    ufuncs.check_result(loop, result)
     signature = signature._replace(result=result)
     return _bound((loop, signature), (_compile_ufunc, loop, signature)), result
 
@@ -548,7 +368,7 @@ def bind(
         return _bound(op._parts, (_compile_raw, op), op._state), result
     if isinstance(code, str):
         if result is None:
-            result = _expressions.result_type(code, operands, spread, op._state_type)
+            result = expressions.result_type(code, operands, spread, op._state_type)
             signature = Signature(operands, result, spread)
         task = _compile_cxx, op, code, signature
         return _bound((code, op._options, signature), task, op._state), result

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from ._types import DType, fits
+from .._types import DType, fits
 
 _TOKEN = re.compile(
     r"""

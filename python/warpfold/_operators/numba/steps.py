@@ -1,4 +1,4 @@
-"""The operations that _numba_rewrite puts into a function.
+"""The operations that rewrite.py puts into a function.
 
 Each is a step: a function of an Arithmetic and of values, which gives a value. It runs once to find
 that value's type, and again to write its code.
@@ -13,11 +13,11 @@ from numba.cuda.core.errors import TypingError
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.typing.templates import Signature
 
-from . import _numba_scalars
-from ._numba_arithmetic import Arithmetic, Value
-from ._numba_helpers import MARK
-from ._numba_scalars import NUMBA_TYPES, Scalar, number_of, python_number
-from ._types import U64
+from ..._types import U64
+from . import scalars
+from .arithmetic import Arithmetic, Value
+from .helpers import MARK
+from .scalars import NUMBA_TYPES, Scalar, number_of, python_number
 
 Step = Callable[..., Value]
 
@@ -65,7 +65,7 @@ def _lower_step_constant(context: Any, builder: Any, kind: Any, value: Any) -> A
 
 
 class Operation:
-    """A function that Numba compiles by a step. It gets numbers in the types of _numba_scalars."""
+    """A function that Numba compiles by a step. It gets numbers in the types of scalars.py."""
 
     def __init__(self, step: Step) -> None:
         self._numba_type_ = _StepType(step)
@@ -99,7 +99,7 @@ def constant(value: Any, c: Arithmetic, x: Value) -> Value:
 
 def taken(c: Arithmetic, x: Value) -> Value:
     """A value that Numba made."""
-    return Value(_numba_scalars.marked(x.kind), x.code)
+    return Value(scalars.marked(x.kind), x.code)
 
 
 def attribute_owner(c: Arithmetic, x: Value) -> Value:

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ._core import Array, run
-from ._libraries import DLPackLibrary, Shape, empty, to_host
-from ._nodes import converted, copy, mapped, zipped
-from ._operators import OR
-from ._types import BOOL, DType
+from .._algorithms.reduce import reduce_fields
+from .._algorithms.transform import copy
+from .._core import Array, run
+from .._operators.binding import OR
+from .._types import BOOL, DType
+from .libraries import DLPackLibrary, Shape, empty, to_host
+from .nodes import converted, mapped, zipped
 
 
 def _canonical(dtype: DType) -> DType:
@@ -42,7 +44,7 @@ class Jax(DLPackLibrary):
         pairs = zipped([wide, converted(narrow, wide.dtype)])
         changed = mapped(pairs, "a != b && a == a", BOOL, spread=True)
         lost = empty((), BOOL, wide)
-        run("reduce", {"in": changed, "out": lost, "op": OR, "count": wide.size})
+        run("reduce", reduce_fields(changed, lost, OR, None, None, wide.size))
         if to_host(lost):
             raise ValueError(
                 f"the result has {wide.dtype} values that JAX would change, since it holds only "

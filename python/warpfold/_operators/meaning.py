@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._libraries import is_device_array, is_simulated_array
-from ._structs import Struct
-from ._types import DType, as_dtype
+from .. import _core
+from .._arrays.libraries import is_device_array, is_simulated_array
+from .._structs import Struct
+from .._types import DType, as_dtype
 
 # Numba knows what these hold by name.
 _LIBRARIES = {"builtins", "cmath", "math", "ml_dtypes", "numba", "numpy", "operator", "_operator"}

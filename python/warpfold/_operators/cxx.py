@@ -4,8 +4,8 @@ import re
 import string
 from collections.abc import Sequence
 
-from . import _cxx_text
-from ._types import BF16, BUILTINS, F16, I64, U64, DType, alignment, members
+from .._types import BF16, BUILTINS, F16, I64, U64, DType, alignment, members
+from . import cxx_text
 
 _NAMES = dict(
     zip(
@@ -134,7 +134,7 @@ class _Declarations:
 
 
 class Source:
-    """The text as a function of the operands a, b, c and so on. See _operators.Signature."""
+    """The text as a function of the operands a, b, c and so on. See binding.Signature."""
 
     def __init__(
         self, text: str, operands: Sequence[DType], result: DType, spread: bool, state: DType | None
@@ -156,13 +156,13 @@ class Source:
         self._parameters = ", ".join(f"const {types.computed(t)}& {n}" for n, (t, _) in named)
         self._arguments = ", ".join(value for _, (_, value) in named)
 
-        text = _cxx_text.with_members_renamed(
+        text = cxx_text.with_members_renamed(
             text.removeprefix("\ufeff"), lambda n: _member(n) if n in types.fields else n
         )
-        self._body = text if _cxx_text.is_body(text) else f"return {text}\n;"
+        self._body = text if cxx_text.is_body(text) else f"return {text}\n;"
 
     def _module(self, declarations: str, returned: str, rest: str) -> bytes:
-        called = sorted(_OF_INTEGERS.intersection(_cxx_text.tokens(self._body)))
+        called = sorted(_OF_INTEGERS.intersection(cxx_text.tokens(self._body)))
         source = "\n".join(
             [
                 # A path that returns nothing would give garbage, and by default only a warning.

@@ -19,14 +19,17 @@ from numba.cuda.core.errors import TypingError
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import as_dtype, from_dtype
 
-from . import _numba_errors, _numba_rewrite  # noqa: F401 (importing it registers it with Numba)
-from ._meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
-from ._numba_arithmetic import Arithmetic, Value
-from ._numba_helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
-from ._numba_scalars import Scalar, described, marked, number_of
-from ._numba_steps import Operation
-from ._structs import Struct, new_tuple_class
-from ._types import BF16, BOOL, F16, F32, F64, I64, U64, DType, is_tuple, members, offsets, struct
+from ..._structs import Struct, new_tuple_class
+from ..._types import BF16, BOOL, F16, F32, F64, I64, U64, DType, is_tuple, members, offsets, struct
+from ..meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
+from . import (
+    errors,
+    rewrite,  # noqa: F401 (importing it registers it with Numba)
+)
+from .arithmetic import Arithmetic, Value
+from .helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
+from .scalars import Scalar, described, marked, number_of
+from .steps import Operation
 
 _I16, _I32, _I64, _FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _lock = threading.Lock()
@@ -293,7 +296,7 @@ def _trap(builder: Any, *exception: Any, **details: Any) -> None:
 
 
 def _linked(module: Any) -> tuple[bytes, str]:
-    """Code that Numba made or was asked to link, and its format. See _operators.DeviceCode."""
+    """Code that Numba made or was asked to link, and its format. See DeviceCode."""
     if isinstance(module, bytes):
         return module, "ltoir"
     if not isinstance(module, cuda.LinkableCode):
@@ -317,7 +320,7 @@ def compile_function(
 ) -> tuple[list[tuple[bytes, str]], DType | None]:
     """The modules that define `name`, and the type that the function returns, if it has a dtype.
 
-    See _operators.Signature.
+    See binding.Signature.
     """
     returned: list[DType | None] = []
     # An opaque type is refused now, with an error of its own.
@@ -359,7 +362,7 @@ def compile_function(
     signature = types.void(types.UniTuple(types.voidptr, stateful + len(operands) + 1))
     try:
         with _lock, needing_no_gpu():
-            _numba_errors.check_inner_calls(thaw.functions)
+            errors.check_inner_calls(thaw.functions)
             Arithmetic.modules.clear()
             made, _ = cuda.compile_all(
                 entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
@@ -367,4 +370,4 @@ def compile_function(
             sources = [(source, "cpp_source") for source in Arithmetic.modules]
         return [*map(_linked, made), *sources], returned[-1]
     except Exception as error:
-        raise _numba_errors.explained(error, frozen.code, thaw.functions) from error
+        raise errors.explained(error, frozen.code, thaw.functions) from error

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._types import BF16, BUILTINS, F16, F64, I64, U64, DType, fits, members, offsets, struct
+from .._types import BF16, BUILTINS, F16, F64, I64, U64, DType, fits, members, offsets, struct
 
 _NAMES = dict(
     zip(

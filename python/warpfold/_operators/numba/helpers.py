@@ -13,7 +13,7 @@ from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.cudadrv.error import CudaSupportError
 from numba.cuda.dispatcher import CUDADispatcher
 
-from ._meaning import FrozenFunction
+from ..meaning import FrozenFunction
 
 # The linker takes LTO-IR of this architecture for any later one.
 LOWEST_ARCH = (7, 5)

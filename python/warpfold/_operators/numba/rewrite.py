@@ -1,6 +1,6 @@
 """Rewrites Numba's IR of an operator and its helpers, before types are inferred.
 
-Arithmetic becomes calls of _numba_arithmetic, and each call of a helper gets one argument for each
+Arithmetic becomes calls of arithmetic.py, and each call of a helper gets one argument for each
 parameter. Whatever is left to Numba gets its operands back in Numba's own types.
 """
 
@@ -18,10 +18,10 @@ from numba.cuda.core.errors import UnsupportedError
 from numba.cuda.core.rewrites import Rewrite, register_rewrite
 from numba.cuda.core.untyped_passes import MakeFunctionToJitFunction
 
-from . import _numba_steps as steps
-from ._numba_arithmetic import Arithmetic, is_arithmetic
-from ._numba_helpers import MARK, Dispatcher, Helper, Partial
-from ._numba_steps import Operation, Step
+from . import steps
+from .arithmetic import Arithmetic, is_arithmetic
+from .helpers import MARK, Dispatcher, Helper, Partial
+from .steps import Operation, Step
 
 _UNKNOWN = object()
 _NAMES = (ir.Const, ir.Global, ir.FreeVar)

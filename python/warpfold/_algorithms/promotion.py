@@ -6,18 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _expressions, _ufuncs
-from ._core import Array, CompileError
-from ._nodes import Items, Node, constant, zipped
-from ._operands import Operands, each
-from ._operators import (
+from .._arrays.nodes import Items, Node, check_one_value, constant, zipped
+from .._arrays.operands import Operands, each
+from .._core import Array, CompileError
+from .._operators import OperatorLike, OpKind, expressions, ufuncs
+from .._operators.binding import (
     AND,
     OR,
     PLUS,
     XOR,
     Bound,
-    OperatorLike,
-    OpKind,
     Signature,
     bind,
     bind_fold,
@@ -27,7 +25,7 @@ from ._operators import (
     ufunc_of,
     unwrap,
 )
-from ._types import BF16, BOOL, F16, I64, DType, as_dtype, members, promote, widened
+from .._types import BF16, BOOL, F16, I64, DType, as_dtype, members, promote, widened
 
 _ONLY_ARRAYS = {Array}
 _PYTHON_NUMBERS = (bool, int, float, complex)
@@ -36,13 +34,16 @@ _CONSTANT_OPERATORS = (OpKind, np.ufunc, str)
 
 
 class Fold(NamedTuple):
-    """The fields of a reduce or a scan that depend on its operator, and the type of its result."""
+    """What a reduce or a scan gets from its operator and its map, and the type of its result."""
 
-    fields: dict[str, Any]
+    items: Items
+    op: Bound | int
+    accumulator: DType
     result: DType
 
     def initial(self, value: Any) -> Items:
         """A host value as the fold's initial value."""
+        check_one_value(value, "init")
         return constant(value, self.result)
 
 
@@ -77,7 +78,7 @@ def _settled(op: OperatorLike, dtype: DType, fixed: bool) -> tuple[Bound | int, 
         dtype = BOOL if kind in (AND, OR, XOR) else I64 if kind == PLUS and dtype == BOOL else dtype
     elif dtype.kind in "biu" and not fixed and options._name is None and options._returns is None:
         if isinstance(code, str):
-            made = _expressions.result_type(code, (dtype, dtype), False, options._state_type)
+            made = expressions.result_type(code, (dtype, dtype), False, options._state_type)
             dtype = _holding(dtype, made)
         elif isinstance(code, OpKind | np.ufunc):
             dtype = _holding(dtype, bind(op, Signature((dtype, dtype)))[1])
@@ -107,14 +108,14 @@ def _for_ufunc(ufunc: np.ufunc, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """Python's numbers take the types that the ufunc's loop has for them."""
     kinds: Any = tuple(BOOL if type(a) is bool else getattr(a, "dtype", type(a)) for a in arguments)
     plain = len(kinds) == ufunc.nin and not any(isinstance(part, tuple) for part in arguments)
-    loop = _ufuncs.loop_of(ufunc, kinds) if plain else None
+    loop = ufuncs.loop_of(ufunc, kinds) if plain else None
     if loop is None:
         return arguments
     exponent = arguments[-1]
     if ufunc is np.power and loop.result.kind in "iu" and type(exponent) is int and exponent < 0:
         raise ValueError(f"numpy.power takes no integer to the negative power {exponent}")
     return tuple(
-        _ufuncs.typed_scalar(ufunc, part, dtype) if type(part) in _PYTHON_NUMBERS else part
+        ufuncs.typed_scalar(ufunc, part, dtype) if type(part) in _PYTHON_NUMBERS else part
         for part, dtype in zip(arguments, loop.inputs, strict=True)
     )
 
@@ -160,8 +161,8 @@ def _mapped(
         options, text = unwrap(map)
         operand = base.dtype if counted is given else x.lower(counted, walked).dtype
         question = text, (operand,), spread, options._state_type
-        counts = builtin_of(op) in (None, PLUS) and _expressions.counts(*question) and _adds(op)
-        result = I64 if counts else _expressions.result_type(*question)
+        counts = builtin_of(op) in (None, PLUS) and expressions.counts(*question) and _adds(op)
+        result = I64 if counts else expressions.result_type(*question)
     made = result if result is None or is_device_function(map) else widened(result)
     bound, made = bind(map, Signature((base.dtype,), made, spread), wanted is not None)
     return Node(
@@ -189,7 +190,7 @@ def folded(
         result = BOOL if logical else promote(result, init if init_type is None else init_type)
     settle = _settled_once if type(op) in _CONSTANT_OPERATORS else _settled
     bound, accumulator, result = settle(op, result, wanted is not None)
-    return Fold({"in": items, "op": bound, "accumulator": accumulator}, result)
+    return Fold(items, bound, accumulator, result)
 
 
 def _operands(inputs: Operands, arguments: tuple[Any, ...], walked: bool) -> list[Items]:
@@ -200,8 +201,8 @@ def _operands(inputs: Operands, arguments: tuple[Any, ...], walked: bool) -> lis
 
 def applied(
     op: OperatorLike, inputs: Operands, walked: bool, wanted: DType | None, typed: bool = False
-) -> tuple[dict[str, Any], DType]:
-    """The fields of a transform that depend on its operator, and the type of its result.
+) -> tuple[list[Items], Bound | int, DType]:
+    """The inputs of a transform, its operator, and the type of its result.
 
     `typed` says that `wanted` is the caller's `dtype`, and not the type of `out`.
     """
@@ -214,4 +215,4 @@ def applied(
     bound, result = bind(
         op, Signature(tuple([part.dtype for part in parts]), wanted, spread), typed
     )
-    return {"in": parts[0], "second": parts[1] if len(parts) > 1 else None, "op": bound}, result
+    return parts, bound, result

@@ -9,11 +9,10 @@ import copy
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import _core
-from ._core import Array
-from ._nodes import Node, arrays_of, broadcast
-
-Fields = dict[str, Any]
+from .._algorithms import Fields
+from .._algorithms.transform import copy as assign
+from .._core import Array
+from .nodes import Node, arrays_of, broadcast
 
 
 def _bytes(x: Array) -> int:
@@ -57,13 +56,10 @@ def run_apart(
             "arrays' library has no allocator for a temporary. Pass an output of its own"
         )
 
-    def assign(source: Array, target: Array) -> None:
-        _core.run("transform", {"out": target, "in": source, "count": target.size}, stream)
-
     def copied(x: Array) -> Array:
         source = _distinct(x)
         made = like.temporary(source.shape, x.dtype)
-        assign(source, made)
+        assign(source, made, stream)
         return broadcast(made, x.shape) if x.is_view else made
 
     uses = list(_uses(fields, outputs))
@@ -90,5 +86,5 @@ def run_apart(
         }
     )
     for out, made in staged.items():
-        assign(made, out)
+        assign(made, out, stream)
     return [*staged.values(), *copies.values()]

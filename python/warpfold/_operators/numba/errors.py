@@ -12,7 +12,7 @@ from numba.cuda import compiler
 from numba.cuda.core import ir, ir_utils
 from numba.cuda.core.errors import UnsupportedError
 
-from ._core import CompileError
+from ..._core import CompileError
 
 _LIST = "a list"
 # By the instructions that only they have, in any supported release of Python.

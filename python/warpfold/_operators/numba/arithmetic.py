@@ -13,8 +13,9 @@ from numba.cuda import cudadecl, cudaimpl, types
 from numba.cuda.core.errors import TypingError
 from numba.cuda.typing.templates import AbstractTemplate
 
-from . import _ufuncs
-from ._numba_scalars import (
+from ..._types import BOOL, F32, F64, I64, U64, DType, fits, widened
+from .. import ufuncs
+from .scalars import (
     DTYPES,
     NUMBA_TYPES,
     TWO_WAYS,
@@ -28,7 +29,6 @@ from ._numba_scalars import (
     result_number,
     type_of,
 )
-from ._types import BOOL, F32, F64, I64, U64, DType, fits, widened
 
 _I64 = ir.IntType(64)
 # Up to this exponent a literal power is multiplied out.
@@ -88,7 +88,7 @@ _KNOWN = {*_BINARY, *_IN_PLACE, *_COMPARISONS, *_UNARY, *_OTHERS}
 def is_arithmetic(function: Any) -> bool:
     """Whether `Arithmetic.call` takes this function."""
     if isinstance(function, np.ufunc):
-        return _ufuncs.is_known(function)
+        return ufuncs.is_known(function)
     named = isinstance(function, type(abs) | type)
     return function is np.clip or (named and (function in _KNOWN or function.__module__ == "math"))
 
@@ -214,14 +214,14 @@ class Arithmetic:
         code = self.context.get_function(callee, signature)(self.builder, codes)
         return Value(signature.return_type, code)
 
-    def _device(self, loop: _ufuncs.Loop, *codes: Any) -> list[Any]:
+    def _device(self, loop: ufuncs.Loop, *codes: Any) -> list[Any]:
         """The results of a loop in C++, which the linker inlines. It gets float32 for halves."""
         if self.context is None:
             return [None] * len(loop.outputs)
         operands, b = [*map(widened, loop.inputs)], self.builder
         result = widened(loop.result)
         name = "_".join(["wf_scalar", loop.name, *map(str, loop.inputs)])
-        self.modules[_ufuncs.module([_ufuncs.function(name, loop, operands, result)])] = None
+        self.modules[ufuncs.module([ufuncs.function(name, loop, operands, result)])] = None
 
         outputs = [NUMBA_TYPES[widened(dtype)] for dtype in loop.outputs]
         kinds = [*(NUMBA_TYPES[dtype] for dtype in operands), types.Tuple(outputs)]
@@ -238,7 +238,7 @@ class Arithmetic:
         return [b.extract_value(results, i) for i in range(len(outputs))]
 
     def _in(self, name: str, dtype: DType, *codes: Any) -> Any:
-        return self._device(_ufuncs.Loop(name, (dtype,) * len(codes), (dtype,)), *codes)[0]
+        return self._device(ufuncs.Loop(name, (dtype,) * len(codes), (dtype,)), *codes)[0]
 
     # Python's operators and functions.
 
@@ -322,7 +322,7 @@ class Arithmetic:
 
         number = result_number(numpy, shown)
         dtype = number.dtype
-        if _ufuncs.loop_of(ufunc, (dtype, dtype)) is None:
+        if ufuncs.loop_of(ufunc, (dtype, dtype)) is None:
             raise unsupported(function, (a, b))
         left, right = (Value(NUMBA_TYPES[dtype], self.read(v, dtype)) for v in (a, b))
         if ufunc in _RING or (ufunc is np.divide and dtype.kind == "f"):
@@ -413,7 +413,7 @@ class Arithmetic:
         dtype = Number(promoted(x, y), F64).dtype
         codes = self.read(a, dtype), self.read(b, dtype)
         if dtype.kind == "c":
-            loop = _ufuncs.Loop(ufunc.__name__, (dtype, dtype), (BOOL,))
+            loop = ufuncs.Loop(ufunc.__name__, (dtype, dtype), (BOOL,))
             return Value(types.boolean, self._device(loop, *codes)[0])
         test = build.fcmp_unordered if function is operator.ne else build.fcmp_ordered
         return Value(types.boolean, test(symbol, *codes))
@@ -475,7 +475,7 @@ class Arithmetic:
         dtype = (U64 if x.held == U64 else I64) if x.integral else x.dtype
         code = self.read(a, dtype)
         if digits is not None:
-            loop = _ufuncs.Loop("round", (dtype, I64), (dtype,))
+            loop = ufuncs.Loop("round", (dtype, I64), (dtype,))
             code = self._device(loop, code, self.read(digits, I64))[0]
             return self.made(result_number(x.numpy, dtype if x.integral else x.shown), code, dtype)
         if not x.integral:
@@ -506,9 +506,9 @@ class Arithmetic:
             return self._compare(_COMPARING[ufunc], *values)
         numbers = [x.number for x in values]
         weak = all(number.weak for number in numbers)
-        loop = _ufuncs.loop_of(ufunc, (*(n.dtype if weak else n.numpy for n in numbers),))
+        loop = ufuncs.loop_of(ufunc, (*(n.dtype if weak else n.numpy for n in numbers),))
         if loop is not None and not all(map(_fits, numbers, loop.inputs)):
-            loop = _ufuncs.loop_of(ufunc, (*(number.held for number in numbers),))
+            loop = ufuncs.loop_of(ufunc, (*(number.held for number in numbers),))
         if loop is None:
             raise unsupported(ufunc, values)
         codes = [self.read(x, widened(t)) for x, t in zip(values, loop.inputs, strict=True)]

@@ -15,7 +15,7 @@ from numba.cuda import types
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import from_dtype
 
-from ._types import BF16, BOOL, BUILTINS, F16, F64, I64, U64, DType, fits
+from ..._types import BF16, BOOL, BUILTINS, F16, F64, I64, U64, DType, fits
 
 _C128 = np.dtype(np.complex128)
 DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in (F16, BF16)}

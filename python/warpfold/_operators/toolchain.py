@@ -26,7 +26,7 @@ def numba_identity() -> str:
     toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
     files = [
         *(Path(spec.origin) for spec in specs if spec and spec.origin),
-        *sorted(Path(__file__).parent.glob("_numba*.py")),
+        *sorted(Path(__file__).parent.glob("numba/*.py")),
         *sorted(Path(__file__).parent.glob("*ufuncs.*")),
         Path(os.environ.get(_FOLDER) or Path(toolkit, "lib64"), _LINKER),
     ]

@@ -1,4 +1,4 @@
-// What NumPy's ufuncs need beyond an expression. _ufuncs.py puts this text before its functions.
+// What NumPy's ufuncs need beyond an expression. ufuncs.py puts this text before its functions.
 // It reads no header, since parsing one would take longer than the rest of the compile.
 namespace ufuncs {
 namespace {

@@ -1,0 +1,30 @@
+"""The fields of scan.h."""
+
+from .._arrays.nodes import Items
+from .._operators.binding import Bound
+from .._types import DType
+from . import Fields
+
+_EXCLUSIVE = 1
+
+
+def scan_fields(
+    items: Items,
+    out: Items,
+    op: Bound | int,
+    init: Items | None,
+    accumulator: DType | None,
+    count: int | None,
+    exclusive: bool,
+    domain: Fields | None = None,
+) -> Fields:
+    fields = {
+        "in": items,
+        "out": out,
+        "op": op,
+        "init": init,
+        "accumulator": accumulator,
+        "count": count,
+        "flags": _EXCLUSIVE if exclusive else 0,
+    }
+    return fields if domain is None else fields | domain

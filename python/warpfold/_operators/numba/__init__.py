@@ -1,0 +1,1 @@
+"""Compiles Python functions. Only these modules import Numba, and `entry` is the way in."""
