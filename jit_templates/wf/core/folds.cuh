@@ -202,6 +202,7 @@ struct OpenRun {
   u32 low, high;
 
   static WF_INLINE OpenRun of(const Acc& fold, u64 heads) {
+    static_assert(sizeof(OpenRun) == open_run_size(sizeof(Acc)));
     OpenRun run{{}, static_cast<u32>(heads), static_cast<u32>(heads >> 32)};
     set_part(run.words, 0, fold);
     return run;

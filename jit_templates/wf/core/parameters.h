@@ -31,4 +31,19 @@ struct WideDivisor {
   u64 shift;
 };
 
+// The host sizes temp storage and shared memory for structs that hold a user's type, of which it
+// knows only the size and alignment. Each such struct has one function, like those below, and
+// device code asserts that it gives the struct's sizeof.
+constexpr u32 padded(u32 size, u32 alignment) {
+  return (size + alignment - 1) / alignment * alignment;
+}
+
+// Of a value and then a 32-bit word, as in a Maybe or in a Candidate of top-k.
+constexpr u32 size_with_word(u32 size, u32 alignment) {
+  return padded(padded(size, 4) + 4, alignment);
+}
+
+// Of an OpenRun (folds.cuh).
+constexpr u32 open_run_size(u32 accumulator_size) { return padded(accumulator_size, 4) + 8; }
+
 }  // namespace wf

@@ -162,13 +162,13 @@ class ReduceBuilder {
   }
 
   void add_segments() {
-    const Type maybe = Type::structure({fold_.accumulator, Type::builtin(TypeKind::kI32)});
-    plan_.edges_size = Type::structure({Type::builtin(TypeKind::kI64), maybe, maybe}).size;
+    const uint32_t maybe_size = size_with_word(fold_.accumulator.size, fold_.accumulator.alignment);
+    plan_.edges_size = edges_size(fold_.accumulator.size, fold_.accumulator.alignment);
     const bool gathers = desc_.ends != nullptr;
     const uint32_t cell = gathers ? round_up(fold_.accumulator.size, 8) : fold_.accumulator.size;
     const ChosenPolicy chosen =
         choose("reduce_segments", staged_bytes(), [&](const Policy& policy) {
-          const uint32_t summaries = (policy.threads / 32 + 2) * (maybe.size + kMaxAlignment);
+          const uint32_t summaries = (policy.threads / 32 + 2) * (maybe_size + kMaxAlignment);
           return policy.items <= 32 && policy.items * (policy.threads + 1) * cell +
                                                (6 + policy.items) * policy.threads + summaries <=
                                            44 << 10;

@@ -15,8 +15,8 @@ namespace {
 
 constexpr int64_t kTableEntries = 4096;
 
-// The PlacedTiles that a block finds ahead: each is a place in every operand, and 32 bytes.
-uint32_t ahead_bytes(uint32_t operands) { return 2 * kTilesAhead * (8 * operands + 32); }
+// The shared memory for the tiles that a block has placed ahead.
+uint32_t ahead_bytes(uint32_t operands) { return 2 * kTilesAhead * placed_tile_size(operands); }
 
 // The items that fit beside those, the table of positions and the partial results of the warps.
 int64_t stage_items(const TiledKernel& kernel, uint32_t operands) {

@@ -59,11 +59,6 @@ void prepare_look_back(const StreamContext& context, uint32_t tiles, char* temp,
                                cleared ? 0 : launch.statuses.nonce / 2);
 }
 
-// Of an OpenRun.
-inline uint32_t open_run_size(uint32_t accumulator_size) {
-  return round_up(accumulator_size, 4) + 8;
-}
-
 // Whether a block has room for a look-back, beside `other_bytes` of shared memory.
 inline bool look_back_fits(const Policy& policy, uint32_t payload_size, uint32_t other_bytes = 0) {
   return (policy.threads / 32 + 3) * (payload_size + kMaxAlignment) + other_bytes <=

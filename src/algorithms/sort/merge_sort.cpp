@@ -20,7 +20,8 @@ void merge_all_runs(const PlanKernel& kernel, const StreamContext& context, Merg
 
 bool merge_fits(const Policy& policy, uint32_t item_size) {
   // Each item has a 16-bit source. Beside them lie a merge's tasks, or a window's breaks.
-  const uint32_t other = std::max(48U * kMergeTasks, 9 * policy.threads) + 2 * kMaxAlignment;
+  constexpr uint32_t kTaskBytes = sizeof(MergeTask) + 2 * sizeof(i64);  // with its two crossings
+  const uint32_t other = std::max(kTaskBytes * kMergeTasks, 9 * policy.threads) + 2 * kMaxAlignment;
   return is_mergeable(policy) && policy.tile() * (item_size + 2) + other <= kBlockSharedBytes;
 }
 

@@ -58,7 +58,7 @@ TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
                "args.out_indices", true},
               indices);
   if (key.size <= kMaxFilteredSize) {
-    const uint32_t candidate = round_up(round_up(key.size, 4) + 4, key.alignment);
+    const uint32_t candidate = size_with_word(key.size, key.alignment);
     PolicyQuery query = sort_query("merge_sort", key, std::nullopt, [&](const Policy& policy) {
       return is_mergeable(policy) && policy.tile() * candidate + kMaxAlignment <= kBlockSharedBytes;
     });

@@ -127,4 +127,12 @@ struct LengthsLaunch {
   u32 write_offsets;
 };
 
+// Of a PlacedTile (tile_loader.cuh).
+constexpr u32 placed_tile_size(u32 operands) { return 8 * operands + 32; }
+
+// Of the Edges of segments.cuh, for an accumulator of this size and alignment.
+constexpr u32 edges_size(u32 size, u32 alignment) {
+  return padded(8, alignment) + 2 * size_with_word(size, alignment);
+}
+
 }  // namespace wf

@@ -29,6 +29,7 @@ class SegmentReducer {
   using In = typename R::In;
   using F = typename R::Fold;
   using Acc = typename R::Acc;
+  static_assert(sizeof(Edges<Acc>) == edges_size(sizeof(Acc), alignof(Acc)));
   static constexpr int T = P::kThreads;
   static constexpr int I = P::kItems;
   static constexpr int V = P::kVector;

@@ -111,6 +111,7 @@ class TileLoader {
 
  private:
   WF_INLINE Tile& tile(u32 n) const {
+    static_assert(sizeof(Tile) == placed_tile_size(Operands));
     return in_shared<Tile>(memory_ + shape_.tiles + n % (2 * kTilesAhead) * sizeof(Tile));
   }
 

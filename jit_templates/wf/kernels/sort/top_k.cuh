@@ -18,6 +18,7 @@ template <class Order>
 struct CandidateOrder {
   template <class Key>
   static WF_INLINE bool precedes(State s, const Candidate<Key>& a, const Candidate<Key>& b) {
+    static_assert(sizeof(Candidate<Key>) == size_with_word(sizeof(Key), alignof(Key)));
     const bool earlier = a.index < b.index;
     return Order::precedes(s, earlier ? b.key : a.key, earlier ? a.key : b.key) != earlier;
   }
