@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -25,8 +26,10 @@ class Hasher {
   template <class T>
   requires std::has_unique_object_representations_v<T> &&(!std::is_pointer_v<T>)&&(
       !std::is_convertible_v<T, std::string_view>)Hasher& add(const T& value) {
-    const auto* bytes = reinterpret_cast<const char*>(&value);
-    buffer_.append(bytes, bytes + sizeof value);
+    // Unlike append, this lets the compiler copy a known number of bytes.
+    const size_t end = buffer_.size();
+    buffer_.resize(end + sizeof value);
+    std::memcpy(buffer_.data() + end, &value, sizeof value);
     return *this;
   }
 
