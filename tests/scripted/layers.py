@@ -1,4 +1,4 @@
-"""Device code includes only its own layer and lower ones, and old paths still lead to it."""
+"""Code includes only its own layer and lower ones, and old paths still lead to device code."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ from case import ROOT, SUM, Case
 
 TEMPLATES = ROOT / "jit_templates/wf"
 LAYERS = ["core", "iterator", "warp", "block", "grid", "kernels"]
+HOST_LAYERS = ["model", "driver", "cache", "jit", "desc", "plan", "algorithms", "registry"]
 
 HEADERS_OF_0_1 = """
     adaptors.cuh bins.cuh block_sort.cuh box_tiles.cuh chain.cuh collectives.cuh compact.cuh
@@ -36,6 +37,20 @@ class Layers(Case):
                 included = Path(name.removeprefix("wf/"))
                 self.assertIn(included, files, f"{file} includes {name}")
                 self.assertTrue(may_include(file, included), f"{file} includes {name}")
+
+    def test_host_code_never_reaches_up(self) -> None:
+        files = [path.relative_to(ROOT / "src") for path in (ROOT / "src").rglob("*.*")]
+        self.assertEqual({file.parts[0] for file in files}, set(HOST_LAYERS))
+        headers = "".join(path.read_text() for path in (ROOT / "c_api/include").rglob("*.h"))
+        public = set(re.findall(r"\b(wf_\w+)\(", headers))
+        self.assertIn("wf_reduce_build", public)
+        for file in files:
+            code = re.sub(r"//.*", "", (ROOT / "src" / file).read_text())
+            allowed = ["wf", *HOST_LAYERS[: HOST_LAYERS.index(file.parts[0]) + 1]]
+            for name in re.findall(r'#include "(.*)"', code):
+                self.assertIn(Path(name).parts[0], allowed, f"{file} includes {name}")
+            words = re.findall(r"\w+", re.sub(r'".*?"', "", code))
+            self.assertEqual(public.intersection(words), set(), file)
 
     def test_an_operator_includes_headers_by_their_paths_of_0_1(self) -> None:
         code = "".join(f'#include "wf/{name}"\n' for name in HEADERS_OF_0_1.split())
