@@ -3,6 +3,9 @@ add_executable(demo demo.c "${WARPFOLD_BIN}/bounds.ltoir")
 target_link_libraries(demo PRIVATE warpfold either_runtime stdc++)
 
 add_test(NAME Demo COMMAND demo "${WARPFOLD_BIN}/bounds.ltoir" "${PROJECT_BINARY_DIR}/demo-cache")
+add_test(NAME Demo.SaysWhenItIsSimulated COMMAND demo "${WARPFOLD_BIN}/bounds.ltoir" "${PROJECT_BINARY_DIR}/simulated-demo-cache")
+set_tests_properties(Demo.SaysWhenItIsSimulated PROPERTIES ENVIRONMENT WARPFOLD_SIMULATE=sm_90
+  PASS_REGULAR_EXPRESSION "Simulated: the kernel reduced")
 
 # tests/programs_test.cpp runs these.
 add_executable(from_blob from_blob.c)

@@ -83,7 +83,7 @@ static void time_reduce(const wf_plan* plan, const wf_reduce_args* args) {
 static void run(const wf_plan* plan) {
   const char* description = NULL;
   check(wf_plan_describe(plan, &description));
-  const int simulated = strstr(description, "\"simulated\":true") != NULL;
+  const int simulated = strstr(description, "\"simulated\": true") != NULL;
   const size_t count = simulated ? kCountSimulated : kCountOnGpu;
   void* items = NULL;
   void* result = NULL;
