@@ -4,13 +4,6 @@
 
 using namespace wf;
 
-struct wf_blob {
-  static constexpr uint64_t kTag = 0x626f6c62'66770001;
-  static constexpr const char* kKind = "a blob";
-  uint64_t tag;
-  std::string bytes;
-};
-
 wf_status wf_plan_serialize(const wf_plan* plan, const uint32_t* archs, uint32_t arch_count,
                             wf_blob** blob) {
   return create(blob, "blob", [&] {

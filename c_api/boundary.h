@@ -8,6 +8,13 @@
 #include "model/versioned.h"
 #include "plan/plan.h"
 
+struct wf_blob {
+  static constexpr uint64_t kTag = 0x626f6c62'66770001;
+  static constexpr const char* kKind = "a blob";
+  uint64_t tag;
+  std::string bytes;
+};
+
 namespace wf {
 
 // Records the exception in flight as this thread's last error.

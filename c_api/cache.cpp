@@ -7,6 +7,15 @@ namespace {
 
 constexpr uint32_t kBothCaches = WF_CACHE_MEMORY | WF_CACHE_DISK;
 
+std::string_view bytes_at(const void* data, uint64_t size, std::string_view name) {
+  return {static_cast<const char*>(size > 0 ? required(data, name) : ""), size};
+}
+
+// No key of the library's own starts with these words.
+Digest callers_key(const void* key, uint64_t size) {
+  return Hasher().add("a caller's entry").add(bytes_at(key, size, "key")).digest();
+}
+
 }  // namespace
 
 wf_status wf_cache_get_stats(wf_cache_stats* stats) {
@@ -52,5 +61,18 @@ wf_status wf_cache_configure(const wf_cache_config* config) {
     if ((given.disabled & WF_CACHE_MEMORY) != 0) memory = 0;
     Plan::cache().set_limit(memory / 2);
     Store::instance().memory().set_limit(memory / 2);
+  });
+}
+
+wf_status wf_cache_put(const void* key, uint64_t key_size, const void* data, uint64_t size) {
+  return guard([&] {
+    Store::instance().disk().write(callers_key(key, key_size), bytes_at(data, size, "data"));
+  });
+}
+
+wf_status wf_cache_get(const void* key, uint64_t key_size, wf_blob** blob) {
+  return create(blob, "blob", [&] {
+    std::optional<std::string> found = Store::instance().disk().read(callers_key(key, key_size));
+    return found ? new wf_blob{wf_blob::kTag, std::move(*found)} : nullptr;
   });
 }

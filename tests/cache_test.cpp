@@ -59,6 +59,28 @@ class Cache : public testing::Test {
 Plan sum(const Op& fold = op(WF_PLUS)) { return build({pointer(WF_U32), pointer(WF_U32), fold}); }
 std::string served_by(const Plan& plan) { return describe(plan)["build"]["served_by"]; }
 
+TEST_F(Cache, KeepsABindingsOwnEntries) {
+  const auto get = [](const std::string& key) -> std::optional<std::string> {
+    wf_blob* blob = nullptr;
+    check(wf_cache_get(key.data(), key.size(), &blob));
+    if (blob == nullptr) return std::nullopt;
+    const std::shared_ptr<wf_blob> owned(blob, wf_blob_cleanup);
+    const void* data = nullptr;
+    uint64_t size = 0;
+    check(wf_blob_query(blob, &data, &size));
+    return std::string(static_cast<const char*>(data), size);
+  };
+  EXPECT_EQ(get("key"), std::nullopt);
+  check(wf_cache_put("key", 3, "a\0b", 3));
+  check(wf_cache_put("../empty", 8, nullptr, 0));
+  EXPECT_EQ(get("key"), std::string("a\0b", 3));
+  EXPECT_EQ(get("../empty"), "");
+  EXPECT_EQ(cache_stats().disk_entries, 2);
+  check(wf_cache_clear(WF_CACHE_DISK));
+  EXPECT_EQ(get("key"), std::nullopt);
+  EXPECT_REFUSED(check(wf_cache_put(nullptr, 1, "", 0)), WF_ERROR_INVALID_ARGUMENT, "key");
+}
+
 Op add_constant(int constant) {
   return source_op("f", fmt::format(R"(
       extern "C" __device__ void f(const int* a, const int* b, int* out) {{ *out = *a + *b + {}; }})",

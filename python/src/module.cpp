@@ -25,6 +25,17 @@ void raise_status(wf_status status) {
 
 namespace {
 
+nb::object cache_get(const nb::bytes& key) {
+  wf_blob* found = nullptr;
+  check(wf_cache_get(key.data(), key.size(), &found));
+  if (found == nullptr) return nb::none();
+  const std::unique_ptr<wf_blob, void (*)(wf_blob*)> blob(found, wf_blob_cleanup);
+  const void* data = nullptr;
+  uint64_t size = 0;
+  check(wf_blob_query(found, &data, &size));
+  return nb::bytes(data, size);
+}
+
 nb::dict cache_stats() {
   wf_cache_stats stats{sizeof stats};
   check(without_gil([&] { return wf_cache_get_stats(&stats); }));
@@ -62,6 +73,10 @@ NB_MODULE(_core, module) {
   });
   module.def("version", wf_version);
   module.def("cache_stats", cache_stats);
+  module.def("cache_get", cache_get);
+  module.def("cache_put", [](const nb::bytes& key, const nb::bytes& data) {
+    check(wf_cache_put(key.data(), key.size(), data.data(), data.size()));
+  });
   module.def("cache_clear", [](bool disk) {
     forget_latest_plan();
     check(

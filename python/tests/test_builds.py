@@ -125,7 +125,9 @@ def test_a_second_process_compiles_nothing(tmp_path, monkeypatch):
 
     assert run() == "True 1 1 True"
     assert run() == "False 0 0 False"
-    (entry,) = tmp_path.glob("python/*")
+    (entry,) = [
+        path for path in tmp_path.glob("*/*") if b"\x80" in path.read_bytes()[56:57]
+    ]  # a pickle
     entry.write_bytes(entry.read_bytes()[:-9])
     assert run().endswith("1 True")
 

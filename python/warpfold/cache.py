@@ -2,7 +2,6 @@
 
 from . import _core
 from ._operators import binding as _binding
-from ._operators import disk as _disk
 
 __all__ = ["clear", "stats"]
 
@@ -17,5 +16,3 @@ def clear(*, disk: bool = False) -> None:
     _core.forget()
     _binding.forget()
     _core.cache_clear(disk)
-    if disk:
-        _disk.clear()

@@ -2,7 +2,7 @@
 #ifndef WARPFOLD_CACHE_H
 #define WARPFOLD_CACHE_H
 
-#include <warpfold/core.h>
+#include <warpfold/plan.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,6 +42,14 @@ typedef struct wf_cache_config {
 
 /* Replaces the whole configuration, for the process. */
 wf_status wf_cache_configure(const wf_cache_config* config);
+
+/* A binding can keep what its own compiler makes in the disk cache, under the same folder, limit
+ * and checksums. `key` is any bytes that name the entry, and should hold the binding's name and all
+ * that the data depends on. As with any entry, the data may be gone by the next call. */
+wf_status wf_cache_put(const void* key, uint64_t key_size, const void* data, uint64_t size);
+
+/* Gives the data as a blob, which the caller cleans up. A miss is WF_OK, with a null blob. */
+wf_status wf_cache_get(const void* key, uint64_t key_size, wf_blob** blob);
 
 #ifdef __cplusplus
 }
