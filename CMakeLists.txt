@@ -36,7 +36,7 @@ include(cmake/Embed.cmake)
 
 # What all of the library's own code is compiled with.
 add_library(warpfold_internal INTERFACE)
-target_include_directories(warpfold_internal INTERFACE src jit_templates c_api/include)
+target_include_directories(warpfold_internal INTERFACE . src jit_templates c_api/include)
 target_include_directories(warpfold_internal SYSTEM INTERFACE
   "${WARPFOLD_NVTX_INCLUDE}" "${WARPFOLD_CUDA_ROOT}/include"
   "${WARPFOLD_XXHASH_DIR}" "${WARPFOLD_DLPACK_DIR}")

@@ -2,8 +2,10 @@
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_merge.cuh>
 #include <cub/device/device_merge_sort.cuh>
+#include <cub/device/device_partition.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_run_length_encode.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 #include <cub/device/device_transform.cuh>
@@ -76,6 +78,19 @@ __device__ constexpr int3 for_merging() {
   return {kPolicy.threads_per_block, kPolicy.items_per_thread, 1};
 }
 
+template <class Key, class Value>
+__device__ constexpr int3 for_count_digits() {
+  constexpr auto kPolicy =
+      current_policy<radix_sort::policy_selector_from_types<Key, Value, Count>>().histogram;
+  return {kPolicy.threads_per_block, kPolicy.items_per_thread, 1};
+}
+
+template <class T>
+__device__ constexpr int3 for_unique_by_key() {
+  constexpr auto kPolicy = current_policy<unique_by_key::policy_selector_from_types<T, T>>();
+  return {kPolicy.threads_per_block, kPolicy.items_per_thread};
+}
+
 #define REPORT(name, ...)                                                                          \
   extern "C" __global__ void name() {                                                              \
     constexpr int3 kPolicy = __VA_ARGS__();                                                        \
@@ -98,6 +113,11 @@ REPORT(custom_130_bytes, for_reduce<Bytes<130>, Unknown>)
   REPORT(scan_##name, for_scan<T>)                                                                 \
   REPORT(select_##name, of_lookback<Select<T>>)                                                    \
   REPORT(reduce_by_key_##name, of_lookback<reduce_by_key::policy_selector_from_types<Plus, T, T>>) \
+  REPORT(unique_by_key_##name, for_unique_by_key<T>)                                               \
+  REPORT(run_length_encode_##name,                                                                 \
+         of_lookback<rle::encode::policy_selector_from_types<unsigned, T>>)                        \
+  REPORT(three_way_partition_##name,                                                               \
+         of_lookback<three_way_partition::policy_selector_from_types<T, long long>>)               \
   REPORT(histogram_##name, for_histogram<T>)                                                       \
   REPORT(transform_##name, for_transform<T>)
 
@@ -106,6 +126,7 @@ REPORT_STREAMING(f64, double)
 
 #define REPORT_SORTS(name, K, V)                                                     \
   REPORT(radix_sort_##name, for_radix_sort<K, V>)                                    \
+  REPORT(count_digits_##name, for_count_digits<K, V>)                                \
   REPORT(merge_sort_##name, for_merging<merge_sort::policy_selector_from_types<K*>>) \
   REPORT(merge_##name, for_merging<merge::policy_selector_from_types<K*, V*, K*, V*, long long>>)
 

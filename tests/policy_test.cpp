@@ -57,22 +57,36 @@ TEST_P(CubPolicy, EqualsWhatNvccSelects) {
 TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheStreamingAlgorithms) {
   const std::string ptx = read_file(beside_program(fmt::format("cub_policies.sm_{}", GetParam())));
   const Iter counts = pointer(WF_I64);
+  const Op always = source_op(
+      "always", R"(extern "C" __device__ void always(const char*, bool* out) { *out = true; })");
   for (const auto& [name, kind] : {std::pair{"_i32", WF_I32}, {"_f64", WF_F64}}) {
     const Iter held = pointer(kind);
     const wf_iter* const items = held.get();
     const std::string suffix = name;
-    const auto expect = [&](const auto& desc) {
+    const auto expect = [&](const std::string& family, const auto& desc) {
       const json plan = describe(build_desc(desc, {}, GetParam()));
-      EXPECT_THAT(ptx, HasSubstr(report(plan["algorithm"].template get<std::string>() + suffix,
-                                        plan["kernels"][0]["policy"]["cub"])));
+      EXPECT_THAT(ptx, HasSubstr(report(family + suffix, plan["kernels"][0]["policy"]["cub"])));
     };
     // A custom operator gets the policy that CUB has tuned for a sum.
-    expect(wf_scan_desc{0, items, items, keep_first().get()});
-    expect(wf_select_desc{0, items, items, counts.get()});
-    expect(
-        wf_reduce_by_key_desc{0, items, items, items, counts.get(), items, wf_op_builtin(WF_PLUS)});
-    expect(wf_histogram_desc{0, items, counts.get()});
-    expect(wf_transform_desc{0, items, items});
+    expect("scan", wf_scan_desc{0, items, items, keep_first().get()});
+    expect("select", wf_select_desc{0, items, items, counts.get()});
+    expect("reduce_by_key", wf_reduce_by_key_desc{0, items, items, items, counts.get(), items,
+                                                  wf_op_builtin(WF_PLUS)});
+    expect("unique_by_key", wf_unique_desc{.keys = items,
+                                           .out_keys = items,
+                                           .out_count = counts.get(),
+                                           .values = items,
+                                           .out_values = items});
+    expect("run_length_encode",
+           wf_reduce_by_key_desc{0, items, items, pointer(WF_U32).get(), counts.get()});
+    expect("three_way_partition", wf_select_desc{.in = items,
+                                                 .out = items,
+                                                 .out_count = counts.get(),
+                                                 .predicate = always.get(),
+                                                 .second_predicate = always.get(),
+                                                 .second_out = items});
+    expect("histogram", wf_histogram_desc{0, items, counts.get()});
+    expect("transform", wf_transform_desc{0, items, items});
   }
 }
 
@@ -88,13 +102,12 @@ TEST_P(CubPolicy, EqualsWhatNvccSelectsForTheSorts) {
       const json kernels = describe(plan)["kernels"];
       for (const json& kernel : kernels) {
         const std::string name = kernel["policy"]["name"];
-        if (name == "count_digits") continue;
         seen.insert(name);
         EXPECT_THAT(
             ptx, HasSubstr(report(name + (pairs ? "_pairs" : "_keys"), kernel["policy"]["cub"])));
       }
     }
-    EXPECT_THAT(seen, testing::ElementsAre("merge", "merge_sort", "radix_sort"));
+    EXPECT_THAT(seen, testing::ElementsAre("count_digits", "merge", "merge_sort", "radix_sort"));
   }
 }
 

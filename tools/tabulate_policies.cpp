@@ -12,20 +12,23 @@ using wf::Type;
 
 std::vector<std::string> common_queries() {
   std::set<std::string> queries;
-  for (const OpKind op : {OpKind::kCustom, OpKind::kPlus, OpKind::kMin, OpKind::kMax}) {
-    for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
-      const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
-      queries.insert(
-          {cub_query("reduce", type, op), cub_query("reduce", Type::opaque(type.size, 1), op)});
+  for (const char* family : {"reduce", "segmented_reduce"}) {
+    for (const OpKind op : {OpKind::kCustom, OpKind::kPlus, OpKind::kMin, OpKind::kMax}) {
+      for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
+        const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
+        queries.insert(
+            {cub_query(family, type, op), cub_query(family, Type::opaque(type.size, 1), op)});
+      }
+      for (uint32_t size = 4; size <= 32; size += 4)
+        queries.insert(cub_query(family, Type::opaque(size, 1), op));
     }
-    for (uint32_t size = 4; size <= 32; size += 4)
-      queries.insert(cub_query("reduce", Type::opaque(size, 1), op));
+    for (uint32_t size = 1; size <= wf::kMaxItemSize; size += size < 32 ? 1 : size < 128 ? 4 : 64)
+      queries.insert(cub_query(family, Type::opaque(size, 1), OpKind::kCustom));
   }
-  for (uint32_t size = 1; size <= wf::kMaxItemSize; size += size < 32 ? 1 : size < 128 ? 4 : 64) {
-    queries.insert(cub_query("reduce", Type::opaque(size, 1), OpKind::kCustom));
-  }
-  for (const char* family : {"scan", "select", "reduce_by_key", "histogram", "transform",
-                             "radix_sort", "merge_sort", "merge"}) {
+  for (const char* family :
+       {"scan", "segmented_scan", "select", "partition", "three_way_partition", "unique_by_key",
+        "run_length_encode", "reduce_by_key", "histogram", "transform", "for_each",
+        "radix_histogram", "radix_sort", "merge_sort", "merge"}) {
     for (int kind = 1; kind < static_cast<int>(wf::TypeKind::kOpaque); ++kind) {
       const Type type = Type::builtin(static_cast<wf::TypeKind>(kind));
       queries.insert(cub_query(family, type, OpKind::kPlus));

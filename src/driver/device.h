@@ -21,6 +21,17 @@ inline bool arch_runs(uint32_t arch, uint32_t image_arch) {
   return arch / 10 == image_arch / 10 && arch >= image_arch;
 }
 
+// The shared memory that a block can have without asking.
+inline constexpr uint32_t kBlockSharedBytes = 48 << 10;
+
+// What it can have on request, by the programming guide's table of compute capabilities. An
+// architecture that is not listed gets the least of those since Ampere.
+inline uint32_t opt_in_shared_bytes(uint32_t arch) {
+  if (arch < 80) return 64 << 10;
+  if (arch == 80 || arch == 87) return 163 << 10;
+  return arch == 90 || arch == 100 || arch == 103 || arch == 110 ? 227 << 10 : 99 << 10;
+}
+
 struct Device {
   int handle;
   uint32_t arch;
@@ -33,6 +44,8 @@ struct Device {
   uint32_t reserved_shared_bytes;  // for each block
   bool has_memory_pools;
 
+  // The most that one block can have.
+  uint32_t block_shared_bytes() const { return shared_bytes - reserved_shared_bytes; }
   bool runs(uint32_t image_arch) const { return arch_runs(arch, image_arch); }
 };
 

@@ -35,7 +35,25 @@ void Kernel::load() const {
   check(driver().cuKernelGetFunction(&function, handle()), "loading a kernel into the context");
 }
 
+void Kernel::opt_in(const Device& device, uint32_t dynamic_bytes) const {
+  const uint32_t room = device.block_shared_bytes() - static_shared_bytes_;
+  if (dynamic_bytes > room) {
+    fail(Status::kUnsupported,
+         "{} needs {} bytes of shared memory, and this GPU has {}: build for sm_{}", name_,
+         static_shared_bytes_ + dynamic_bytes, device.block_shared_bytes(), device.arch);
+  }
+  const uint64_t bit = device.handle < 64 ? uint64_t{1} << device.handle : 0;
+  if ((opted_in_.load(std::memory_order_acquire) & bit) != 0) return;
+  const RelaxedCapture relaxed;
+  check(driver().cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      static_cast<int>(room), handle(), device.handle),
+        "asking for shared memory");
+  opted_in_.fetch_or(bit, std::memory_order_release);
+}
+
 void Kernel::launch(const StreamContext& context, LaunchShape shape, void** parameters) const {
+  if (static_shared_bytes_ + shape.shared_bytes > kBlockSharedBytes)
+    opt_in(context.device(), shape.shared_bytes);
   const CUresult result = driver().cuLaunchKernel(
       reinterpret_cast<CUfunction>(handle()), shape.blocks, 1, 1, shape.threads, 1, 1,
       shape.shared_bytes, static_cast<CUstream>(context.stream()), parameters, nullptr);

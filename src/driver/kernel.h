@@ -21,8 +21,11 @@ struct LaunchShape {
 // simulator is given the PTX that the cubin came from.
 class Kernel {
  public:
-  Kernel(std::string name, std::string cubin, std::string ptx)
-      : name_(std::move(name)), cubin_(std::move(cubin)), ptx_(std::move(ptx)) {}
+  Kernel(std::string name, std::string cubin, std::string ptx, uint32_t static_shared_bytes)
+      : name_(std::move(name)),
+        cubin_(std::move(cubin)),
+        ptx_(std::move(ptx)),
+        static_shared_bytes_(static_shared_bytes) {}
   ~Kernel();
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
@@ -37,10 +40,14 @@ class Kernel {
 
  private:
   CUkern_st* handle() const;
+  // Lets launches on a device ask for all of its shared memory.
+  void opt_in(const Device& device, uint32_t dynamic_bytes) const;
 
   std::string name_;
   std::string cubin_;
   std::string ptx_;
+  uint32_t static_shared_bytes_;
+  mutable std::atomic<uint64_t> opted_in_ = 0;  // a bit for each of the first 64 devices
   mutable std::mutex mutex_;
   mutable CUlib_st* library_ = nullptr;
   mutable std::atomic<CUkern_st*> handle_ = nullptr;

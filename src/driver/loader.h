@@ -60,6 +60,7 @@ struct DriverApi {
   WF_IMPORT(library, cuLibraryUnload);
   WF_IMPORT(library, cuLibraryGetKernel);
   WF_IMPORT(library, cuKernelGetFunction);
+  WF_IMPORT(library, cuKernelSetAttribute);
   WF_IMPORT(library, cuLaunchKernel);
   WF_IMPORT(library, cuMemPoolCreate);
   WF_IMPORT(library, cuMemPoolSetAttribute);

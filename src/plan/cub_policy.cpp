@@ -13,12 +13,12 @@ std::string cub_query(std::string_view family, const Type& type, OpKind op,
   const std::string name = (known ? type : Type::opaque(type.size, 1)).device_name();
   if (value && (family == "radix_sort" || family == "merge"))
     return fmt::format("{}<{}, {}>", family, name, Type::opaque(value->size, 1).device_name());
-  if (family != "reduce") return fmt::format("{}<{}>", family, name);
+  if (!family.ends_with("reduce")) return fmt::format("{}<{}>", family, name);
   const char* functor = op == OpKind::kPlus  ? "cuda::std::plus<>"
                         : op == OpKind::kMin ? "cuda::minimum<>"
                         : op == OpKind::kMax ? "cuda::maximum<>"
                                              : "UnknownOperator";
-  return fmt::format("reduce<{}, {}>", name, functor);
+  return fmt::format("{}<{}, {}>", family, name, functor);
 }
 
 CompileRequest policy_request(std::span<const std::string> queries, uint32_t arch) {

@@ -13,7 +13,7 @@ namespace wf {
 using CubPolicy = std::array<uint32_t, 3>;
 
 // A function of policies/tunings.cuh, with all that CUB's choice depends on beside the
-// architecture. Only reduce's depends on the operator, and only radix_sort's and merge's on a
+// architecture. Only the reduces' depend on the operator, and only radix_sort's and merge's on a
 // value.
 std::string cub_query(std::string_view family, const Type& type, OpKind op,
                       const std::optional<Type>& value = {});

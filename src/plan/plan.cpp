@@ -20,8 +20,9 @@ uint32_t PlanKernel::full_grid(const Device& device, uint32_t dynamic_shared) co
   // Registers go to a warp 256 at a time, from each of four partitions.
   const uint32_t warp_registers = round_up(std::max(resources.registers, 1U) * 32, 256);
   const uint32_t warps = device.registers / 4 / warp_registers * 4;
-  const uint32_t shared =
-      round_up(resources.shared_bytes + dynamic_shared + device.reserved_shared_bytes + 1, 128);
+  const uint32_t shared = round_up(resources.shared_bytes + policy().dynamic_bytes +
+                                       dynamic_shared + device.reserved_shared_bytes + 1,
+                                   128);
   const uint32_t resident = std::min({device.max_blocks, device.max_threads / policy().threads,
                                       warps * 32 / policy().threads, device.shared_bytes / shared});
   return std::max(resident, 1U) * device.multiprocessors * policy().waves;
@@ -84,12 +85,13 @@ json PlanHandle::describe() const {
                        {{"served_by", kServedBy.at(static_cast<size_t>(served_by))},
                         {"milliseconds", milliseconds ? json(*milliseconds) : json()}}}});
   for (const PlanKernel& entry : plan->kernels_) {
-    description["kernels"].push_back({{"name", entry.kernel.name()},
-                                      {"registers", entry.resources.registers},
-                                      {"shared_bytes", entry.resources.shared_bytes},
-                                      {"stack_bytes", entry.resources.stack_bytes},
-                                      {"cubin_bytes", entry.kernel.cubin().size()},
-                                      {"policy", entry.chosen.description}});
+    description["kernels"].push_back(
+        {{"name", entry.kernel.name()},
+         {"registers", entry.resources.registers},
+         {"shared_bytes", entry.resources.shared_bytes + entry.policy().dynamic_bytes},
+         {"stack_bytes", entry.resources.stack_bytes},
+         {"cubin_bytes", entry.kernel.cubin().size()},
+         {"policy", entry.chosen.description}});
     // The simulator's reports give lines of this.
     if (!entry.kernel.ptx().empty()) description["kernels"].back()["ptx"] = entry.kernel.ptx();
   }

@@ -38,7 +38,8 @@ struct PlanKernel {
   ChosenPolicy chosen;
 
   PlanKernel(Image image, ChosenPolicy policy)
-      : kernel(std::move(image.kernel), std::move(image.cubin), std::move(image.ptx)),
+      : kernel(std::move(image.kernel), std::move(image.cubin), std::move(image.ptx),
+               image.resources.shared_bytes),
         resources(image.resources),
         chosen(std::move(policy)) {}
 
@@ -50,7 +51,8 @@ struct PlanKernel {
   void launch(const StreamContext& context, uint32_t blocks, Launch& launch, State& state,
               uint32_t dynamic_shared = 0) const {
     std::array<void*, 2> parameters{&launch, state.data()};
-    kernel.launch(context, {blocks, policy().threads, dynamic_shared}, parameters.data());
+    kernel.launch(context, {blocks, policy().threads, policy().dynamic_bytes + dynamic_shared},
+                  parameters.data());
   }
 };
 

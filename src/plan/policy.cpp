@@ -18,39 +18,52 @@ using nlohmann::json;
 
 constexpr uint32_t kWarp = 32;
 constexpr uint32_t kMostItems = 128;
+// Kernels keep places in a tile in 16 bits.
+constexpr uint32_t kMostDynamicTileItems = 1 << 15;
 
 struct Field {
   const char* name;
   uint32_t Policy::*member;
-  uint32_t multiple;
+  uint32_t least;
   uint32_t most;
+  uint32_t multiple = 1;
+  std::string_view owner;  // the policy that has this threshold, or empty if all have the field
+
+  bool belongs_to(std::string_view policy) const { return owner.empty() || owner == policy; }
 };
 
-constexpr std::array<Field, 4> kFields{{
-    {"threads_per_block", &Policy::threads, kWarp, 1024},
+constexpr auto kFields = std::to_array<Field>({
+    {"threads_per_block", &Policy::threads, kWarp, 1024, kWarp},
     {"items_per_thread", &Policy::items, 1, kMostItems},
     {"vec_size", &Policy::vector, 1, 16},
     {"waves", &Policy::waves, 1, 64},
-}};
+#define WF_THRESHOLD(policy, field, usual, least, most) \
+  {#field, &Policy::field, least, most, 1, #policy},
+#include "policies/thresholds.def"
+#undef WF_THRESHOLD
+});
 
-json to_json(const Policy& policy) {
+json to_json(const Policy& policy, std::string_view name) {
   json fields;
-  for (const Field& field : kFields) fields[field.name] = policy.*field.member;
+  for (const Field& field : kFields) {
+    if (!field.belongs_to(name)) continue;
+    (field.owner.empty() ? fields : fields["thresholds"])[field.name] = policy.*field.member;
+  }
   return fields;
 }
 
-void override_fields(const Node& changes, Policy& policy) {
+void override_fields(const Node& changes, std::string_view name, Policy& policy) {
   for (const auto& member : changes.members()) {
     const auto* field = std::find_if(kFields.begin(), kFields.end(), [&](const Field& known) {
-      return lower_case(member.first) == known.name;
+      return lower_case(member.first) == known.name && known.belongs_to(name);
     });
     if (field == kFields.end())
       changes.refuse(fmt::format("the field {:?} is unknown", excerpt(member.first)),
                      Status::kUnsupported);
     const int64_t value = member.second.whole_number().value_or(0);
-    if (value <= 0 || value > field->most || value % field->multiple != 0) {
-      changes.refuse(fmt::format("{0} must be a multiple of {1} from {1} to {2}", field->name,
-                                 field->multiple, field->most));
+    if (value < field->least || value > field->most || value % field->multiple != 0) {
+      changes.refuse(fmt::format("{} must be a multiple of {} from {} to {}", field->name,
+                                 field->multiple, field->least, field->most));
     }
     policy.*field->member = static_cast<uint32_t>(value);
   }
@@ -64,11 +77,22 @@ bool matches(const json& departure, const PolicyQuery& query) {
          query.accumulator_bytes <= accumulator.at(1);
 }
 
+// If the kernel fits, this sets the dynamic shared memory that it needs.
+bool fits(Policy& policy, const Needs& needs) {
+  const std::optional<SharedUse> use = needs ? needs(policy) : SharedUse{};
+  if (!use || use->other > kBlockSharedBytes || use->tile + use->other > policy.shared_limit)
+    return false;
+  if (use->tile + use->other <= kBlockSharedBytes) return true;
+  if (policy.tile() > kMostDynamicTileItems) return false;
+  policy.dynamic_bytes = use->tile;
+  return true;
+}
+
 void shrink_to_fit(Policy& policy, const PolicyQuery& query) {
   policy.threads = std::max(policy.threads, query.least_threads);
   for (;;) {
     policy.vector = std::gcd(std::bit_floor(policy.vector), policy.items);
-    if (!query.fits || query.fits(policy)) return;
+    if (fits(policy, query.needs)) return;
     if (policy.items > 1) {
       policy.items = policy.items > policy.vector ? policy.items - policy.vector : policy.items / 2;
     } else if (policy.threads > query.least_threads) {
@@ -85,29 +109,31 @@ Type widest(const Type& type, std::initializer_list<uint32_t> sizes) {
   return std::max(sizes) > type.size ? Type::opaque(std::max(sizes), 1) : type;
 }
 
-PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Fits fits) {
-  return {kernel, held, OpKind::kPlus, held.size, held.size, true, std::move(fits), family};
+PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Needs needs) {
+  return {kernel, held, OpKind::kPlus, held.size, held.size, true, std::move(needs), family};
 }
 
-PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits) {
-  return {kernel, widest(held, {4}), OpKind::kCustom, held.size, held.size, true, std::move(fits)};
+PolicyQuery itemwise_query(const char* kernel, const char* family, const Type& held, Needs needs) {
+  return {kernel, widest(held, {4}), OpKind::kCustom, held.size, held.size,
+          true,   std::move(needs),  family};
 }
 
 PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
-                       Fits fits) {
+                       Needs needs) {
   const uint32_t pair_size = key.size + (value ? value->size : 0);
-  return {kernel, key, OpKind::kCustom, key.size, pair_size, true, std::move(fits), kernel, value};
+  return {kernel, key, OpKind::kCustom, key.size, pair_size, true, std::move(needs), kernel, value};
 }
 
 std::string Policy::device_name() const {
-  return fmt::format("Policy<{}, {}, {}>", threads, items, vector);
+  return fmt::format("Policy<{}, {}, {}{}>", threads, items, vector,
+                     dynamic_bytes > 0 ? fmt::format(", {}", dynamic_bytes) : "");
 }
 
 json checked_policies(const Node& policies) {
   json lowered = json::object();
   for (const auto& [name, changes] : policies.members()) {
     Policy scratch{};
-    override_fields(changes, scratch);
+    override_fields(changes, lower_case(name), scratch);
     json& fields = lowered[lower_case(name)] = json::object();
     for (const auto& [field, value] : changes.members()) fields[lower_case(field)] = value.value();
   }
@@ -155,8 +181,8 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
   const std::string asked = cub_query(query.family, query.type, query.op, query.value);
   CubPolicy cub{};
   const char* evaluated = find_cub_policy(asked, cub);
-  Policy policy{cub[0], cub[1], cub[2], 1};
-  json from_cub = to_json(policy);
+  Policy policy{{}, cub[0], cub[1], cub[2], 1};
+  json from_cub = to_json(policy, {});
   from_cub.erase("waves");
   from_cub.update({{"query", asked}, {"evaluated", evaluated}});
 
@@ -169,12 +195,16 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
   const char* source = "cub";
   for (const json& departure : departures_) {
     if (!matches(departure, query)) continue;
-    override_fields({departure.at("set"), "departures.json"}, policy);
+    override_fields({departure.at("set"), "departures.json"}, query.kernel, policy);
     source = "departure";
   }
   const auto apply = [&](const json& policies, const char* name) {
     if (!policies.contains(query.kernel)) return;
-    override_fields({policies[query.kernel], name}, policy);
+    override_fields({policies[query.kernel], name}, query.kernel, policy);
+    // CUB's tiles are meant for 48 KiB, but one that is asked for gets all that the card has.
+    const json& fields = policies[query.kernel];
+    if (fields.contains("threads_per_block") || fields.contains("items_per_thread"))
+      policy.shared_limit = opt_in_shared_bytes(arch_);
     source = name;
   };
   apply(inputs_.tuned, "tuning");
@@ -182,7 +212,7 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
   asked_.emplace_back(query.kernel);
   shrink_to_fit(policy, query);
 
-  json description = to_json(policy);
+  json description = to_json(policy, query.kernel);
   description.update({{"name", query.kernel}, {"source", source}, {"cub", from_cub}});
   return {policy, description};
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include "driver/device.h"
 #include "model/document.h"
 #include "model/operator.h"
 #include "plan/blob.h"
@@ -12,14 +13,22 @@
 namespace wf {
 
 inline constexpr size_t kMaxPolicyText = 4096;
-// The shared memory that a block can have without asking.
-inline constexpr uint32_t kBlockSharedBytes = 48 << 10;
 
-struct Policy {
+struct Thresholds {
+#define WF_THRESHOLD(policy, field, usual, least, most) uint32_t field = usual;
+#include "policies/thresholds.def"
+#undef WF_THRESHOLD
+};
+
+struct Policy : Thresholds {
   uint32_t threads;
   uint32_t items;   // for each thread
   uint32_t vector;  // items in a pack; it divides `items`
   uint32_t waves;   // the grid, in multiples of the blocks that fit on the GPU at once
+  // The shared memory that a block may use, and the part of it that a launch must ask for, where
+  // the tile is too large to be a static array.
+  uint32_t shared_limit = kBlockSharedBytes;
+  uint32_t dynamic_bytes = 0;
 
   uint32_t tile() const { return threads * items; }
   std::string device_name() const;
@@ -30,8 +39,15 @@ struct ChosenPolicy {
   nlohmann::json description;
 };
 
-// Whether a kernel can be built so. The policy shrinks until it can.
-using Fits = std::function<bool(const Policy&)>;
+// The shared memory of a kernel, in bytes. The tile is its shared_tile() (core/shared_memory.cuh).
+struct SharedUse {
+  uint32_t tile = 0;
+  uint32_t other = 0;
+};
+
+// What a kernel needs with a policy, or nothing if it cannot be built so. The policy shrinks until
+// the kernel can be built and fits.
+using Needs = std::function<std::optional<SharedUse>(const Policy&)>;
 
 struct PolicyQuery {
   const char* kernel;
@@ -40,7 +56,7 @@ struct PolicyQuery {
   uint32_t load_bytes;  // departures are matched on these
   uint32_t accumulator_bytes;
   bool keeps_order;
-  Fits fits;                      // empty if any does
+  Needs needs;                    // empty if any policy will do
   const char* family = "reduce";  // in policies/tunings.cuh
   std::optional<Type> value;      // that moves with each key of a sort or a merge
   uint32_t least_threads = 32;
@@ -49,12 +65,18 @@ struct PolicyQuery {
 // `type`, or an opaque one if one of `sizes` is larger.
 Type widest(const Type& type, std::initializer_list<uint32_t> sizes);
 // For a kernel whose threads hold items like `held`, in packs.
-PolicyQuery packed_query(const char* kernel, const char* family, const Type& held, Fits fits = {});
-// For one that loads single items, and has no peer in CUB. Reduce's policy sizes it.
-PolicyQuery itemwise_query(const char* kernel, const Type& held, Fits fits = {});
+PolicyQuery packed_query(const char* kernel, const char* family, const Type& held,
+                         Needs needs = {});
+// For one that loads single items.
+PolicyQuery itemwise_query(const char* kernel, const char* family, const Type& held,
+                           Needs needs = {});
+// For one that has no peer in CUB. Reduce's policy sizes it.
+inline PolicyQuery peerless_query(const char* kernel, const Type& held) {
+  return itemwise_query(kernel, "reduce", held);
+}
 // For a kernel that is named as its family.
 PolicyQuery sort_query(const char* kernel, const Type& key, const std::optional<Type>& value,
-                       Fits fits);
+                       Needs needs);
 
 // Checks an object like wf_build_options.policy, whatever the names of its policies. Returns it
 // with its keys in lower case.

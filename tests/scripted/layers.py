@@ -46,7 +46,7 @@ class Layers(Case):
         self.assertIn("wf_reduce_build", public)
         for file in files:
             code = re.sub(r"//.*", "", (ROOT / "src" / file).read_text())
-            allowed = ["wf", *HOST_LAYERS[: HOST_LAYERS.index(file.parts[0]) + 1]]
+            allowed = ["wf", "policies", *HOST_LAYERS[: HOST_LAYERS.index(file.parts[0]) + 1]]
             for name in re.findall(r'#include "(.*)"', code):
                 self.assertIn(Path(name).parts[0], allowed, f"{file} includes {name}")
             words = re.findall(r"\w+", re.sub(r'".*?"', "", code))

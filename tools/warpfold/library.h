@@ -37,8 +37,16 @@ inline uint32_t gpu_arch() {
 
 inline std::string policy_text(const Json& policy) {
   const auto field = [&](const char* name) { return policy.at(name).get<int>(); };
-  return fmt::format("{} threads x {} items, vectors of {}, waves {}", field("threads_per_block"),
-                     field("items_per_thread"), field("vec_size"), field("waves"));
+  std::string text =
+      fmt::format("{} threads x {} items, vectors of {}, waves {}", field("threads_per_block"),
+                  field("items_per_thread"), field("vec_size"), field("waves"));
+  // A description has the thresholds apart, and a tuning has them beside the other fields.
+  Json thresholds = policy.value("thresholds", policy.contains("name") ? Json::object() : policy);
+  for (const char* name : {"threads_per_block", "items_per_thread", "vec_size", "waves"})
+    thresholds.erase(name);
+  for (const auto& entry : thresholds.items())
+    text += fmt::format(", {} {}", entry.key(), entry.value().dump());
+  return text;
 }
 
 }  // namespace wf

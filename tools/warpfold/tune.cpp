@@ -20,7 +20,7 @@ constexpr int kMostLaps = 31;
 constexpr double kRaceMicroseconds = 200'000;
 
 struct Dimension {
-  const char* field;
+  std::string field;
   std::vector<uint32_t> values;
 };
 
@@ -34,14 +34,27 @@ const std::array<Dimension, 4>& dimensions() {
   return all;
 }
 
+// The fields of `policy` that only the host reads, each with a few values around its own.
+std::vector<Dimension> thresholds_of(const Json& policy) {
+  std::vector<Dimension> found;
+  for (const auto& entry : policy.items()) {
+    if (std::ranges::count(dimensions(), entry.key(), &Dimension::field) != 0) continue;
+    const uint32_t now = entry.value();
+    found.push_back({entry.key(), {now / 4, now / 2, now * 2, now * 4}});
+  }
+  return found;
+}
+
 // As the kernels got them, which is less than was asked for where that did not fit.
 Json policies_of(const OwnedPlan& plan) {
   Json policies;
   const Json description = describe(plan);
   for (const Json& kernel : description["kernels"]) {
     const Json& policy = kernel["policy"];
+    Json& fields = policies[policy["name"].get<std::string>()] =
+        policy.value("thresholds", Json::object());
     for (const Dimension& dimension : dimensions())
-      policies[policy["name"].get<std::string>()][dimension.field] = policy[dimension.field];
+      fields[dimension.field] = policy[dimension.field];
   }
   return policies;
 }
@@ -68,12 +81,18 @@ class Tuner {
     const auto start = Clock::now();
     for (Json before; before != changed_;) {
       before = changed_;
+      std::vector<std::pair<std::string, Dimension>> steps;
       for (const Dimension& dimension : dimensions()) {
-        for (const std::string& name : names) {
-          if (std::chrono::duration<double>(Clock::now() - start).count() > search.seconds)
-            return false;
-          vary(name, dimension);
-        }
+        for (const std::string& name : names) steps.emplace_back(name, dimension);
+      }
+      for (const std::string& name : names) {
+        for (const Dimension& threshold : thresholds_of(current_[name]))
+          steps.emplace_back(name, threshold);
+      }
+      for (const auto& [name, dimension] : steps) {
+        if (std::chrono::duration<double>(Clock::now() - start).count() > search.seconds)
+          return false;
+        vary(name, dimension);
       }
     }
     return true;

@@ -22,12 +22,13 @@ WF_INLINE const T& field(State state) {
 }
 
 // How a kernel divides its work. A block's tile is Threads * Items items.
-template <int Threads, int Items, int Vector>
+template <int Threads, int Items, int Vector, int DynamicBytes = 0>
 struct Policy {
   static constexpr int kThreads = Threads;
   static constexpr int kItems = Items;    // for each thread
   static constexpr int kVector = Vector;  // items in a pack, the unit of loading
   static constexpr int kPacks = Items / Vector;
+  static constexpr int kDynamicBytes = DynamicBytes;  // of shared memory, for a large tile
 };
 
 template <class A, class B>

@@ -80,7 +80,7 @@ WF_INLINE void compact(const Launch& launch, State s) {
 
   // Gather the items of the first output, then those of the second, then the rest.
   Payload* gathered =
-      shared_array<Payload, P::kThreads * P::kItems>() + threadIdx.x / 32 * warp_tile.kItems;
+      shared_tile<P, Payload, P::kThreads * P::kItems>() + threadIdx.x / 32 * warp_tile.kItems;
 #pragma unroll
   for (int k = 0; k < K; ++k) {
     u32 first = ranks[k] & 0xffff, second = Rule::kWays == 2 ? ranks[k] >> 16 : 0;

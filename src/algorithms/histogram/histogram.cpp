@@ -115,7 +115,7 @@ struct HistogramPlan : PlanFor<wf_histogram_args> {
                    "HistogramLaunch", "count_samples",
                    fmt::format("In, Weights, {}, {}", choose_bins(desc), added));
     builder.kernel(write_bins, "wf_write_bins",
-                   builder.chooser.choose(itemwise_query("write_bins", Type::opaque(8, 1))),
+                   builder.chooser.choose(peerless_query("write_bins", Type::opaque(8, 1))),
                    "HistogramLaunch", "write_bins", "Out, " + total.device_name());
     builder.finish({{"input", desc.in->type.name()}});
   }
@@ -185,10 +185,12 @@ class HistogramJob {
     const uint64_t cells = plan_.by_value ? 256 : launch_.bins;
     const uint64_t copy_bytes = cells * (plan_.weights.built ? plan_.total_size : sizeof(u32));
     uint32_t shared_bytes = 0;
-    if (copy_bytes <= kBlockSharedBytes) {
+    const Policy& policy = kernel.policy();
+    const uint32_t room = std::min(policy.bins_kib << 10, context.device().block_shared_bytes());
+    if (copy_bytes <= room) {
       launch_.cells = static_cast<u32>(cells);
       launch_.copies_log2 =
-          std::bit_width(std::min<uint64_t>(kBlockSharedBytes / copy_bytes, 32)) - 1;
+          std::bit_width(std::min<uint64_t>(room / copy_bytes, policy.most_copies)) - 1;
       shared_bytes = static_cast<uint32_t>(copy_bytes << launch_.copies_log2);
     }
     // A block's own counters have 32 bits.

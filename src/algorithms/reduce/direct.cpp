@@ -7,18 +7,12 @@
 #include "model/divisors.h"
 
 namespace wf {
-namespace {
-
-// Each is a round trip to L2. Past so many, it is quicker to split an output over blocks.
-constexpr int64_t kMostBatches = 4;
-
-}  // namespace
 
 std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,
                                           uint32_t item_size) {
   const std::span dims = layout.dims();
   if (dims.size() > 3 || std::ranges::count(dims, true, &Dimension::reduced) != 1 ||
-      layout.outputs * layout.positions > kSmallInputBytes / item_size) {
+      layout.outputs * layout.positions > policy.direct_input_kib * 1024 / item_size) {
     return std::nullopt;
   }
   const Dimension none{1};
@@ -33,7 +27,7 @@ std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& po
       columns ? std::clamp<uint64_t>(kSectorBytes / item_size, 1, dims[0].extent) : 1;
   const uint64_t lanes = std::min(std::bit_ceil<uint64_t>(ceil_div(layout.positions, policy.items)),
                                   policy.threads / std::bit_ceil(row));
-  if (layout.positions > static_cast<int64_t>(lanes) * policy.items * kMostBatches)
+  if (layout.positions > static_cast<int64_t>(lanes) * policy.items * policy.batches)
     return std::nullopt;
 
   WidestDirect launch{.output_origin = layout.output_origin,

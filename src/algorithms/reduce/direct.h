@@ -9,8 +9,6 @@
 
 namespace wf {
 
-// An input this small is served by L2, and latency counts for more than bandwidth.
-inline constexpr int64_t kSmallInputBytes = 8 << 20;
 // The unit in which a GPU reads memory.
 inline constexpr int64_t kSectorBytes = 32;
 

@@ -42,11 +42,9 @@ class RangeJob {
   RangeJob(const ReducePlan& plan, const ReduceArgs& args, int64_t count)
       : plan_(plan), args_(args), count_(count) {
     check_positions(plan, count);
-    // One block does a few tiles in less time than several take to join their results.
-    constexpr int64_t kSoloTiles = 2;
     const Policy& policy = plan.range->policy();
     const int64_t tiles = ceil_div(count / policy.vector, policy.tile() / policy.vector);
-    tiles_ = tiles <= kSoloTiles ? 1 : tiles;
+    tiles_ = tiles <= policy.solo_tiles ? 1 : tiles;
   }
 
   uint64_t temp_bytes() const {
@@ -134,7 +132,7 @@ class AxesJob {
 
   uint64_t temp_bytes() const {
     if (kernel_ == nullptr) return range_ ? range_->temp_bytes() : 0;
-    return tile_status_bytes(most_splits(launch_.tile_shape) * layout_.outputs,
+    return tile_status_bytes(most_splits(launch_.tile_shape, kernel_->policy()) * layout_.outputs,
                              plan_.accumulator_size);
   }
 
@@ -152,11 +150,13 @@ class AxesJob {
                       {"box", axis.extent.value},
                       {"reduced", d >= tile_shape.kept}});
     }
-    return {
-        {"kernel", kernel_->kernel.name()},   {"axes", axes},
-        {"contiguous_items", tile_shape.run}, {"threads_per_output", 1U << tile_shape.lanes_log2},
-        {"steps", tile_shape.steps},          {"may_split", most_splits(tile_shape) > 0},
-        {"shared_bytes", shared_bytes_}};
+    return {{"kernel", kernel_->kernel.name()},
+            {"axes", axes},
+            {"contiguous_items", tile_shape.run},
+            {"threads_per_output", 1U << tile_shape.lanes_log2},
+            {"steps", tile_shape.steps},
+            {"may_split", most_splits(tile_shape, kernel_->policy()) > 0},
+            {"shared_bytes", shared_bytes_}};
   }
 
   void bind(State& state) const {

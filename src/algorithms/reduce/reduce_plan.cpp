@@ -89,12 +89,13 @@ class ReduceBuilder {
 
   // CUB sizes a thread's share by the accumulator. Where a thread holds more than that for each
   // item, CUB is asked about a type of `held_bytes`.
-  ChosenPolicy choose(const char* kernel, uint32_t held_bytes, Fits fits = {}) {
+  ChosenPolicy choose(const char* kernel, const char* family, uint32_t held_bytes,
+                      Needs needs = {}) {
     const Type& accumulator = fold_.accumulator;
     return builder_.chooser.choose(
         {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
          desc_.op->kind, desc_.in->load_size, accumulator.size, fold_.ordering == Ordering::kKept,
-         std::move(fits)});
+         std::move(needs), family});
   }
 
   // The bytes of an item in the kernels that keep items in shared memory or across barriers.
@@ -107,15 +108,20 @@ class ReduceBuilder {
   void add_range() {
     const uint32_t accumulator = fold_.accumulator.size;
     const uint32_t loaded = desc_.in->load_size;
-    const ChosenPolicy chosen = choose("reduce", loaded > 2 * accumulator ? loaded : accumulator);
+    const ChosenPolicy chosen =
+        choose("reduce", "reduce", loaded > 2 * accumulator ? loaded : accumulator);
     builder_.kernel(plan_.range, "wf_reduce_range", chosen,
                     fmt::format("RangeLaunch<{}>", plan_.operands), "reduce_range", "R");
   }
 
   void add_axes() {
-    const ChosenPolicy chosen = choose("reduce_axes", staged_bytes(), [&](const Policy& policy) {
-      return tile_shape_fits(plan_.tiled_kernel(policy), plan_.operands);
-    });
+    const ChosenPolicy chosen =
+        choose("reduce_axes", "segmented_reduce", staged_bytes(), [&](const Policy& policy) {
+          // Each launch asks for the shared memory of its own tile shape.
+          return tile_shape_fits(plan_.tiled_kernel(policy), plan_.operands)
+                     ? std::optional(SharedUse{})
+                     : std::nullopt;
+        });
     const std::string launch = fmt::format("AxesLaunch<{}>", plan_.operands);
     builder_.kernel(plan_.long_reductions, "wf_reduce_long_boxes", chosen, launch, "reduce_tiles",
                     "LongReductions, R");
@@ -129,7 +135,7 @@ class ReduceBuilder {
   }
 
   void add_direct() {
-    ChosenPolicy chosen = choose("reduce_direct", std::max(staged_bytes(), 4U));
+    ChosenPolicy chosen = choose("reduce_direct", "segmented_reduce", std::max(staged_bytes(), 4U));
     chosen.policy.threads = std::bit_floor(chosen.policy.threads);
     chosen.description["threads_per_block"] = chosen.policy.threads;
     direct_policy_ = chosen.policy;
@@ -167,12 +173,16 @@ class ReduceBuilder {
     const bool gathers = desc_.ends != nullptr;
     const uint32_t cell = gathers ? round_up(fold_.accumulator.size, 8) : fold_.accumulator.size;
     const ChosenPolicy chosen =
-        choose("reduce_segments", staged_bytes(), [&](const Policy& policy) {
-          const uint32_t summaries = (policy.threads / 32 + 2) * (maybe_size + kMaxAlignment);
-          return policy.items <= 32 && policy.items * (policy.threads + 1) * cell +
-                                               (6 + policy.items) * policy.threads + summaries <=
-                                           44 << 10;
-        });
+        choose("reduce_segments", "segmented_reduce", staged_bytes(),
+               [&](const Policy& policy) -> std::optional<SharedUse> {
+                 if (policy.items > 32) return std::nullopt;
+                 const uint32_t cells = policy.items * (policy.threads + 1) * cell;
+                 const uint32_t marks = (6 + policy.items) * policy.threads;
+                 const uint32_t summary = maybe_size + kMaxAlignment;
+                 constexpr uint32_t kRest = 2 << 10;  // of each, for the small arrays and padding
+                 return SharedUse{cells + marks + summary + kRest,
+                                  (policy.threads / 32 + 1) * summary + kRest};
+               });
 
     // Ends that turn out to be the same array as the begins, one item on, need no gathering.
     if (!gathers || (desc_.offsets->kind == IteratorKind::kPointer &&
@@ -184,7 +194,7 @@ class ReduceBuilder {
     builder_.kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen,
                     "SegmentsLaunch", "reduce_segments", "R, GatheredSegments<Offsets>");
     const ChosenPolicy packing =
-        builder_.chooser.choose(itemwise_query("pack_segments", Type::opaque(16, 1)));
+        builder_.chooser.choose(peerless_query("pack_segments", Type::opaque(16, 1)));
     builder_.kernel(plan_.pack_segments, "wf_pack_segments", packing, "LengthsLaunch",
                     "pack_segments", "Offsets, Ends");
   }

@@ -9,27 +9,23 @@
 namespace wf {
 namespace {
 
-// A few steps take less time than passing partial results on.
-constexpr int64_t kUnsplitSteps = 3;
 // With no more split tasks than this, the temp size holds on any GPU.
 constexpr uint32_t kMaxSplitTasks = 4096;
-// Partial results cost time, so more splits are made only until this much of the grid is busy.
-constexpr int64_t kBusyPercent = 80;
 
 }  // namespace
 
-uint32_t most_splits(const WidestTileShape& shape) {
+uint32_t most_splits(const WidestTileShape& shape, const Policy& policy) {
   const uint32_t splits = std::min(kMaxSplitTasks / shape.kept_tiles.value, shape.steps);
-  return shape.steps <= kUnsplitSteps || splits <= 1 ? 0 : splits;
+  return shape.steps <= policy.unsplit_steps || splits <= 1 ? 0 : splits;
 }
 
 TileSchedule schedule_tiles(const WidestTileShape& shape, int64_t outputs, const Policy& policy,
                             uint32_t grid) {
   const uint32_t kept_tiles = shape.kept_tiles.value;
-  const uint32_t most = most_splits(shape);
+  const uint32_t most = most_splits(shape, policy);
   uint32_t splits = std::max(std::min(grid / kept_tiles, most), 1U);
   while (splits < most &&
-         kept_tiles * splits * 100 < round_up(kept_tiles * splits, grid) * kBusyPercent)
+         kept_tiles * splits * 100 < round_up(kept_tiles * splits, grid) * policy.busy_percent)
     ++splits;
 
   TileSchedule schedule{};

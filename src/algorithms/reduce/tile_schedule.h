@@ -8,7 +8,7 @@
 namespace wf {
 
 // The most partial results for each output, on any GPU: 0 if the steps are never split.
-uint32_t most_splits(const WidestTileShape& shape);
+uint32_t most_splits(const WidestTileShape& shape, const Policy& policy);
 
 // All but the tile statuses and the index base. `grid` is the number of blocks that fill the GPU.
 TileSchedule schedule_tiles(const WidestTileShape& shape, int64_t outputs, const Policy& policy,

@@ -11,8 +11,6 @@
 namespace wf {
 namespace {
 
-// Thresholds were measured on an H100.
-
 constexpr int64_t kTableEntries = 4096;
 
 // The shared memory for the tiles that a block has placed ahead.
@@ -22,21 +20,13 @@ uint32_t ahead_bytes(uint32_t operands) { return 2 * kTilesAhead * placed_tile_s
 int64_t stage_items(const TiledKernel& kernel, uint32_t operands) {
   const int64_t warp_results =
       (kernel.policy.threads / 32 + 1) * int64_t{kernel.accumulator_size + kMaxAlignment};
-  return (kBlockSharedBytes - 2 * kTableEntries - ahead_bytes(operands) - warp_results) /
-         kernel.item_size;
+  const int64_t room =
+      kernel.policy.shared_limit - 2 * kTableEntries - ahead_bytes(operands) - warp_results;
+  // The table holds byte offsets in 16 bits.
+  return std::min<int64_t>(room, 1 << 16) / kernel.item_size;
 }
 
 constexpr int64_t kLineBytes = 128;
-// A tile takes at least so many contiguous bytes at a time, where it can.
-constexpr int64_t kRunBytes = 256;
-// The most bytes of kept items in a tile of several steps. More would mean more partial results.
-constexpr int64_t kRowBytes = 512;
-// A small input is cut into about so many kept tiles, so that it need not be split.
-constexpr int64_t kSmallTiles = 128;
-// With more items for each output than this, the order of the writes does not matter.
-constexpr int64_t kWriteBoundPositions = 64;
-// Another lane costs a round of shuffles, so each must have this many items to fold.
-constexpr int64_t kLaneItems = 12;
 
 class TileShapeChooser {
  public:
@@ -139,23 +129,23 @@ class TileShapeChooser {
   Extents best_extents(int64_t budget) {
     reserved_ = false;
     const int64_t positions = std::max<int64_t>(layout_.positions, 1);
-    const bool small = layout_.outputs * positions <= kSmallInputBytes / item_size_;
-    int64_t row = kRowBytes / item_size_;
+    const bool small = layout_.outputs * positions <= policy_.small_input_kib * 1024 / item_size_;
+    int64_t row = policy_.output_row_bytes / item_size_;
     if (small)
-      row = std::min(row,
-                     std::max(ceil_div(layout_.outputs, kSmallTiles), kSectorBytes / item_size_));
+      row = std::min(row, std::max(ceil_div(layout_.outputs, int64_t{policy_.small_tiles}),
+                                   kSectorBytes / item_size_));
     const Extents stepped = take(budget, std::clamp<int64_t>(row, 1, policy_.threads));
     if (layout_.positions == 0) return stepped;
 
     // A tile with all the items of its outputs needs no partial results.
     Extents best = stepped;
-    const int64_t wanted = std::min<int64_t>(kRunBytes, contiguous_bytes(stepped));
+    const int64_t wanted = std::min<int64_t>(policy_.run_bytes, contiguous_bytes(stepped));
     if (positions <= budget) {
       const Extents whole = take(budget, budget / positions);
       if (one_step(whole) && contiguous_bytes(whole) >= wanted) best = whole;
     }
 
-    if (output_inner_ == kNone || positions > kWriteBoundPositions) return best;
+    if (output_inner_ == kNone || positions > policy_.write_bound_items) return best;
     const std::optional<Extents> both = reach_both_ways(budget, best[output_inner_], wanted);
     reserved_ = both.has_value();
     return both.value_or(best);
@@ -194,9 +184,9 @@ class TileShapeChooser {
       (dims_[d].reduced ? positions : outputs) *= extents_[d];
     // Where lanes are joined only once, at the end of many steps, more of them cost nothing.
     const bool joins_once = !one_step(extents_) && layout_.ordering != Ordering::kKept;
-    lanes_ = std::bit_floor<uint32_t>(std::max<int64_t>(
-        1,
-        std::min<int64_t>(policy_.threads / outputs, positions / (joins_once ? 1 : kLaneItems))));
+    lanes_ = std::bit_floor<uint32_t>(
+        std::max<int64_t>(1, std::min<int64_t>(policy_.threads / outputs,
+                                               positions / (joins_once ? 1 : policy_.lane_items))));
 
     walked_ = {};
     for (const bool reduced : {false, true}) {

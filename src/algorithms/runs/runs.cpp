@@ -87,8 +87,9 @@ struct UniquePlan : RunsPlan<wf_unique_args> {
     }
     PlanBuilder builder(*this, "runs/runs.cuh", options);
     const Type held = compose(desc, builder);
+    const char* const family = desc.values != nullptr ? "unique_by_key" : "select";
     const ChosenPolicy chosen =
-        builder.chooser.choose(compaction_query("unique", "select", held, gathered, payload_size));
+        builder.chooser.choose(compaction_query("unique", family, held, gathered, payload_size));
     builder.kernel(Compaction::kernel, "wf_unique", chosen, "CompactLaunch", "compact",
                    fmt::format("Unique<Keys, Values, Same, OutKeys, OutValues, {}>, Count",
                                chosen.policy.device_name()));
@@ -116,9 +117,9 @@ struct ReduceByKeyPlan : RunsPlan<wf_reduce_by_key_args> {
     payload_size = open_run_size(fold.accumulator.size);
     builder.kernel(
         Compaction::kernel, "wf_reduce_by_key",
-        builder.chooser.choose(compaction_query("reduce_by_key", "reduce_by_key", held,
-                                                desc.keys->type.size + fold.accumulator.size,
-                                                payload_size)),
+        builder.chooser.choose(
+            compaction_query("reduce_by_key", encodes ? "run_length_encode" : "reduce_by_key", held,
+                             desc.keys->type.size + fold.accumulator.size, payload_size)),
         "CompactLaunch", "reduce_by_key",
         fmt::format("Keys, Values, Same, {}, OutKeys, OutValues, Count", fold.device_name));
     builder.finish({{"keys", desc.keys->type.name()}, {"accumulator", fold.accumulator.name()}});

@@ -8,13 +8,8 @@
 namespace wf {
 namespace {
 
-// With so many columns, a thread each keeps any GPU busy.
-constexpr int64_t kPlentyOfColumns = 1 << 17;
-// A block takes so many bytes of each row. With fewer, it needs its lanes to read whole sectors.
-constexpr int64_t kColumnRowBytes = 128;
+// With no more blocks than this, the temp size holds on any GPU.
 constexpr uint32_t kMaxChunkedBlocks = 2048;
-// A few tiles take less time than a second launch.
-constexpr int64_t kUnchunkedTiles = 4;
 
 int64_t row_tiles(const WidestColumns& launch, const Policy& policy) {
   return ceil_div(launch.rows, int64_t{launch.lanes} * policy.items);
@@ -22,8 +17,8 @@ int64_t row_tiles(const WidestColumns& launch, const Policy& policy) {
 
 }  // namespace
 
-bool columns_fit(const Policy& policy, uint32_t accumulator_size) {
-  return policy.threads * ((policy.items | 1) + 2) * accumulator_size <= kBlockSharedBytes;
+SharedUse columns_shared_use(const Policy& policy, uint32_t accumulator_size) {
+  return {policy.threads * ((policy.items | 1) + 2) * accumulator_size};
 }
 
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
@@ -34,11 +29,11 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
   // The columns that lie side by side in memory: just one, if the axis itself runs innermost.
   const int64_t beside = layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
-  const int64_t line = std::clamp<int64_t>(kColumnRowBytes / item_size, 1, policy.threads);
+  const int64_t line = std::clamp<int64_t>(policy.row_bytes / item_size, 1, policy.threads);
   const bool narrow = beside < line;
   int64_t lanes =
       std::min(policy.threads / std::min(beside, line), ceil_div(layout.positions, policy.items));
-  if (!narrow && launch.columns >= kPlentyOfColumns) lanes = 1;
+  if (!narrow && launch.columns >= policy.plenty_of_columns) lanes = 1;
   int64_t width = policy.threads / lanes;
   width -= width % std::min(beside, line);
 
@@ -50,14 +45,14 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
 uint32_t most_chunks(const WidestColumns& launch, const Policy& policy) {
   const int64_t tiles = row_tiles(launch, policy);
-  if (tiles <= kUnchunkedTiles) return 1;
+  if (tiles <= policy.unchunked_tiles) return 1;
   return std::clamp<int64_t>(kMaxChunkedBlocks / launch.column_tiles.value, 1, tiles);
 }
 
 uint32_t cut_into_chunks(WidestColumns& launch, const Policy& policy, uint32_t grid) {
-  // Chunks are read twice, which costs more than leaving half of the GPU idle.
   const uint32_t filling = grid / launch.column_tiles.value;
-  const uint32_t chunks = filling <= 2 ? 1 : std::min(filling, most_chunks(launch, policy));
+  const uint32_t chunks =
+      filling < policy.least_chunks ? 1 : std::min(filling, most_chunks(launch, policy));
   launch.chunk_rows = ceil_div(row_tiles(launch, policy), chunks) * launch.lanes * policy.items;
   return static_cast<uint32_t>(ceil_div(launch.rows, launch.chunk_rows));
 }

@@ -9,7 +9,7 @@ namespace wf {
 
 using WidestColumns = ColumnsLaunch<kMaxOperands>;
 
-bool columns_fit(const Policy& policy, uint32_t accumulator_size);
+SharedUse columns_shared_use(const Policy& policy, uint32_t accumulator_size);
 
 // Fills all that depends on neither the GPU nor temp storage.
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,

@@ -78,23 +78,22 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
       widest(fold.accumulator, {desc.in->load_size, desc.in->type.size, desc.out->type.size});
   const ChosenPolicy chosen =
       builder.chooser.choose(packed_query("scan", "scan", held, [&](const Policy& policy) {
-        return look_back_fits(policy, accumulator_size);
+        return SharedUse{0, look_back_shared_bytes(policy, accumulator_size)};
       }));
   builder.kernel(single_pass, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", operands),
                  "scan_single_pass",
                  std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
                      static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
-    const ChosenPolicy column_policy =
-        builder.chooser.choose(itemwise_query("scan_columns", held, [&](const Policy& policy) {
-          return columns_fit(policy, accumulator_size);
-        }));
+    const ChosenPolicy column_policy = builder.chooser.choose(itemwise_query(
+        "scan_columns", "segmented_scan", held,
+        [&](const Policy& policy) { return columns_shared_use(policy, accumulator_size); }));
     const std::string launch = fmt::format("ColumnsLaunch<{}>", operands);
     builder.kernel(columns, "wf_scan_columns", column_policy, launch, "scan_columns", "S, false");
     builder.kernel(chunk_totals, "wf_sum_chunks", column_policy, launch, "scan_columns", "S, true");
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
-                   builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
+                   builder.chooser.choose(peerless_query("mark_segments", Type::opaque(16, 1))),
                    "ScanLaunch<1>", "mark_heads", "Offsets, Ends");
   }
 }

@@ -12,9 +12,6 @@ namespace {
 
 using Use = Composer::Use;
 
-// Where the GPU is full, a quarter of its shared memory and L1. The rest serves the next levels.
-constexpr uint32_t kTreeBytesPerThread = 32;
-
 struct SearchPlan : PlanFor<wf_search_args> {
   SearchPlan(const wf_search_desc& desc, const BuildOptions& options)
       : PlanFor(options),
@@ -38,7 +35,7 @@ struct SearchPlan : PlanFor<wf_search_args> {
     builder.iterator("Needles", desc.needles, Use::kRead, "args.needles", needles);
     builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
     const ChosenPolicy chosen = builder.chooser.choose(
-        itemwise_query("search", widest(item, {desc.needles->type.size, 16})));
+        itemwise_query("search", "for_each", widest(item, {desc.needles->type.size, 16})));
     const std::string arguments = fmt::format("Sorted, Needles, Out, {}, {}", order,
                                               has_flag(desc.flags, WF_SEARCH_UPPER_BOUND));
     builder.kernel(narrow, "wf_search_32", chosen, "SearchLaunch", "search", arguments + ", u32");
@@ -80,10 +77,12 @@ class SearchJob {
 
   void launch(const StreamContext& context, char* /*temp*/, State& state) {
     if (tiles_ == 0) return;
+    const Policy& policy = kernel_.policy();
+    const uint32_t room =
+        std::min(policy.tree_bytes * policy.threads, context.device().block_shared_bytes());
     // A few needles are not worth a large tree.
     const auto nodes = static_cast<uint64_t>(
-        std::min<int64_t>({launch_.count, launch_.needles,
-                           kTreeBytesPerThread * kernel_.policy().threads / plan_.item_size}));
+        std::min<int64_t>({launch_.count, launch_.needles, room / plan_.item_size}));
     launch_.levels = std::bit_width(nodes | 1) - 1;
     const uint32_t shared_bytes = plan_.item_size << launch_.levels;
     kernel_.launch(context, std::min(tiles_, kernel_.full_grid(context.device(), shared_bytes)),

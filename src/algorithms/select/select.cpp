@@ -39,8 +39,11 @@ struct SelectPlan : PlanFor<wf_select_args>, Compaction {
 
     const Type held = widest(
         desc.in->type, {desc.in->load_size, desc.flags != nullptr ? desc.flags->load_size : 0});
+    const char* const family = desc.second_out != nullptr ? "three_way_partition"
+                               : desc.rest != nullptr     ? "partition"
+                                                          : "select";
     const ChosenPolicy chosen = builder.chooser.choose(
-        compaction_query("select", "select", held, desc.in->type.size, payload_size));
+        compaction_query("select", family, held, desc.in->type.size, payload_size));
     builder.kernel(Compaction::kernel, "wf_select", chosen, "CompactLaunch", "compact",
                    fmt::format("Selection<In, Flags, {}, {}, Out, SecondOut, Rest, {}>, Count",
                                test, second_test, chosen.policy.device_name()));

@@ -10,7 +10,7 @@ void Compaction::add_count(const Iterator& iterator, PlanBuilder& builder) {
 PolicyQuery compaction_query(const char* kernel, const char* family, const Type& held,
                              uint32_t gathered_size, uint32_t payload_size) {
   return packed_query(kernel, family, held, [=](const Policy& policy) {
-    return look_back_fits(policy, payload_size, policy.tile() * gathered_size);
+    return SharedUse{policy.tile() * gathered_size, look_back_shared_bytes(policy, payload_size)};
   });
 }
 

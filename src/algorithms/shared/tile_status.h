@@ -59,10 +59,8 @@ void prepare_look_back(const StreamContext& context, uint32_t tiles, char* temp,
                                cleared ? 0 : launch.statuses.nonce / 2);
 }
 
-// Whether a block has room for a look-back, beside `other_bytes` of shared memory.
-inline bool look_back_fits(const Policy& policy, uint32_t payload_size, uint32_t other_bytes = 0) {
-  return (policy.threads / 32 + 3) * (payload_size + kMaxAlignment) + other_bytes <=
-         kBlockSharedBytes;
+inline uint32_t look_back_shared_bytes(const Policy& policy, uint32_t payload_size) {
+  return (policy.threads / 32 + 3) * (payload_size + kMaxAlignment);
 }
 
 }  // namespace wf

@@ -60,7 +60,7 @@ struct MergePlan : PlanFor<wf_merge_args> {
     values.compose("Values", {desc.first_values, desc.second_values, desc.out_values},
                    {"args.first_values", "args.second_values", "args.out_values"}, builder);
     const ChosenPolicy chosen = builder.chooser.choose(sort_query(
-        "merge", key, value, [&](const Policy& policy) { return merge_fits(policy, key.size); }));
+        "merge", key, value, [&](const Policy& policy) { return merge_needs(policy, key.size); }));
     builder.kernel(tiles, "wf_merge", chosen, "MergeLaunch", "merge", "Keys, Values, Order");
     builder.finish({{"input", key.name()}});
   }
@@ -84,7 +84,9 @@ class MergeJob {
                              plan.tiles->policy());
   }
 
-  uint64_t temp_bytes() const { return task_list_bytes(launch_.tiles); }
+  uint64_t temp_bytes() const {
+    return task_list_bytes(launch_.tiles, plan_.tiles->policy().listed_tiles);
+  }
 
   void bind(State& state) const {
     plan_.keys.bind({args_.first_keys, args_.second_keys, args_.out_keys}, launch_, state);
@@ -93,7 +95,8 @@ class MergeJob {
   }
 
   void launch(const StreamContext& context, char* temp, State& state) {
-    if (launch_.tiles > 0) launch_merge(*plan_.tiles, context, launch_, temp, state);
+    if (launch_.tiles > 0)
+      launch_merge(*plan_.tiles, context, launch_, temp_bytes() > 0 ? temp : nullptr, state);
   }
 
  private:

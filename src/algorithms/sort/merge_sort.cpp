@@ -18,18 +18,21 @@ void merge_all_runs(const PlanKernel& kernel, const StreamContext& context, Merg
 
 }  // namespace
 
-bool merge_fits(const Policy& policy, uint32_t item_size) {
+std::optional<SharedUse> merge_needs(const Policy& policy, uint32_t item_size) {
+  if (!is_mergeable(policy)) return std::nullopt;
   // Each item has a 16-bit source. Beside them lie a merge's tasks, or a window's breaks.
   constexpr uint32_t kTaskBytes = sizeof(MergeTask) + 2 * sizeof(i64);  // with its two crossings
   const uint32_t other = std::max(kTaskBytes * kMergeTasks, 9 * policy.threads) + 2 * kMaxAlignment;
-  return is_mergeable(policy) && policy.tile() * (item_size + 2) + other <= kBlockSharedBytes;
+  return SharedUse{policy.tile() * item_size, policy.tile() * 2 + other};
 }
 
 void MergeSortKernels::compose(const Type& key, const std::optional<Type>& tag, bool segments,
                                PlanBuilder& builder) {
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
-  const ChosenPolicy chosen = builder.chooser.choose(sort_query(
-      "merge_sort", key, tag, [&](const Policy& policy) { return merge_fits(policy, item_size); }));
+  const ChosenPolicy chosen =
+      builder.chooser.choose(sort_query("merge_sort", key, tag, [&](const Policy& policy) {
+        return merge_needs(policy, item_size);
+      }));
   const std::string arguments = fmt::format("S, {}", segments);
   builder.kernel(pieces, "wf_sort_pieces", chosen, "MergeSortLaunch", "sort_pieces", arguments);
   builder.kernel(runs, "wf_merge_runs", chosen, "MergeSortLaunch", "merge_runs", arguments);
@@ -37,7 +40,7 @@ void MergeSortKernels::compose(const Type& key, const std::optional<Type>& tag, 
   builder.kernel(windows, "wf_sort_windows", chosen, "MergeSortLaunch", "sort_windows",
                  "S, Offsets, Ends");
   builder.kernel(list, "wf_list_segments",
-                 builder.chooser.choose(itemwise_query("mark_segments", Type::opaque(16, 1))),
+                 builder.chooser.choose(peerless_query("mark_segments", Type::opaque(16, 1))),
                  "MergeSortLaunch", "list_segments",
                  "Offsets, Ends, " + chosen.policy.device_name());
 }
@@ -57,7 +60,7 @@ SegmentMarks MergeSort::launch(const StreamContext& context, const SortData& dat
                                State& state) {
   launch_.data = data;
   kernels_.pieces->launch(context, launch_.tiles, launch_, state);
-  merge_all_runs(*kernels_.runs, context, launch_, temp, state);
+  merge_all_runs(*kernels_.runs, context, launch_, temp_bytes() > 0 ? temp : nullptr, state);
   return {launch_.count};
 }
 

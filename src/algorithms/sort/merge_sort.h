@@ -10,20 +10,20 @@ namespace wf {
 inline bool is_mergeable(const Policy& policy) {
   return policy.items % 2 == 1 && policy.items < 32;
 }
-// Whether a block has room for merge_tiles or sort_tile.
-bool merge_fits(const Policy& policy, uint32_t item_size);
+// Of merge_tiles or sort_tile.
+std::optional<SharedUse> merge_needs(const Policy& policy, uint32_t item_size);
 
-// A merge of 8192 tiles or more first lists them in temp storage, and then has a block for each. On
-// an H100 that gets a twelfth more bandwidth than blocks that each loop over many tiles.
-inline uint64_t task_list_bytes(uint32_t tiles) {
-  return tiles >= 8192 ? tiles * sizeof(MergeTask) : 0;
+// A merge of `listed` tiles or more first lists them in temp storage, and then has a block for
+// each.
+inline uint64_t task_list_bytes(uint32_t tiles, uint32_t listed) {
+  return tiles >= listed ? tiles * sizeof(MergeTask) : 0;
 }
 
 // Launches a kernel of merge_tiles. `list` has task_list_bytes(), or is null.
 template <class Launch>
 void launch_merge(const PlanKernel& kernel, const StreamContext& context, Launch& launch,
                   char* list, State& state) {
-  launch.list = {task_list_bytes(launch.tiles) > 0 ? reinterpret_cast<MergeTask*>(list) : nullptr};
+  launch.list = {reinterpret_cast<MergeTask*>(list)};
   kernel.launch(context, std::min(launch.tiles, kernel.full_grid(context.device())), launch, state);
   if (launch.list.tasks == nullptr) return;
   launch.list.filled = 1;
@@ -46,7 +46,10 @@ class MergeSort {
 
   uint32_t passes() const { return launch_.passes; }
   Route route() const { return {passes() > 0, 0, true}; }
-  uint64_t temp_bytes() const { return passes() > 0 ? task_list_bytes(launch_.tiles) : 0; }
+  uint64_t temp_bytes() const {
+    return passes() > 0 ? task_list_bytes(launch_.tiles, kernels_.runs->policy().listed_pass_tiles)
+                        : 0;
+  }
   SegmentMarks launch(const StreamContext& context, const SortData& data, char* temp, State& state);
 
  private:

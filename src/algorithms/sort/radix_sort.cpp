@@ -14,16 +14,15 @@ void RadixSortKernels::compose(const Type& key, const std::optional<Type>& tag, 
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
   PolicyQuery query = sort_query("radix_sort", key, tag, [&](const Policy& policy) {
     // A counter for each warp and digit, and a shift for each digit.
-    return policy.tile() * item_size + kDigits * (policy.threads / 32 * 4 + 8) +
-               2 * kMaxAlignment <=
-           kBlockSharedBytes;
+    return SharedUse{policy.tile() * item_size,
+                     kDigits * (policy.threads / 32 * 4 + 8) + 2 * kMaxAlignment};
   });
   query.least_threads = kDigits;
   builder.kernel(pass, "wf_radix_pass", builder.chooser.choose(query), "RadixLaunch", "radix_pass",
                  "S");
   builder.kernel(count, "wf_count_digits",
-                 builder.chooser.choose(itemwise_query("count_digits", key)), "RadixLaunch",
-                 "count_digits", "S");
+                 builder.chooser.choose(itemwise_query("count_digits", "radix_histogram", key)),
+                 "RadixLaunch", "count_digits", "S");
 }
 
 RadixSort::RadixSort(const RadixSortKernels& kernels, const Lines& lines, BitRange bits)

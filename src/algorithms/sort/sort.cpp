@@ -90,7 +90,7 @@ void SortPlan::add_gather(const Type& value, PlanBuilder& builder) {
   value_words = value.size / word;
   places.item_size = sizeof(u32);
   builder.kernel(gather, "wf_gather",
-                 builder.chooser.choose(itemwise_query("gather", Type::opaque(word, 1))),
+                 builder.chooser.choose(peerless_query("gather", Type::opaque(word, 1))),
                  "GatherLaunch", "gather", fmt::format("{}, {}, Offsets, Ends", value.size, word));
 }
 

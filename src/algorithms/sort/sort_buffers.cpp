@@ -43,7 +43,7 @@ int64_t staging_turns(const Lines& lines, int64_t kept) {
 const ChosenPolicy& SortBuffersComposer::policy() {
   if (!policy_) {
     policy_ = builder_.chooser.choose(
-        itemwise_query("staging", Type::opaque(std::max(widest_item_, 16U), 1)));
+        peerless_query("staging", Type::opaque(std::max(widest_item_, 16U), 1)));
   }
   return *policy_;
 }

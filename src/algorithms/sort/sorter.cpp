@@ -27,10 +27,11 @@ Sorter::Method Sorter::choose(const SorterPlan& plan, const Lines& lines, BitRan
     invalid("args has a bit range, but this plan has no radix sort");
   if (has_range || plan.merge.pieces == nullptr) return RadixSort(plan.radix, lines, bits);
 
-  // A radix pass costs about one and a half merge passes, and the sort of tiles about two.
+  // The sort of tiles costs about two merge passes.
   MergeSort merge(plan.merge, lines);
   if (plan.radix.pass == nullptr || merge.passes() == 0 ||
-      3 * plan.radix.bits / kDigitBits >= 2 * (merge.passes() + 2)) {
+      plan.radix.pass->policy().pass_cost_percent * plan.radix.bits / kDigitBits >=
+          100 * (merge.passes() + 2)) {
     return merge;
   }
   return RadixSort(plan.radix, lines, bits);

@@ -13,8 +13,6 @@ namespace {
 
 // With larger keys, a block holds too few candidates to gain on a sort.
 constexpr uint32_t kMaxFilteredSize = 32;
-// Enough to fill a large GPU. The temp size depends on it, so it cannot come from the device.
-constexpr int64_t kFilterBlocks = 512;
 
 struct TopKPlan : PlanFor<wf_top_k_args> {
   TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options);
@@ -60,7 +58,9 @@ TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
   if (key.size <= kMaxFilteredSize) {
     const uint32_t candidate = size_with_word(key.size, key.alignment);
     PolicyQuery query = sort_query("merge_sort", key, std::nullopt, [&](const Policy& policy) {
-      return is_mergeable(policy) && policy.tile() * candidate + kMaxAlignment <= kBlockSharedBytes;
+      return is_mergeable(policy)
+                 ? std::optional(SharedUse{policy.tile() * candidate, kMaxAlignment})
+                 : std::nullopt;
     });
     query.kernel = "top_k";
     builder.kernel(filter, "wf_keep_best", builder.chooser.choose(query), "TopKLaunch", "keep_best",
@@ -72,10 +72,11 @@ TopKPlan::TopKPlan(const wf_top_k_desc& desc, const BuildOptions& options)
 // Into how many shares the filter cuts a line, or 0 if the whole line is sorted.
 int64_t shares_of(const TopKPlan& plan, const Lines& lines, int64_t k) {
   if (plan.filter == nullptr || lines.inner != 1 || lines.items() == 0) return 0;
-  const int64_t tile = plan.filter->policy().tile();
+  const Policy& policy = plan.filter->policy();
+  const int64_t tile = policy.tile();
   if (lines.length <= tile || k > tile / 4) return 0;
-  const int64_t filling =
-      std::clamp<int64_t>(lines.length / (4 * tile), 1, ceil_div(kFilterBlocks, lines.outer));
+  const int64_t filling = std::clamp<int64_t>(lines.length / (policy.share_tiles * tile), 1,
+                                              ceil_div(int64_t{policy.filter_blocks}, lines.outer));
   return std::max(filling, ceil_div(lines.length, int64_t{1} << 30));
 }
 

@@ -41,14 +41,16 @@ Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& option
                            {desc.in->load_size, desc.second != nullptr ? desc.second->load_size : 0,
                             desc.out != nullptr ? desc.out->type.size : 0});
   const std::string launch = fmt::format("TransformLaunch<{}>", builder.composer.operands());
+  const char* const family = desc.out != nullptr ? "transform" : "for_each";
   const char* const iterators = desc.out != nullptr ? "In, Out" : "In, Discard<u8>";
   builder.kernel(dense, "wf_transform_dense",
-                 builder.chooser.choose(packed_query("transform", "transform", held)), launch,
+                 builder.chooser.choose(packed_query("transform", family, held)), launch,
                  "transform_dense", iterators);
   if (builder.composer.operands() > 1) {
-    builder.kernel(strided, "wf_transform_strided",
-                   builder.chooser.choose(itemwise_query("transform_strided", widest(held, {8}))),
-                   launch, "transform_strided", iterators);
+    builder.kernel(
+        strided, "wf_transform_strided",
+        builder.chooser.choose(itemwise_query("transform_strided", family, widest(held, {8}))),
+        launch, "transform_strided", iterators);
   }
   builder.finish({{"input", desc.in->type.name()}});
 }

@@ -4,6 +4,7 @@
 // second kernel converts the totals to the output's type.
 #pragma once
 
+#include "wf/core/shared_memory.cuh"
 #include "wf/kernels/histogram/bins.cuh"
 #include "wf/warp/tile.cuh"
 
@@ -26,7 +27,7 @@ WF_INLINE void count_samples(const HistogramLaunch& launch, State s) {
   using Cell = typename Choice<kSame<Weights, void>, u32, Total>::Type;
   // One-byte samples are counted by value. The block then finds the bin of each value only once.
   constexpr bool kByValue = sizeof(Sample) == 1;
-  extern __shared__ __align__(16) char memory[];
+  char* const memory = dynamic_shared();
   Cell* const cells = reinterpret_cast<Cell*>(memory);
   Total* const totals = static_cast<Total*>(launch.totals);
   const u32 copies = 1 << launch.copies_log2;

@@ -67,7 +67,7 @@ class SegmentReducer {
 
   const SegmentsLaunch& launch_;
   State s_;
-  Shared& shared_ = *shared_array<Shared, 1>();
+  Shared& shared_ = *shared_tile<P, Shared>();
   i64 first_segment_, end_segment_;
   typename In::template Raw<V> raw_[P::kPacks] = {};
   typename S::Offset offsets_[kRound] = {};

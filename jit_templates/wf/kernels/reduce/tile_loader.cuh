@@ -3,6 +3,7 @@
 // global memory, and the block folds the previous tile while those loads are under way.
 #pragma once
 
+#include "wf/core/shared_memory.cuh"
 #include "wf/iterator/adaptors.cuh"
 #include "wf/kernels/reduce/parameters.h"
 #include "wf/warp/shuffle.cuh"
@@ -12,8 +13,7 @@ namespace wf {
 // The address of the block's dynamic shared memory. The shuffle hides it from ptxas, which would
 // otherwise work it out again at every use.
 WF_INLINE u32 dynamic_shared_address() {
-  extern __shared__ __align__(64) char memory[];
-  u32 address = __cvta_generic_to_shared(memory);
+  u32 address = __cvta_generic_to_shared(dynamic_shared());
   return __shfl_sync(kAllLanes, address, 0);
 }
 

@@ -116,7 +116,7 @@ WF_INLINE void reduce_by_key(const CompactLaunch& launch, State s) {
     typename Keys::Value keys[WarpTile<P>::kItems];
     Acc folds[WarpTile<P>::kItems];
   };
-  Gathered& gathered = shared_array<Gathered, P::kThreads / 32>()[threadIdx.x / 32];
+  Gathered& gathered = shared_tile<P, Gathered, P::kThreads / 32>()[threadIdx.x / 32];
   WarpTileScan<F, K> scan;
 #pragma unroll
   for (int k = 0; k < K; ++k) {

@@ -28,7 +28,7 @@ class ColumnScan {
 
   const ColumnsLaunch<Operands>& launch_;
   State s_;
-  Shared& shared_ = *shared_array<Shared, 1>();
+  Shared& shared_ = *shared_tile<P, Shared>();
   u32 lane_ = threadIdx.x;
   u32 own_ = take_digit(lane_, launch_.width);  // this thread's column of the block's
   u32 turn_ = 0;

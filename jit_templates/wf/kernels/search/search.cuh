@@ -4,6 +4,7 @@
 #pragma once
 
 #include "wf/core/comparisons.cuh"
+#include "wf/core/shared_memory.cuh"
 #include "wf/iterator/adaptors.cuh"
 #include "wf/kernels/search/parameters.h"
 
@@ -22,7 +23,7 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
   };
 
   // Node n of the first levels has the children 2n and 2n + 1.
-  extern __shared__ __align__(64) char memory[];
+  char* const memory = dynamic_shared();
   Item* const tree = reinterpret_cast<Item*>(memory);
 #pragma unroll 1
   for (u32 node = threadIdx.x + 1; node < 1 << launch.levels; node += P::kThreads) {

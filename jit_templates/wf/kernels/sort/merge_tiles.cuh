@@ -117,7 +117,7 @@ template <class S, class P, class Problem>
 WF_INLINE void merge_tiles(State s, const Problem& problem, u32 tiles, const TaskList& list) {
   using Key = typename S::Key;
   constexpr int kTile = P::kThreads * P::kItems;
-  Key* const keys = shared_array<Key, kTile>();
+  Key* const keys = shared_tile<P, Key, kTile>();
   __shared__ u16 sources[kTile];
   __shared__ MergeTask tasks[kMergeTasks];
 

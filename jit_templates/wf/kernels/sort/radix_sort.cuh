@@ -131,7 +131,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   using Key = typename S::Key;
   using Tag = typename S::Tag;
   constexpr int kItems = P::kItems, kTile = P::kThreads * kItems, kWarps = P::kThreads / 32;
-  auto& tile = *shared_array<TileItems<S, kTile>, 1>();
+  auto& tile = *shared_tile<P, TileItems<S, kTile>>();
   __shared__ u32 counters[kWarps][kDigits];
   __shared__ i64 shifts[kDigits];  // from a place in the tile to one in the output
   __shared__ u32 warp_sums[kDigits / 32];

@@ -17,7 +17,7 @@ WF_INLINE void sort_tile(State s, const SortData& data, i64 first, i64 index, u3
   using Key = typename S::Key;
   using Tag = typename S::Tag;
   constexpr int kTile = P::kThreads * P::kItems;
-  auto& tile = *shared_array<TileItems<S, kTile>, 1>();
+  auto& tile = *shared_tile<P, TileItems<S, kTile>>();
   constexpr int kOrigins = S::kTagged ? kTile : 1;
   u16* const origins = shared_array<u16, kOrigins>();
   const auto [begin, end] = segments.items;

@@ -31,7 +31,7 @@ WF_INLINE void keep_best(const TopKLaunch& launch, State s) {
   using Key = typename S::Key;
   constexpr int kTile = P::kThreads * P::kItems;
   constexpr int kRound = kTile / 2, kLoads = (P::kItems + 1) / 2;
-  Candidate<Key>* const best = shared_array<Candidate<Key>, kTile>();
+  Candidate<Key>* const best = shared_tile<P, Candidate<Key>, kTile>();
   __shared__ int held;
   if (threadIdx.x == 0) held = 0;
   __syncthreads();
