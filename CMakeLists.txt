@@ -56,7 +56,7 @@ warpfold_embed(wf_embedded_templates embedded_templates
 add_library(warpfold_templates STATIC "${embedded_templates}")
 # Evaluating policies needs only these, so a change to a kernel does not repeat it.
 warpfold_embed(wf_embedded_templates embedded_types
-  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES wf/core/parameters.h wf/core/types.cuh)
+  BASE "${PROJECT_SOURCE_DIR}/jit_templates" FILES wf/core/float8.cuh wf/core/parameters.h wf/core/types.cuh)
 warpfold_embed(wf_embedded_cccl embedded_cccl
   BASE "${PROJECT_SOURCE_DIR}" FILES ${queries}
   BASE "${moved_base}" FILES ${moved_headers}

@@ -2,20 +2,19 @@
 
 using namespace wf;
 
-static_assert(same(TypeKind::kBool, WF_BOOL) && same(TypeKind::kStruct, WF_STRUCT) &&
+static_assert(same(TypeKind::kBool, WF_BOOL) && same(TypeKind::kF8E5M2, WF_F8E5M2) &&
               same(kMaxItemSize, WF_MAX_ITEM_SIZE) && same(kMaxStateSize, WF_MAX_STATE_SIZE) &&
               same(kMaxAlignment, WF_MAX_ALIGNMENT));
 
 const wf_type* wf_type_builtin(wf_type_kind kind) {
   // Built-ins hold nothing on the heap, so making them cannot throw.
   static const auto kBuiltins = [] {
-    std::array<wf_type, WF_COMPLEX128> types;
-    for (size_t i = 0; i < types.size(); ++i) {
-      types[i] = wf_type(Type::builtin(static_cast<TypeKind>(i + 1)));
-    }
+    std::array<wf_type, kBuiltinKinds.size()> types;
+    for (size_t i = 0; i < types.size(); ++i) types[i] = wf_type(Type::builtin(kBuiltinKinds[i]));
     return types;
   }();
-  return kind >= WF_BOOL && kind <= WF_COMPLEX128 ? &kBuiltins[kind - 1] : nullptr;
+  const size_t index = builtin_index(TypeKind{kind});
+  return index < kBuiltins.size() ? &kBuiltins[index] : nullptr;
 }
 
 wf_status wf_type_opaque_create(uint64_t size, uint64_t alignment, wf_type** type) {

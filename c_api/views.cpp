@@ -8,8 +8,10 @@ namespace {
 
 static_assert(same(kMaxRank, WF_MAX_RANK));
 
-// kDLBool, which DLPack has had since 0.8.
+// kDLBool, which DLPack has had since 0.8, and kDLFloat8_e4m3fn and kDLFloat8_e5m2, since 1.1.
 constexpr uint8_t kBoolCode = 6;
+constexpr uint8_t kE4M3Code = 10;
+constexpr uint8_t kE5M2Code = 12;
 
 const wf_type* builtin_for(DLDataType type) {
   struct Match {
@@ -17,7 +19,7 @@ const wf_type* builtin_for(DLDataType type) {
     uint8_t bits;
     wf_type_kind kind;
   };
-  static constexpr std::array<Match, 15> kMatches{{
+  static constexpr std::array<Match, kBuiltinKinds.size()> kMatches{{
       {kBoolCode, 8, WF_BOOL},
       {kDLInt, 8, WF_I8},
       {kDLInt, 16, WF_I16},
@@ -33,6 +35,8 @@ const wf_type* builtin_for(DLDataType type) {
       {kDLFloat, 64, WF_F64},
       {kDLComplex, 64, WF_COMPLEX64},
       {kDLComplex, 128, WF_COMPLEX128},
+      {kE4M3Code, 8, WF_F8E4M3},
+      {kE5M2Code, 8, WF_F8E5M2},
   }};
   for (const Match& match : kMatches) {
     if (match.code == type.code && match.bits == type.bits && type.lanes == 1) {

@@ -34,7 +34,7 @@ void make_row_major(Array& array) {
 }
 
 Type& builtin_type(wf_type_kind kind) {
-  static std::array<Type*, WF_OPAQUE> known{};
+  static std::array<Type*, WF_F8E5M2 + 1> known{};
   Type*& type = known.at(kind);
   if (type == nullptr) type = &type_of(nb::int_(kind));
   return *type;

@@ -5,10 +5,10 @@
 
 namespace wf {
 
-// Each is in the order of its enum in the headers.
-inline constexpr std::array kTypeNames{"bool", "i8",  "i16", "i32",       "i64",
-                                       "u8",   "u16", "u32", "u64",       "f16",
-                                       "bf16", "f32", "f64", "complex64", "complex128"};
+// Each is in the order of its enum in the headers, and the first has only the built-in types.
+inline constexpr std::array kTypeNames{"bool", "i8",        "i16",        "i32",    "i64",   "u8",
+                                       "u16",  "u32",       "u64",        "f16",    "bf16",  "f32",
+                                       "f64",  "complex64", "complex128", "f8e4m3", "f8e5m2"};
 inline constexpr std::array kOpNames{"plus",        "times",      "min",         "max",
                                      "logical_and", "logical_or", "logical_xor", "bit_and",
                                      "bit_or",      "bit_xor",    "identity",    "argmin",

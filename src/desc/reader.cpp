@@ -30,7 +30,7 @@ void count_node(const Node& node, uint32_t& count, const char* what) {
 // It counts the types that it makes in `count`.
 Type nested_type(const Node& node, uint32_t& count) {
   count_node(node, count, "the types in a struct");
-  if (node.value().is_string()) return Type::builtin(TypeKind{WF_BOOL + node.choice(kTypeNames)});
+  if (node.value().is_string()) return Type::builtin(kBuiltinKinds.at(node.choice(kTypeNames)));
   if (!node.value().is_structured()) node.refuse("expected a name, an array or an object");
   if (node.value().is_array()) {
     std::vector<Type> members;

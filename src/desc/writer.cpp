@@ -8,8 +8,7 @@ namespace {
 
 using nlohmann::json;
 
-static_assert(same(kTypeNames.size(), TypeKind::kComplex128) &&
-              same(kOpNames.size(), OpKind::kCount) &&
+static_assert(kTypeNames.size() == kBuiltinKinds.size() && same(kOpNames.size(), OpKind::kCount) &&
               same(kIteratorNames.size() - 1, IteratorKind::kCustom));
 
 // `first` is the value that has the first name.
@@ -62,7 +61,7 @@ class RecipeWriter {
   }
 
   static json write(const Type& type) {
-    if (type.is_builtin()) return name_in(kTypeNames, type.kind, TypeKind::kBool);
+    if (type.is_builtin()) return kTypeNames.at(builtin_index(type.kind));
     if (type.kind == TypeKind::kOpaque) return {{"size", type.size}, {"alignment", type.alignment}};
     json members;
     for (const Type& member : type.members) members.push_back(write(member));

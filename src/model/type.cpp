@@ -17,7 +17,7 @@ struct Builtin {
 };
 
 const Builtin& builtin_of(TypeKind kind) {
-  static constexpr std::array<Builtin, 15> kBuiltins{{
+  static constexpr std::array<Builtin, kBuiltinKinds.size()> kBuiltins{{
       {"bool", "bool", 1},
       {"i8", "i8", 1},
       {"i16", "i16", 2},
@@ -33,8 +33,10 @@ const Builtin& builtin_of(TypeKind kind) {
       {"f64", "double", 8},
       {"complex64", "Complex<float>", 8},
       {"complex128", "Complex<double>", 16},
+      {"f8e4m3", "E4M3", 1},
+      {"f8e5m2", "E5M2", 1},
   }};
-  return kBuiltins.at(static_cast<size_t>(kind) - 1);
+  return kBuiltins.at(builtin_index(kind));
 }
 
 Type make(TypeKind kind, uint32_t size, uint32_t alignment, std::vector<Type> members = {}) {
@@ -72,6 +74,10 @@ bool converts(const Type& from, const Type& to) {
 }
 
 }  // namespace
+
+size_t builtin_index(TypeKind kind) {
+  return std::ranges::find(kBuiltinKinds, kind) - kBuiltinKinds.begin();
+}
 
 Type Type::builtin(TypeKind kind) {
   return make(kind, builtin_of(kind).size, builtin_of(kind).size);

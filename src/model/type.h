@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -32,7 +33,19 @@ enum class TypeKind : int32_t {
   kComplex128,
   kOpaque,
   kStruct,
+  kF8E4M3,
+  kF8E5M2,
 };
+
+inline constexpr std::array kBuiltinKinds{
+    TypeKind::kBool,  TypeKind::kI8,        TypeKind::kI16,        TypeKind::kI32,
+    TypeKind::kI64,   TypeKind::kU8,        TypeKind::kU16,        TypeKind::kU32,
+    TypeKind::kU64,   TypeKind::kF16,       TypeKind::kBf16,       TypeKind::kF32,
+    TypeKind::kF64,   TypeKind::kComplex64, TypeKind::kComplex128, TypeKind::kF8E4M3,
+    TypeKind::kF8E5M2};
+
+// Its place in kBuiltinKinds, or their number if it is not there.
+size_t builtin_index(TypeKind kind);
 
 struct Type {
   TypeKind kind = TypeKind::kOpaque;
@@ -47,15 +60,18 @@ struct Type {
   static Type opaque(uint64_t size, uint64_t alignment);
   static Type structure(std::vector<Type> members);
 
-  bool is_builtin() const { return kind < TypeKind::kOpaque; }
+  bool is_builtin() const { return kind != TypeKind::kOpaque && kind != TypeKind::kStruct; }
   bool is_integer() const { return kind >= TypeKind::kI8 && kind <= TypeKind::kU64; }
-  bool is_half() const { return kind == TypeKind::kF16 || kind == TypeKind::kBf16; }
+  // A float of 8 or 16 bits.
+  bool is_narrow_float() const {
+    return kind == TypeKind::kF16 || kind == TypeKind::kBf16 || kind >= TypeKind::kF8E4M3;
+  }
   bool is_complex() const { return kind == TypeKind::kComplex64 || kind == TypeKind::kComplex128; }
 
   // Of an integer type.
   uint64_t max_value() const;
   // The type that built-in operators compute in.
-  Type widened() const { return is_half() ? builtin(TypeKind::kF32) : *this; }
+  Type widened() const { return is_narrow_float() ? builtin(TypeKind::kF32) : *this; }
 
   std::string name() const;         // for people
   std::string device_name() const;  // in core/types.cuh

@@ -9,7 +9,7 @@ namespace wf {
 std::string cub_query(std::string_view family, const Type& type, OpKind op,
                       const std::optional<Type>& value) {
   // CUB knows the types of C++; the others it tells apart by size alone.
-  const bool known = type.is_builtin() && !type.is_half() && !type.is_complex();
+  const bool known = type.is_builtin() && !type.is_narrow_float() && !type.is_complex();
   const std::string name = (known ? type : Type::opaque(type.size, 1)).device_name();
   if (value && (family == "radix_sort" || family == "merge"))
     return fmt::format("{}<{}, {}>", family, name, Type::opaque(value->size, 1).device_name());

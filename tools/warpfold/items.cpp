@@ -2,6 +2,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cmath>
 
@@ -26,6 +27,8 @@ auto with_real_type(wf_type_kind kind, Use use) {
     case WF_U16: return use(uint16_t{}, 0);
     case WF_U32: return use(uint32_t{}, 0);
     case WF_U64: return use(uint64_t{}, 0);
+    case WF_F8E4M3: return use(__nv_fp8_e4m3{}, 0.13);
+    case WF_F8E5M2: return use(__nv_fp8_e5m2{}, 0.26);
     case WF_F16: return use(__half{}, 2e-3);
     case WF_BF16: return use(__nv_bfloat16{}, 2e-2);
     case WF_F32: return use(float{}, 1e-4);
@@ -40,7 +43,7 @@ int64_t most_of(wf_type_kind kind) {
     if constexpr (std::is_integral_v<T>) {
       return std::min<uint64_t>(std::numeric_limits<T>::max(), INT64_MAX);
     } else {
-      return int64_t{1} << (sizeof(T) == 2 ? 15 : 52);
+      return int64_t{1} << (sizeof(T) == 1 ? 8 : sizeof(T) == 2 ? 15 : 52);
     }
   });
 }
@@ -62,8 +65,9 @@ uint64_t ItemLayout::place(const Node& type, uint64_t offset, const std::string&
   const Json name = type.value().is_string() ? type.value()
                     : !opaque_as.empty()     ? Json(opaque_as)
                                              : Json(size % 4 == 0 ? "u32" : "u8");
-  wf_type_kind kind = WF_BOOL + Node(name, "--opaque-as").choice(kTypeNames);
-  if (kind >= WF_COMPLEX64) kind = kind == WF_COMPLEX64 ? WF_F32 : WF_F64;
+  auto kind =
+      static_cast<wf_type_kind>(kBuiltinKinds.at(Node(name, "--opaque-as").choice(kTypeNames)));
+  if (kind == WF_COMPLEX64 || kind == WF_COMPLEX128) kind = kind == WF_COMPLEX64 ? WF_F32 : WF_F64;
   const uint64_t step = Type::builtin(TypeKind{kind}).size;
   if (size % step != 0)
     invalid("--opaque-as: {} bytes are not a whole number of {}", size, opaque_as);
@@ -99,8 +103,8 @@ bool ItemLayout::agree(const std::string& expected, const std::string& actual) c
       double largest = 0;
       double error = 0;
       for (size_t at = part.offset; at < expected.size(); at += size_) {
-        const double wanted = get_field<T>(expected.data(), at);
-        const double found = get_field<T>(actual.data(), at);
+        const auto wanted = static_cast<double>(get_field<T>(expected.data(), at));
+        const auto found = static_cast<double>(get_field<T>(actual.data(), at));
         if (std::isfinite(wanted)) largest = std::max(largest, std::abs(wanted));
         if (std::memcmp(&expected[at], &actual[at], sizeof(T)) == 0) continue;
         if (tolerance == 0 || std::isnan(wanted) != std::isnan(found)) return false;

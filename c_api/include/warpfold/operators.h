@@ -17,7 +17,7 @@ extern "C" {
 
 typedef struct wf_op wf_op;
 
-/* Built-ins follow NumPy. Integers wrap; f16 and bf16 are computed in f32. */
+/* Built-ins follow NumPy. Integers wrap; floats of 8 and 16 bits are computed in f32. */
 typedef int32_t wf_op_kind;
 enum {
   WF_PLUS = 1,

@@ -35,10 +35,15 @@ enum {
   WF_COMPLEX64 = 14,  /* two f32, aligned to 8 */
   WF_COMPLEX128 = 15, /* two f64, aligned to 16 */
   WF_OPAQUE = 16,
-  WF_STRUCT = 17
+  WF_STRUCT = 17,
+  /* The 8-bit floats of the OCP standard, which ml_dtypes and PyTorch call float8_e4m3fn and
+   * float8_e5m2. A value converts to them by way of f32, and is rounded to the nearest. One that is
+   * too large becomes NaN in e4m3, whose greatest value is 448, and infinity in e5m2. */
+  WF_F8E4M3 = 18,
+  WF_F8E5M2 = 19
 };
 
-/* A static descriptor, or null if `kind` is not one of WF_BOOL to WF_COMPLEX128. */
+/* A static descriptor, or null if `kind` is WF_OPAQUE, WF_STRUCT or unknown. */
 const wf_type* wf_type_builtin(wf_type_kind kind);
 
 /* Bytes that only the caller's operators understand. `alignment` is a power of two up to

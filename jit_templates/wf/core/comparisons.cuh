@@ -6,7 +6,7 @@
 namespace wf {
 
 template <class T>
-using Widened = typename Choice<kSame<T, Half> || kSame<T, BFloat16>, float, T>::Type;
+using Widened = typename Choice<kSame<T, Half> || kSame<T, BFloat16> || kFloat8<T>, float, T>::Type;
 
 template <class Op>
 struct CustomTest {

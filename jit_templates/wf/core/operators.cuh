@@ -1,5 +1,5 @@
-// Built-in operators, and calls of the caller's own. Built-ins never see a Half or a BFloat16: the
-// host widens those to float.
+// Built-in operators, and calls of the caller's own. Built-ins never see a float of 8 or 16 bits:
+// the host widens those to float.
 #pragma once
 
 #include "wf/core/types.cuh"

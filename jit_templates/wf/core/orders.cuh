@@ -23,9 +23,11 @@ struct Lexical {
 template <class T>
 using RadixBits = typename Choice<sizeof(T) == 8, u64, u32>::Type;
 
-// The bits of a float's infinity, or 0 for another type.
+// The bits of a float's greatest value, which is infinity where it has one, or 0 for another type.
 template <class T>
-inline constexpr u64 kInfinityBits = kSame<T, Half>       ? 0x7c00
+inline constexpr u64 kGreatestBits = kSame<T, E4M3>       ? 0x7e
+                                     : kSame<T, E5M2>     ? 0x7c
+                                     : kSame<T, Half>     ? 0x7c00
                                      : kSame<T, BFloat16> ? 0x7f80
                                      : kSame<T, float>    ? 0x7f800000
                                      : kSame<T, double>   ? 0x7ff0000000000000
@@ -38,9 +40,9 @@ WF_INLINE RadixBits<T> radix_bits(const T& value) {
   constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
   Bits bits = 0;
   set_part(bits, 0, value);
-  if constexpr (kInfinityBits<T> != 0) {
+  if constexpr (kGreatestBits<T> != 0) {
     const Bits magnitude = bits & (kSign - 1);
-    if (magnitude > Bits{kInfinityBits<T>}) return kSign | (kSign - 1);
+    if (magnitude > Bits{kGreatestBits<T>}) return kSign | (kSign - 1);
     return bits & kSign ? kSign - magnitude : kSign + magnitude;
   } else {
     return static_cast<T>(-1) < static_cast<T>(0) ? bits ^ kSign : bits;

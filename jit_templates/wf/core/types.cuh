@@ -1,6 +1,7 @@
 // The value types of device code, and conversion between them.
 #pragma once
 
+#include "wf/core/float8.cuh"
 #include "wf/core/parameters.h"
 
 #define WF_INLINE __device__ __forceinline__
@@ -171,6 +172,8 @@ WF_INLINE To convert(const From& from) {
     return convert<To>(wide);
   } else if constexpr (kSame<From, BFloat16>) {
     return convert<To>(__uint_as_float(u32{from.bits} << 16));
+  } else if constexpr (kFloat8<From>) {
+    return convert<To>(from.value());
   } else if constexpr (kComplex<From> && kComplex<To>) {
     return {convert<typename To::Part>(from.real), convert<typename To::Part>(from.imag)};
   } else if constexpr (kComplex<From>) {
@@ -191,6 +194,8 @@ WF_INLINE To convert(const From& from) {
     const float wide = static_cast<float>(from);
     const u32 bits = __float_as_uint(wide);
     return {static_cast<u16>(wide != wide ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+  } else if constexpr (kFloat8<To>) {
+    return To::of(static_cast<float>(from));
   } else {
     return static_cast<To>(from);
   }
