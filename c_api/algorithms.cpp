@@ -1,5 +1,6 @@
 // The three calls that every algorithm has.
 #include "algorithms/reduce/reduce.h"
+#include "algorithms/reduce_map/reduce_map.h"
 #include "boundary.h"
 #include "plan/job.h"
 #include "registry/build.h"
@@ -64,5 +65,12 @@ wf_status compute(const wf_plan* plan, const Args* args, const char* call) {
 wf_status wf_reduce_explain(const wf_plan* plan, const wf_reduce_args* args, const char** json) {
   return create(json, "json", [&] {
     return return_json(explain_reduce(plan_for<wf_reduce_args>(plan), args_of(args)));
+  });
+}
+
+wf_status wf_reduce_map_explain(const wf_plan* plan, const wf_reduce_map_args* args,
+                                const char** json) {
+  return create(json, "json", [&] {
+    return return_json(explain_reduce_map(plan_for<wf_reduce_map_args>(plan), args_of(args)));
   });
 }

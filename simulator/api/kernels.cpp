@@ -1,6 +1,7 @@
 // The driver's functions that load and launch kernels. An image is PTX, as text.
 #include <cfenv>
 #include <cstring>
+#include <span>
 
 #include "api/boundary.h"
 #include "api/contexts.h"
@@ -14,6 +15,7 @@ struct CUkern_st {
   const sim::Function* function;
   // What a launch may ask for, beyond the kernel's own variables. Empty unless it was set.
   std::optional<uint32_t> dynamic_shared_limit;
+  bool large_clusters = false;
 };
 
 struct CUlib_st {
@@ -62,6 +64,54 @@ void check_launch(const CUkern_st& kernel, uint32_t blocks, uint32_t threads, ui
     fail(CUDA_ERROR_INVALID_VALUE, "{} may have {} bytes of dynamic shared memory, and not {}",
          function.name, limit, shared);
   }
+}
+
+// Eight blocks are portable, and the data-centre cards take 16 on request. A card that has been cut
+// down has room for one block on each multiprocessor.
+uint32_t largest_cluster(const CUkern_st& kernel) {
+  if (card().arch < 90) return 1;
+  return std::min(kernel.large_clusters && card().arch < 120 ? 16U : 8U, card().multiprocessors);
+}
+
+uint32_t cluster_blocks(const CUlaunchConfig& config, const CUkern_st& kernel) {
+  uint32_t blocks = 1;
+  for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
+    const auto& size = attribute.value.clusterDim;
+    if (attribute.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION || size.y != 1 || size.z != 1)
+      fail(CUDA_ERROR_NOT_SUPPORTED,
+           "the only launch attribute that is simulated is a cluster of one dimension");
+    blocks = size.x;
+  }
+  if (blocks == 0 || blocks > largest_cluster(kernel) || config.gridDimX % blocks != 0) {
+    fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, "{} blocks cannot run in clusters of {}", config.gridDimX,
+         blocks);
+  }
+  return blocks;
+}
+
+void launch(const CUlaunchConfig& config, CUfunction function, void** arguments, void** extra) {
+  const std::shared_ptr<CUkern_st>& kernel = Kernels::get(reinterpret_cast<CUkernel>(function));
+  if (config.gridDimY != 1 || config.gridDimZ != 1 || config.blockDimY != 1 ||
+      config.blockDimZ != 1 || extra != nullptr)
+    fail(CUDA_ERROR_NOT_SUPPORTED,
+         "only launches of one dimension, without `extra`, are simulated");
+  check_launch(*kernel, config.gridDimX, config.blockDimX, config.sharedMemBytes);
+  const uint32_t cluster = cluster_blocks(config, *kernel);
+
+  const Function& code = *kernel->function;
+  const auto parameters = std::make_shared<Allocation>(code.parameter_bytes, false);
+  for (size_t i = 0; i < code.parameters.size(); ++i) {
+    std::memcpy(parameters->data() + code.parameters[i].offset, (&required(arguments))[i],
+                code.parameters[i].size);
+  }
+  enqueue(config.hStream, [=, name = code.name, weak = std::weak_ptr(kernel)] {
+    const std::shared_ptr<CUkern_st> loaded = weak.lock();
+    if (loaded == nullptr)
+      fail(CUDA_ERROR_INVALID_HANDLE, "{} was unloaded before the graph that launches it", name);
+    const DefaultFloatEnvironment environment;
+    run_grid({*loaded->program, *loaded->function, *parameters, config.gridDimX, config.blockDimX,
+              config.sharedMemBytes, cluster});
+  });
 }
 
 }  // namespace
@@ -117,6 +167,10 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
                               CUdevice) {
   return guarded([&] {
+    if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+      Kernels::get(kernel)->large_clusters = value != 0;
+      return;
+    }
     if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
       fail(CUDA_ERROR_NOT_SUPPORTED, "kernel attribute {} is not simulated", int{attribute});
     const uint32_t room = card().shared_bytes - card().reserved_shared_bytes -
@@ -127,28 +181,25 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
   });
 }
 
+CUresult cuOccupancyMaxPotentialClusterSize(int* size, CUfunction function,
+                                            const CUlaunchConfig* config) {
+  return guarded([&] {
+    const CUkern_st& kernel = *Kernels::get(reinterpret_cast<CUkernel>(function));
+    check_launch(kernel, 1, required(config).blockDimX, config->sharedMemBytes);
+    required(size) = static_cast<int>(largest_cluster(kernel));
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                          void** extra) {
+  return guarded([&] { launch(required(config), function, arguments, extra); });
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
   return guarded([&] {
-    const std::shared_ptr<CUkern_st>& kernel = Kernels::get(reinterpret_cast<CUkernel>(function));
-    if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra != nullptr)
-      fail(CUDA_ERROR_NOT_SUPPORTED,
-           "only launches of one dimension, without `extra`, are simulated");
-    check_launch(*kernel, blocks, threads, shared_bytes);
-
-    const Function& code = *kernel->function;
-    const auto parameters = std::make_shared<Allocation>(code.parameter_bytes, false);
-    for (size_t i = 0; i < code.parameters.size(); ++i) {
-      std::memcpy(parameters->data() + code.parameters[i].offset, (&required(arguments))[i],
-                  code.parameters[i].size);
-    }
-    enqueue(stream, [=, name = code.name, weak = std::weak_ptr(kernel)] {
-      const std::shared_ptr<CUkern_st> loaded = weak.lock();
-      if (loaded == nullptr)
-        fail(CUDA_ERROR_INVALID_HANDLE, "{} was unloaded before the graph that launches it", name);
-      const DefaultFloatEnvironment environment;
-      run_grid({*loaded->program, *loaded->function, *parameters, blocks, threads, shared_bytes});
-    });
+    launch({blocks, grid_y, grid_z, threads, block_y, block_z, shared_bytes, stream}, function,
+           arguments, extra);
   });
 }

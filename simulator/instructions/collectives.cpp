@@ -115,6 +115,7 @@ Handler active_mask(Statement& statement) {
 // Only barriers of a whole block or within a warp, and none with a count of threads.
 Handler barrier(Statement& statement) {
   Opcode& opcode = statement.opcode;
+  if (opcode.take("cluster")) return cluster_barrier(statement);
   if (opcode.take("warp")) {
     return together(statement, 0, 1, [](Warp& warp, const Instruction&, Mask group) {
       warp.block().shared().synchronise_warp(warp.index(), group);

@@ -98,6 +98,7 @@ Handler load(Statement& statement) {
 }
 
 Handler store(Statement& statement) {
+  if (statement.opcode.take("shared::cluster")) return store_in_cluster(statement);
   const Form form(statement.opcode);
   statement.bind(0, 1 + statement.parts_of(1));
   return with_word(form, [&]<class Word>(Word) -> Handler {

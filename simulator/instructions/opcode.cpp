@@ -76,8 +76,9 @@ Instruction decode(Statement statement) {
   const std::string_view name = statement.opcode.family();
   const Family* family =
       statement.opcode.is_float() ? find_family(float_families(), name) : nullptr;
-  for (const auto table : {integer_families, bit_families, comparison_families, move_families,
-                           memory_families, control_families, collective_families}) {
+  for (const auto table :
+       {integer_families, bit_families, comparison_families, move_families, memory_families,
+        control_families, collective_families, transfer_families}) {
     if (family == nullptr) family = find_family(table(), name);
   }
   if (family == nullptr) statement.opcode.reject();

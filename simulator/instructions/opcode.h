@@ -57,6 +57,9 @@ struct Statement {
   std::vector<std::vector<Operand>> operands;  // each with the parts of its vector
   CallSite call;
   Instruction instruction;
+  // The instruction has the offset of the first address, and this is that of the second.
+  uint32_t addresses = 0;
+  uint64_t second_offset = 0;
 
   // Fills the instruction's operands, and rejects it unless they are as many as given. If there are
   // `results`, they are the first operand.
@@ -81,6 +84,11 @@ std::span<const Family> move_families();
 std::span<const Family> memory_families();
 std::span<const Family> control_families();
 std::span<const Family> collective_families();
+std::span<const Family> transfer_families();
+
+// The forms of `st` and `barrier` that reach across a cluster.
+Handler store_in_cluster(Statement& statement);
+Handler cluster_barrier(Statement& statement);
 
 Instruction decode(Statement statement);
 

@@ -2,8 +2,9 @@
 
 namespace sim {
 
-Block::Block(const Launch& launch, uint64_t& progress)
+Block::Block(const Launch& launch, Cluster& cluster, uint64_t& progress)
     : launch_(launch),
+      cluster_(cluster),
       progress_(progress),
       shared_(launch.program, launch.dynamic_shared_bytes, (launch.threads + kLanes - 1) / kLanes) {
   for (uint32_t warp = 0; warp * kLanes < launch.threads; ++warp) warps_.emplace_back(*this, warp);

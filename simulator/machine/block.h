@@ -6,13 +6,15 @@
 
 namespace sim {
 
+class Cluster;
+
 class Block {
  public:
   // What a barrier computes from a predicate of each thread.
   enum class Tally { kNothing, kCount, kAll, kAny };
 
   // `progress` counts whatever could end a wait anywhere in the grid.
-  Block(const Launch& launch, uint64_t& progress);
+  Block(const Launch& launch, Cluster& cluster, uint64_t& progress);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
@@ -21,6 +23,7 @@ class Block {
   bool ended() const { return alive_ == 0; }
 
   const Launch& launch() const { return launch_; }
+  Cluster& cluster() const { return cluster_; }
   std::deque<Warp>& warps() { return warps_; }
   SharedMemory& shared() { return shared_; }
   uint64_t progress() const { return progress_; }
@@ -37,6 +40,7 @@ class Block {
   void open_barrier_if_full();
 
   const Launch& launch_;
+  Cluster& cluster_;
   uint64_t& progress_;
   uint32_t index_ = 0;
   SharedMemory shared_;

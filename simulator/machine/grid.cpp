@@ -4,7 +4,7 @@
 #include <numeric>
 #include <random>
 
-#include "machine/block.h"
+#include "machine/cluster.h"
 #include "settings.h"
 
 namespace sim {
@@ -23,7 +23,8 @@ uint32_t any_magnitude(std::mt19937_64& random, uint32_t most) {
 
 class Scheduler {
  public:
-  explicit Scheduler(const Launch& launch) : launch_(launch) {
+  explicit Scheduler(const Launch& launch)
+      : launch_(launch), clusters_(launch.blocks / launch.cluster_blocks) {
     const ScheduleSettings settings = schedule_settings();
     // Each launch is different, but a program that does the same gets the same ones.
     static uint64_t launches = 0;
@@ -31,42 +32,45 @@ class Scheduler {
     const uint32_t drawn = std::max(any_magnitude(random_, kMostResident), kLeastResident);
     order_ = settings.order.value_or(static_cast<Order>(random_() % 3));
     const uint32_t fit = std::min(card().max_blocks, card().max_threads / launch.threads);
-    resident_ = std::min<uint64_t>(
-        {settings.resident_blocks.value_or(drawn), fit * card().multiprocessors, launch.blocks});
-    // A stride that shares no factor with the grid's size visits every block once.
-    for (stride_ = random_() % launch.blocks; std::gcd(stride_, launch.blocks) != 1;) ++stride_;
-    shift_ = random_() % launch.blocks;
+    const uint64_t blocks =
+        std::min<uint64_t>(settings.resident_blocks.value_or(drawn), fit * card().multiprocessors);
+    resident_ = std::clamp<uint64_t>(blocks / launch.cluster_blocks, 1, clusters_);
+    // A stride that shares no factor with the grid's size visits every cluster once.
+    for (stride_ = random_() % clusters_; std::gcd(stride_, clusters_) != 1;) ++stride_;
+    shift_ = random_() % clusters_;
   }
 
   void run() {
     std::vector<Seat> seats(resident_);
     for (Seat& seat : seats) {
-      seat.block = std::make_unique<Block>(launch_, progress_);
+      seat.cluster = std::make_unique<Cluster>(launch_, progress_);
       admit(seat);
     }
     while (!seats.empty()) {
       std::shuffle(seats.begin(), seats.end(), random_);
       const uint64_t before = progress_;
       for (Seat& seat : seats) {
-        if (random_() % seat.slowness == 0) take_turn(*seat.block);
-        if (seat.block->ended() && started_ < launch_.blocks) admit(seat);
+        for (Block& block : seat.cluster->blocks()) {
+          if (random_() % seat.slowness == 0) take_turn(block);
+        }
+        if (seat.cluster->ended() && started_ < clusters_) admit(seat);
       }
-      std::erase_if(seats, [](const Seat& seat) { return seat.block->ended(); });
+      std::erase_if(seats, [](const Seat& seat) { return seat.cluster->ended(); });
       if (progress_ == before) check_for_deadlock(seats);
     }
   }
 
  private:
   struct Seat {
-    std::unique_ptr<Block> block;
+    std::unique_ptr<Cluster> cluster;
     uint32_t slowness;  // It gets one turn in so many rounds.
   };
 
   void admit(Seat& seat) {
     const uint64_t nth = started_++;
-    seat.block->start(order_ == Order::kAscending    ? nth
-                      : order_ == Order::kDescending ? launch_.blocks - 1 - nth
-                                                     : (nth * stride_ + shift_) % launch_.blocks);
+    seat.cluster->start(order_ == Order::kAscending    ? nth
+                        : order_ == Order::kDescending ? clusters_ - 1 - nth
+                                                       : (nth * stride_ + shift_) % clusters_);
     // A few blocks straggle, so that others overtake them.
     seat.slowness = random_() % 8 == 0 ? 8 : 1;
   }
@@ -94,21 +98,25 @@ class Scheduler {
     Warp* stuck = nullptr;
     for (const Seat& seat : seats) {
       bool any_can_run = false;
-      for (Warp& warp : seat.block->warps()) {
-        if (!warp.can_run()) continue;
-        if (warp.idle_polls() < kPatience) return;
-        any_can_run = true;
-        stuck = &warp;
+      for (Block& block : seat.cluster->blocks()) {
+        for (Warp& warp : block.warps()) {
+          if (!warp.can_run()) continue;
+          if (warp.idle_polls() < kPatience) return;
+          any_can_run = true;
+          stuck = &warp;
+        }
       }
       if (!any_can_run) return;
     }
     if (stuck == nullptr) return;
     stuck->report(CUDA_ERROR_LAUNCH_TIMEOUT,
                   fmt::format("a deadlock: all {} resident blocks wait, and {} have yet to start",
-                              seats.size(), launch_.blocks - started_));
+                              seats.size() * launch_.cluster_blocks,
+                              (clusters_ - started_) * launch_.cluster_blocks));
   }
 
   const Launch& launch_;
+  uint32_t clusters_;
   std::mt19937_64 random_;
   Order order_;
   uint32_t resident_;

@@ -12,6 +12,7 @@ struct Launch {
   uint32_t blocks;
   uint32_t threads;
   uint32_t dynamic_shared_bytes;
+  uint32_t cluster_blocks;
 };
 
 void run_grid(const Launch& launch);

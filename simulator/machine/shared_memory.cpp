@@ -69,6 +69,12 @@ void SharedMemory::report_race(Access access, Access earlier, const Mark& mark) 
        kNames[static_cast<int>(access)], kNames[static_cast<int>(earlier)], mark.thread, mark.line);
 }
 
+void SharedMemory::receive(uint32_t offset, std::string_view bytes) {
+  touch(Access::kPoll, offset, bytes.size(), 0, 0);
+  define(offset, bytes.size(), true);
+  bytes.copy(at(offset), bytes.size());
+}
+
 uint32_t SharedMemory::touch(Access access, uint32_t offset, uint32_t bytes, uint32_t thread,
                              uint32_t line) {
   if (bytes >> cell_shift_ == 0) split_cells(std::min(bytes, 16U));

@@ -29,6 +29,8 @@ class SharedMemory {
     for (uint32_t i = offset >> cell_shift_; i < (offset + bytes) >> cell_shift_; ++i)
       cells_[i].defined_at = defined ? now_ : 0;
   }
+  // What another block has stored, once a barrier has ordered it.
+  void receive(uint32_t offset, std::string_view bytes);
   char* at(uint32_t offset) { return &bytes_[offset]; }
 
  private:

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "machine/block.h"
+#include "machine/cluster.h"
 
 namespace sim {
 namespace {
@@ -57,6 +57,8 @@ void Warp::start(uint32_t block_index) {
   alive_ = kAllLanes >> (kLanes - lanes);
   specials_[kBlockIndex].fill(block_index);
   has_undefined_ = false;
+  cluster_arrivals_ = {};
+  copies.clear();
   stored_ = {};
   enter(kernel_frame_, block_.launch().kernel, nullptr);
   paths_ = {{&kernel_frame_, 0, alive_, Wait::kNone}};
@@ -209,6 +211,39 @@ void Warp::exit(Mask lanes) {
     if (path.wait == Wait::kWarp) path.wait = Wait::kNone;
   }
   block_.threads_ended(std::popcount(lanes));
+  uint32_t arrived = 0;
+  for_lanes(lanes, [&](int lane) {
+    arrived += cluster_arrivals_[lane] > block_.cluster().openings() ? 1 : 0;
+  });
+  block_.cluster().threads_ended(std::popcount(lanes), arrived);
+}
+
+void Warp::arrive_in_cluster(Mask lanes) {
+  for_lanes(lanes, [&](int lane) {
+    if (cluster_arrivals_[lane]++ > block_.cluster().openings())
+      fail(CUDA_ERROR_LAUNCH_FAILED, "a thread arrives twice at the cluster's barrier");
+  });
+  block_.cluster().arrive(std::popcount(lanes));
+}
+
+void Warp::wait_for_cluster(Mask lanes) {
+  Mask waiting = 0;
+  for_lanes(lanes, [&](int lane) {
+    waiting |= Mask{cluster_arrivals_[lane] > block_.cluster().openings()} << lane;
+  });
+  if (waiting == 0) return;
+  polls_ = polls_ * 31 + 1;
+  divert(waiting, {frame_, next_ - 1, waiting, Wait::kPoll});
+}
+
+void Warp::finish_copies(Mask lanes) {
+  std::erase_if(copies, [&](const Copy& copy) {
+    if ((lanes >> copy.lane & 1) == 0) return false;
+    std::memcpy(
+        locate_one(Access::kWrite, false, Space::kShared, copy.address, copy.size, copy.lane),
+        copy.bytes.data(), copy.size);
+    return true;
+  });
 }
 
 Mask Warp::gather(Mask lanes, const Register& members) {

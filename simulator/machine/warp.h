@@ -101,6 +101,19 @@ class Warp {
   // Of `lanes`, those whose members have all arrived. The others will run the instruction again.
   Mask gather(Mask lanes, const Register& members);
   void wait_at_barrier(Mask lanes) { divert(lanes, {frame_, next_, lanes, Wait::kBlock}); }
+  void arrive_in_cluster(Mask lanes);
+  void wait_for_cluster(Mask lanes);
+
+  // An asynchronous copy to shared memory that has yet to arrive.
+  struct Copy {
+    int lane;
+    uint64_t address;
+    uint32_t size;
+    std::array<char, 16> bytes;
+  };
+  std::vector<Copy> copies;
+  void finish_copies(Mask lanes);
+
   // A variable of the current frame.
   char* variable(Extent extent, int lane) { return stack(*frame_, lane) + extent.offset; }
   // Names the lane in the report of a failure.
@@ -135,6 +148,8 @@ class Warp {
   Block& block_;
   uint32_t index_;
   Mask alive_ = 0;
+  // How often each lane has arrived at the cluster's barrier.
+  std::array<uint32_t, kLanes> cluster_arrivals_{};
   std::vector<Path> paths_;  // all but the running one
   Frame kernel_frame_;
   std::array<Register, kSpecialSlots> specials_;

@@ -212,7 +212,8 @@ class Parser {
     if (tokens_.accept("[")) {
       const std::optional<uint64_t> literal = tokens_.accept_literal();
       const Symbol named = literal ? Symbol{.offset = *literal} : symbol();
-      statement.instruction.offset = named.offset + displacement();
+      (statement.addresses++ == 0 ? statement.instruction.offset : statement.second_offset) =
+          named.offset + displacement();
       tokens_.expect("]");
       return {named.base ? *named.base : symbols_.constant(0)};
     }

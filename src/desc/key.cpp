@@ -1,7 +1,7 @@
 #include "desc/key.h"
 
 #include "desc/handles.h"
-#include "model/versioned.h"
+#include "desc/stages.h"
 #include "model/view.h"
 
 namespace wf {
@@ -29,6 +29,17 @@ void hash_list(const Field& field, const void* desc, Hasher& key) {
   for (const T item : std::span(items, length)) key.add(item);
 }
 
+void hash_stages(const Field& field, const void* desc, Hasher& key) {
+  key.add(get_field<uint32_t>(desc, field.length.offset));
+  for_stages(field, desc, [&](const wf_stage& stage) {
+    key.add(unwrap<wf_op>(stage.op, "a stage's op").digest);
+    key.add(stage.map != nullptr ? unwrap<wf_op>(stage.map, "a stage's map").digest : Digest{});
+    key.add(stage.accumulator != nullptr
+                ? unwrap<wf_type>(stage.accumulator, "a stage's accumulator").digest
+                : Digest{});
+  });
+}
+
 uint32_t checked_option(const Table& table, const Field& field, const void* desc) {
   const auto value = get_field<uint32_t>(desc, field.in_desc.offset);
   if (value == 0) return value;
@@ -53,6 +64,9 @@ void check_and_hash(const Table& table, const void* desc, Hasher& key) {
         break;
       case Field::kOperator:
         key.add(handle_digest<wf_op>(field, desc));
+        break;
+      case Field::kStages:
+        hash_stages(field, desc, key);
         break;
       case Field::kType:
         key.add(handle_digest<wf_type>(field, desc));

@@ -57,6 +57,7 @@ class FieldReader {
     };
     if (field.is_iterator()) set(&desc.keep(wf_iter(iterator(node))));
     if (field.kind == Field::kOperator) set(&desc.keep(wf_op(op(node))));
+    if (field.kind == Field::kStages) set_list(desc.keep(stages(node, desc)));
     if (field.kind == Field::kType) set(&desc.keep(wf_type(read_type(node))));
     if (field.kind == Field::kEnum) set(node.choice(field.names()));
     if (field.kind == Field::kFixedShape) set_list(desc.keep(integers_of<int64_t>(node)));
@@ -69,6 +70,23 @@ class FieldReader {
   }
 
  private:
+  std::vector<const wf_stage*> stages(const Node& node, OwnedDesc& desc) const {
+    const std::vector<Node> items = node.items();
+    if (items.empty() || items.size() > WF_MAX_STAGES)
+      node.refuse(
+          fmt::format("it has {} items, but must have 1 to {}", items.size(), int{WF_MAX_STAGES}));
+    std::vector<const wf_stage*> list;
+    for (const Node& item : items) {
+      item.allow_only({"op", "map", "accumulator"});
+      wf_stage stage{sizeof stage, &desc.keep(wf_op(op(item["op"])))};
+      if (const auto map = item.find("map")) stage.map = &desc.keep(wf_op(op(*map)));
+      if (const auto type = item.find("accumulator"))
+        stage.accumulator = &desc.keep(wf_type(read_type(*type)));
+      list.push_back(&desc.keep(stage));
+    }
+    return list;
+  }
+
   Module module(const Node& node) const {
     const std::optional<Node> text = node.find("code");
     if (text.has_value() + node.find("file").has_value() + node.find("digest").has_value() != 1)

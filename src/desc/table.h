@@ -19,6 +19,7 @@ struct Field {
     kInput,       // an iterator in the desc, and its slots in the args
     kOutput,      // the same, for one that is written
     kOperator,    // an operator in the desc, and <name>_state in the args
+    kStages,      // a list of wf_stage in the desc, and their states in the args
     kType,        // from here to kReserved, only in the desc
     kEnum,        // `names` are those of its values
     kFlags,       // `names` are those of its bits
@@ -108,6 +109,9 @@ void set_field(void* bytes, size_t offset, T value) {
 #define WF_INPUT(name, ...)    WF_IN_BOTH(kInput, name, name, __VA_ARGS__)
 #define WF_OUTPUT(name, ...)   WF_IN_BOTH(kOutput, name, name, __VA_ARGS__)
 #define WF_OPERATOR(name, ...) WF_IN_BOTH(kOperator, name, name##_state, __VA_ARGS__)
+#define WF_STAGES() \
+  Field{Field::kStages, "stages", WF_PLACE(Desc, stages), WF_PLACE(Args, stages), \
+        WF_PLACE(Desc, stage_count), "desc.stages", Field::kRequired}
 #define WF_TYPE(name)          WF_IN_DESC(kType, name, {})
 #define WF_ENUM(name, ...)     WF_IN_DESC(kEnum, name, {}, __VA_ARGS__)
 #define WF_FLAGS(name, ...)    WF_IN_DESC(kFlags, name, {}, __VA_ARGS__)

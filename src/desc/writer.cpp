@@ -2,6 +2,7 @@
 
 #include "desc/handles.h"
 #include "desc/names.h"
+#include "desc/stages.h"
 
 namespace wf {
 namespace {
@@ -35,6 +36,7 @@ class RecipeWriter {
   json write_field(const Field& field, const void* desc) {
     if (field.is_iterator()) return write_handle<wf_iter>(field, desc);
     if (field.kind == Field::kOperator) return write_handle<wf_op>(field, desc);
+    if (field.kind == Field::kStages) return write_stages(field, desc);
     if (field.kind == Field::kType) return write_handle<wf_type>(field, desc);
     if (field.kind == Field::kFixedShape) return write_list<int64_t>(field, desc);
     if (field.kind == Field::kFixedAxes) return write_list<int32_t>(field, desc);
@@ -51,6 +53,16 @@ class RecipeWriter {
   json write_handle(const Field& field, const void* desc) {
     const auto* handle = get_field<const Handle*>(desc, field.in_desc.offset);
     return handle != nullptr ? write(*handle) : json();
+  }
+
+  json write_stages(const Field& field, const void* desc) {
+    json stages;
+    for_stages(field, desc, [&](const wf_stage& stage) {
+      json& node = stages.emplace_back(json{{"op", write(*stage.op)}});
+      if (stage.map != nullptr) node["map"] = write(*stage.map);
+      if (stage.accumulator != nullptr) node["accumulator"] = write(*stage.accumulator);
+    });
+    return stages;
   }
 
   template <class T>

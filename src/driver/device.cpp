@@ -134,20 +134,23 @@ StreamContext::StreamContext(void* stream, uint32_t arch) : stream_(stream) {
   }
 }
 
-uint32_t StreamContext::multiprocessors() const {
-  // Asking takes as long as a small launch, and the answer never changes. Handles of contexts are
-  // used again, but their ids are not.
-  thread_local std::optional<unsigned long long> known_id;
-  thread_local uint32_t known_count = 0;
+uint64_t StreamContext::id() const {
   unsigned long long id = 0;
   check(driver().cuCtxGetId(context_, &id), "inspecting the context");
-  if (known_id != id) {
+  return id;
+}
+
+uint32_t StreamContext::multiprocessors() const {
+  // Asking takes as long as a small launch, and the answer never changes.
+  thread_local std::optional<uint64_t> known_id;
+  thread_local uint32_t known_count = 0;
+  if (const uint64_t current = id(); known_id != current) {
     CUdevResource resource;
     const CUresult result =
         driver().cuCtxGetDevResource(context_, &resource, CU_DEV_RESOURCE_TYPE_SM);
     // No GPU can be divided into less than two.
     known_count = result == CUDA_SUCCESS ? resource.sm.smCount : 2;
-    known_id = id;
+    known_id = current;
   }
   return known_count;
 }

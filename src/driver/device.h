@@ -71,6 +71,8 @@ class StreamContext {
 
   const Device& device() const { return *device_; }
   void* stream() const { return stream_; }
+  // Of the context. Handles of contexts are used again, but their ids are not.
+  uint64_t id() const;
   // Those that the context may use: fewer than the device has, if it is a green context.
   uint32_t multiprocessors() const;
   // Whether the stream is being captured in a graph.

@@ -3,6 +3,20 @@
 #include "driver/api.h"
 
 namespace wf {
+namespace {
+
+CUlaunchConfig config_of(const StreamContext& context, LaunchShape shape) {
+  return {shape.blocks,
+          1,
+          1,
+          shape.threads,
+          1,
+          1,
+          shape.shared_bytes,
+          static_cast<CUstream>(context.stream())};
+}
+
+}  // namespace
 
 Kernel::~Kernel() {
   if (library_ == nullptr) return;
@@ -48,15 +62,46 @@ void Kernel::opt_in(const Device& device, uint32_t dynamic_bytes) const {
   check(driver().cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                       static_cast<int>(room), handle(), device.handle),
         "asking for shared memory");
+  if (device.arch >= 90) {
+    check(driver().cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1,
+                                        handle(), device.handle),
+          "asking for large clusters");
+  }
   opted_in_.fetch_or(bit, std::memory_order_release);
+}
+
+bool Kernel::fits_cluster(const StreamContext& context, LaunchShape shape) const {
+  opt_in(context.device(), shape.shared_bytes);
+  auto* const function = reinterpret_cast<CUfunction>(handle());
+  const std::tuple question{context.id(), shape.threads, shape.shared_bytes};
+  const std::lock_guard lock(mutex_);
+  if (question != cluster_question_) {
+    const RelaxedCapture relaxed;
+    const CUlaunchConfig config = config_of(context, shape);
+    check(driver().cuOccupancyMaxPotentialClusterSize(&largest_cluster_, function, &config),
+          "asking for the size of clusters");
+    cluster_question_ = question;
+  }
+  return shape.cluster <= static_cast<uint32_t>(largest_cluster_);
 }
 
 void Kernel::launch(const StreamContext& context, LaunchShape shape, void** parameters) const {
   if (static_shared_bytes_ + shape.shared_bytes > kBlockSharedBytes)
     opt_in(context.device(), shape.shared_bytes);
-  const CUresult result = driver().cuLaunchKernel(
-      reinterpret_cast<CUfunction>(handle()), shape.blocks, 1, 1, shape.threads, 1, 1,
-      shape.shared_bytes, static_cast<CUstream>(context.stream()), parameters, nullptr);
+  auto* const function = reinterpret_cast<CUfunction>(handle());
+  CUresult result = CUDA_SUCCESS;
+  if (shape.cluster == 1) {
+    result = driver().cuLaunchKernel(function, shape.blocks, 1, 1, shape.threads, 1, 1,
+                                     shape.shared_bytes, static_cast<CUstream>(context.stream()),
+                                     parameters, nullptr);
+  } else {
+    CUlaunchAttribute cluster{CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    cluster.value.clusterDim = {shape.cluster, 1, 1};
+    CUlaunchConfig config = config_of(context, shape);
+    config.attrs = &cluster;
+    config.numAttrs = 1;
+    result = driver().cuLaunchKernelEx(&config, function, parameters, nullptr);
+  }
   if (result != CUDA_SUCCESS) driver().refuse(result, "launching " + name_);
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 #include <string>
+#include <tuple>
 
 #include "driver/device.h"
 
@@ -15,6 +16,7 @@ struct LaunchShape {
   uint32_t blocks;
   uint32_t threads;
   uint32_t shared_bytes;
+  uint32_t cluster = 1;  // the blocks in each
 };
 
 // A cubin with one kernel. The driver sees it on first use, and it then runs in any context. The
@@ -37,10 +39,12 @@ class Kernel {
   // Into the current context.
   void load() const;
   void launch(const StreamContext& context, LaunchShape shape, void** parameters) const;
+  // Whether the context can run such a cluster. A part of a GPU may be too small for it.
+  bool fits_cluster(const StreamContext& context, LaunchShape shape) const;
 
  private:
   CUkern_st* handle() const;
-  // Lets launches on a device ask for all of its shared memory.
+  // Lets launches on a device ask for all of its shared memory, and for its largest clusters.
   void opt_in(const Device& device, uint32_t dynamic_bytes) const;
 
   std::string name_;
@@ -49,6 +53,9 @@ class Kernel {
   uint32_t static_shared_bytes_;
   mutable std::atomic<uint64_t> opted_in_ = 0;  // a bit for each of the first 64 devices
   mutable std::mutex mutex_;
+  // The context, threads and shared bytes that fits_cluster last asked about, and the answer.
+  mutable std::tuple<uint64_t, uint32_t, uint32_t> cluster_question_;
+  mutable int largest_cluster_ = 0;
   mutable CUlib_st* library_ = nullptr;
   mutable std::atomic<CUkern_st*> handle_ = nullptr;
 };

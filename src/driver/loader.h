@@ -62,6 +62,8 @@ struct DriverApi {
   WF_IMPORT(library, cuKernelGetFunction);
   WF_IMPORT(library, cuKernelSetAttribute);
   WF_IMPORT(library, cuLaunchKernel);
+  WF_IMPORT(library, cuLaunchKernelEx);
+  WF_IMPORT(library, cuOccupancyMaxPotentialClusterSize);
   WF_IMPORT(library, cuMemPoolCreate);
   WF_IMPORT(library, cuMemPoolSetAttribute);
   WF_IMPORT(library, cuMemAllocFromPoolAsync);

@@ -43,6 +43,9 @@ CompileRequest source_request(const Module& module, const std::string& name,
     if (role.op.modules.front().digest != module.digest) continue;
     source += fmt::format("{} {{ wf_forward::call(::{}, {}); }}\n", role.declaration(),
                           role.op.name, role.arguments);
+    if (role.sizes.empty()) continue;
+    source += fmt::format("static_assert(wf_forward::check_sizes<{}>(decltype(&::{}){{}}));\n",
+                          fmt::join(role.sizes, ", "), role.op.name);
   }
   using Kind = CompileRequest::Kind;
   return {name,

@@ -10,7 +10,8 @@ namespace wf {
 struct Role {
   std::string symbol;
   Operator op;
-  std::string arguments;  // those that the operator takes, such as "state, a, out"
+  std::string arguments;        // those that the operator takes, such as "state, a, out"
+  std::vector<uint32_t> sizes;  // of what they point to, if source is to be checked against them
 
   std::string declaration() const;
 };

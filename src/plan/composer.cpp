@@ -46,10 +46,12 @@ uint32_t Composer::add_slot(SlotList& list, Slot::Kind kind, const Type& type) {
   return offset;
 }
 
-std::string Composer::call(const Operator& op, std::string_view arguments, SlotList& list) {
+std::string Composer::call(const Operator& op, std::string_view arguments, SlotList& list,
+                           std::vector<uint32_t> sizes) {
+  if (op.state && !sizes.empty()) sizes.insert(sizes.begin(), op.state->size);
   const uint32_t offset = op.state ? add_slot(list, Slot::Kind::kValue, *op.state) : 0;
   roles_.push_back({fmt::format("{}_{}", kRolePrefix, roles_.size()), op,
-                    fmt::format("{}{}", op.state ? "state, " : "", arguments)});
+                    fmt::format("{}{}", op.state ? "state, " : "", arguments), std::move(sizes)});
   return fmt::format("Call<{}, {}>", roles_.back().symbol, offset);
 }
 

@@ -37,7 +37,9 @@ class Composer {
   std::string test(const Operator& op, std::string_view name, std::string_view arguments,
                    SlotList& list);
   // The Call of a custom operator, whose state, if it has one, becomes a slot of `list`.
-  std::string call(const Operator& op, std::string_view arguments, SlotList& list);
+  // `sizes`, if given, are those of its arguments, which C++ source may not exceed.
+  std::string call(const Operator& op, std::string_view arguments, SlotList& list,
+                   std::vector<uint32_t> sizes = {});
 
   void alias(std::string_view name, std::string_view type);
   // `function` gets a `launch` and the state. No name should be part of another, since the linker

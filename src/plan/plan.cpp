@@ -16,15 +16,16 @@ constexpr uint64_t kLoadedKernelBytes = 128 << 10;
 
 }  // namespace
 
-uint32_t PlanKernel::full_grid(const Device& device, uint32_t dynamic_shared) const {
+uint32_t PlanKernel::full_grid(const Device& device, uint32_t dynamic_shared,
+                               uint32_t threads) const {
   // Registers go to a warp 256 at a time, from each of four partitions.
   const uint32_t warp_registers = round_up(std::max(resources.registers, 1U) * 32, 256);
   const uint32_t warps = device.registers / 4 / warp_registers * 4;
   const uint32_t shared = round_up(resources.shared_bytes + policy().dynamic_bytes +
                                        dynamic_shared + device.reserved_shared_bytes + 1,
                                    128);
-  const uint32_t resident = std::min({device.max_blocks, device.max_threads / policy().threads,
-                                      warps * 32 / policy().threads, device.shared_bytes / shared});
+  const uint32_t resident = std::min({device.max_blocks, device.max_threads / threads,
+                                      warps * 32 / threads, device.shared_bytes / shared});
   return std::max(resident, 1U) * device.multiprocessors * policy().waves;
 }
 

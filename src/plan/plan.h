@@ -45,7 +45,10 @@ struct PlanKernel {
 
   const Policy& policy() const { return chosen.policy; }
   // The blocks that fill `device` as many times as the policy has waves.
-  uint32_t full_grid(const Device& device, uint32_t dynamic_shared = 0) const;
+  uint32_t full_grid(const Device& device, uint32_t dynamic_shared = 0) const {
+    return full_grid(device, dynamic_shared, policy().threads);
+  }
+  uint32_t full_grid(const Device& device, uint32_t dynamic_shared, uint32_t threads) const;
 
   template <class Launch>
   void launch(const StreamContext& context, uint32_t blocks, Launch& launch, State& state,

@@ -191,6 +191,7 @@ ChosenPolicy PolicyChooser::choose(const PolicyQuery& query) {
     policy.vector = 16 % query.type.size == 0 ? 16 / query.type.size : 1;
     policy.items = std::min(round_up(policy.items, policy.vector), kMostItems);
   }
+  if (query.adapt) query.adapt(policy);
 
   const char* source = "cub";
   for (const json& departure : departures_) {

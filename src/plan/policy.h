@@ -60,6 +60,8 @@ struct PolicyQuery {
   const char* family = "reduce";  // in policies/tunings.cuh
   std::optional<Type> value;      // that moves with each key of a sort or a merge
   uint32_t least_threads = 32;
+  // Fits CUB's policy to a kernel that works otherwise than CUB's, before any departure.
+  std::function<void(Policy&)> adapt;
 };
 
 // `type`, or an opaque one if one of `sizes` is larger.

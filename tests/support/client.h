@@ -107,6 +107,7 @@ CLIENT_CALLS(search)
 CLIENT_CALLS(sort)
 CLIENT_CALLS(top_k)
 CLIENT_CALLS(merge)
+CLIENT_CALLS(reduce_map)
 
 // Fills in the size and the options of a desc.
 template <class Desc>

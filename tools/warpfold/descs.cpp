@@ -2,6 +2,7 @@
 // that it loads may be of a later release, so each value crosses by the public calls.
 #include "descs.h"
 
+#include "desc/stages.h"
 #include "library.h"
 #include "registry/tables.h"
 
@@ -108,11 +109,24 @@ void hand_over(const Field& field, OwnedDesc& desc, Handles& handles) {
   if (value != nullptr) set_field(desc.fields.data(), field.in_desc.offset, handles.of(*value));
 }
 
+void hand_over_stages(const Field& field, OwnedDesc& desc, Handles& handles) {
+  if (get_field<const void*>(desc.get(), field.in_desc.offset) == nullptr) return;
+  std::vector<const wf_stage*> stages;
+  for_stages(field, desc.get(), [&](wf_stage stage) {
+    stage.op = handles.of(*stage.op);
+    if (stage.map != nullptr) stage.map = handles.of(*stage.map);
+    if (stage.accumulator != nullptr) stage.accumulator = handles.of(*stage.accumulator);
+    stages.push_back(&desc.keep(stage));
+  });
+  set_field(desc.fields.data(), field.in_desc.offset, desc.keep(std::move(stages)).data());
+}
+
 OwnedPlan build_in_library(OwnedDesc desc) {
   Handles handles;
   for (const Field& field : desc.table->fields) {
     if (field.is_iterator()) hand_over<wf_iter, Iterator>(field, desc, handles);
     if (field.kind == Field::kOperator) hand_over<wf_op, Operator>(field, desc, handles);
+    if (field.kind == Field::kStages) hand_over_stages(field, desc, handles);
     if (field.kind == Field::kType) hand_over<wf_type, Type>(field, desc, handles);
   }
   wf_plan* plan = nullptr;

@@ -37,19 +37,19 @@ Workload::Workload(const Json& desc, const Problem& problem)
   for (const Field& field : table.fields) {
     const std::string name = field.name;
     const std::optional<Node> node = root.find(name);
-    if (node && field.kind == Field::kOperator && node->value().contains("state")) {
-      const std::string state(ItemLayout((*node)["state"], {}).size(), '\0');
-      slots_[name + "_state"] = {host_value(name + "_state", state, true)};
-    }
+    if (node && field.kind == Field::kOperator) bind_state(*node, name + "_state", name + "_state");
+    if (node && field.kind == Field::kStages) bind_stages(*node);
     if (!node || !field.is_iterator()) continue;
     if (name == "offsets" || name == "ends") {
       bind(*node, offsets_role(name), name);
     } else if (field.kind == Field::kOutput) {
       bind(*node, {output_shape(name)}, name);
     } else {
-      const std::vector<int64_t> shape = name == "init"      ? output_shape("out")
-                                         : name == "needles" ? std::vector{problem_.needles}
-                                         : name == "edges"   ? std::vector{problem_.bins + 1}
+      const std::vector<int64_t> shape = name == "init"           ? output_shape("out")
+                                         : name == "per_line"     ? output_shape("line_out")
+                                         : name == "per_position" ? positions_shape()
+                                         : name == "needles"      ? std::vector{problem_.needles}
+                                         : name == "edges"        ? std::vector{problem_.bins + 1}
                                          : name.starts_with("first_") ? std::vector{count_ / 2}
                                          : name.starts_with("second_")
                                              ? std::vector{count_ - count_ / 2}
@@ -89,7 +89,8 @@ void Workload::settle_problem() {
     if (axis < -rank || axis >= rank) invalid("--axes: {} is out of range for rank {}", axis, rank);
     axis = (axis + rank) % rank;
   }
-  if (algorithm_ != "reduce" && axes.size() > 1) invalid("--axes: a {} has one axis", algorithm_);
+  if (algorithm_ != "reduce" && algorithm_ != "reduce_map" && axes.size() > 1)
+    invalid("--axes: a {} has one axis", algorithm_);
   count_ = product(problem_.shape);
   if (problem_.needles == 0) problem_.needles = count_;
 }
@@ -99,11 +100,19 @@ std::vector<int64_t> Workload::output_shape(const std::string& argument) const {
   if (algorithm_ == "histogram") return {problem_.bins};
   if (algorithm_ == "search") return {problem_.needles};
   if (desc_.contains("layout")) return {count_, std::ssize(problem_.shape)};
-  if (algorithm_ != "reduce" && algorithm_ != "top_k") return problem_.shape;
+  if (algorithm_ != "reduce" && algorithm_ != "top_k" && argument != "line_out")
+    return problem_.shape;
   const int64_t kept = std::max<int64_t>(problem_.k, 1);
   if (desc_.value("domain", "") != "axes") return {std::max(problem_.segments, kept)};
   std::vector<int64_t> shape = problem_.shape;
   for (const int32_t axis : problem_.axes) shape[axis] = kept;
+  return shape;
+}
+
+std::vector<int64_t> Workload::positions_shape() const {
+  if (problem_.axes.empty()) return problem_.shape;
+  std::vector<int64_t> shape(problem_.shape.size(), 1);
+  for (const int32_t axis : problem_.axes) shape[axis] = problem_.shape[axis];
   return shape;
 }
 
@@ -124,7 +133,8 @@ Content Workload::input_content(const std::string& argument) {
   const bool runs = algorithm_ == "unique" || algorithm_ == "reduce_by_key";
   if ((tested && !desc_.contains("predicate")) || (runs && argument == "keys")) return below(2);
   // Sums of small numbers of both signs are exact in any order. An unsigned type wraps them.
-  if (algorithm_ == "reduce" || algorithm_ == "scan" || algorithm_ == "histogram" || runs)
+  if (algorithm_ == "reduce" || algorithm_ == "reduce_map" || algorithm_ == "scan" ||
+      algorithm_ == "histogram" || runs)
     return
         [small = below(9)](int64_t i, int64_t most) { return small(i, most) - (most > 1 ? 4 : 0); };
   return [this](int64_t, int64_t most) { return static_cast<int64_t>(random_() % (most + 1ULL)); };
@@ -140,6 +150,22 @@ Workload::Role Workload::offsets_role(const std::string& argument) {
   return {{problem_.segments + (desc_.contains("ends") ? 0 : 1)},
           [this, skipped](int64_t i, int64_t) { return cuts_[i + skipped]; },
           count_};
+}
+
+void Workload::bind_state(const Node& op, const std::string& argument, const std::string& slot) {
+  if (!op.value().contains("state")) return;
+  const std::string state(ItemLayout(op["state"], {}).size(), '\0');
+  slots_[argument].push_back(host_value(slot, state, true));
+}
+
+void Workload::bind_stages(const Node& stages) {
+  for (const Node& stage : stages.items()) {
+    for (const char* part : {"op", "map"}) {
+      const size_t index = slots_.contains("stages") ? slots_["stages"].size() : 0;
+      if (const auto op = stage.find(part))
+        bind_state(*op, "stages", fmt::format("stages[{}]", index));
+    }
+  }
 }
 
 // Adds the slots of `iterator` to those of `argument`, depth first.
@@ -227,7 +253,7 @@ void Workload::prepare(const Table& table,
   Args args{sizeof args};
   for (const Field& field : table.fields) {
     const std::string name = field.name;
-    if (field.is_iterator() && slots_.contains(name))
+    if ((field.is_iterator() || field.kind == Field::kStages) && slots_.contains(name))
       set_field(&args, field.in_args.offset, slots_[name].data());
     if (field.kind == Field::kOperator && slots_.contains(name + "_state"))
       set_field(&args, field.in_args.offset, slots_[name + "_state"][0]);

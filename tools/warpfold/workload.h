@@ -35,9 +35,12 @@ class Workload {
 
   void settle_problem();
   std::vector<int64_t> output_shape(const std::string& argument) const;
+  std::vector<int64_t> positions_shape() const;
   Content input_content(const std::string& argument);
   Role offsets_role(const std::string& argument);
 
+  void bind_state(const Node& op, const std::string& argument, const std::string& slot);
+  void bind_stages(const Node& stages);
   void bind(const Node& iterator, const Role& role, const std::string& argument);
   void* host_value(const std::string& slot, std::string bytes, bool needs_data = false);
   void* device_items(const std::string& slot, const Node& type, const Role& role);

@@ -10,6 +10,7 @@
 #include <warpfold/operators.h>
 #include <warpfold/plan.h>
 #include <warpfold/reduce.h>
+#include <warpfold/reduce_map.h>
 #include <warpfold/runs.h>
 #include <warpfold/scan.h>
 #include <warpfold/search.h>

@@ -190,10 +190,16 @@ WF_INLINE To convert(const From& from) {
     }
     return half;
   } else if constexpr (kSame<To, BFloat16>) {
-    // Round to nearest even by hand, since sm_75 has no instruction for it.
     const float wide = static_cast<float>(from);
+#if __CUDA_ARCH__ >= 800
+    BFloat16 half;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half.bits) : "f"(wide));
+    return half;
+#else
+    // Round to nearest even by hand, since sm_75 has no instruction for it.
     const u32 bits = __float_as_uint(wide);
     return {static_cast<u16>(wide != wide ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+#endif
   } else if constexpr (kFloat8<To>) {
     return To::of(static_cast<float>(from));
   } else {

@@ -60,6 +60,8 @@ struct Packed {
 // The base of an iterator over memory. Self gives address(state, at), and stride(step) in bytes.
 template <class Self, class T, Cache C>
 struct Addressed : Packed<T> {
+  static constexpr Cache kCache = C;
+
   template <int V, class At>
   static WF_INLINE bool wide(State s, const At& at, const At& step) {
     return loads_wide<T, V>(Self::address(s, at), Self::stride(step));

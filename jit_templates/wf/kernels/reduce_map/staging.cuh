@@ -1,0 +1,186 @@
+// Moves items between iterators and a tile in shared memory.
+//
+// Packs start at multiples of V in the flat index, in the tile as in memory. So a line of any
+// length moves mostly in aligned packs, with a few single items at each end.
+#pragma once
+
+#include "wf/core/async_copy.cuh"
+#include "wf/iterator/strided_indexer.cuh"
+#include "wf/kernels/reduce_map/parameters.h"
+
+namespace wf {
+
+// Threads that share some work.
+struct Team {
+  int lane, lanes;
+};
+
+// Some items that follow one another in the flat index.
+template <int Operands>
+struct Span {
+  WF_INLINE Span(const StridedIndexer<Operands>& all, i64 flat_index, int items)
+      : indexer(all), first(flat_index), count(items), start(find(0)) {
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
+    u64 rest = first;
+    linear = indexer.rank == 1 ||
+             take_digit(rest, indexer.extents[0]) + count <= indexer.extents[0].value;
+  }
+
+  WF_INLINE Cursor<Operands> place(int i) const {
+    return linear ? start.advanced(step, i) : find(i);
+  }
+  // Whether the items of each pack lie `step` apart.
+  template <int V>
+  WF_INLINE bool has_packs() const {
+    return linear || indexer.extents[0].value % V == 0;
+  }
+
+  const StridedIndexer<Operands>& indexer;
+  i64 first;
+  int count;
+  Cursor<Operands> start, step;
+  bool linear;  // all its items lie `step` apart
+
+ private:
+  WF_INLINE Cursor<Operands> find(int i) const {
+    u64 index = first + i;
+    Cursor<Operands> at;
+    locate<1>(indexer, &index, &at);
+    return at;
+  }
+};
+
+// The row-major index of the line that a launch takes in turn `turn`.
+template <int Operands>
+WF_INLINE i64 line_number(const LinesLaunch<Operands>& launch, u64 turn) {
+  Cursor<1> number;
+  locate<1>(launch.numbers, &turn, &number);
+  return number.at[0];
+}
+
+// Cuts `count` items into packs and singles. The first item is number `phase` of its pack.
+template <int V>
+struct Cut {
+  WF_INLINE Cut(int phase, int count, bool with_packs)
+      : head(-phase & (V - 1)),
+        packs(with_packs ? static_cast<u32>(max(count - head, 0)) / V : 0),
+        singles(count - packs * V) {}
+
+  // The index of a pack's first item, and of a single.
+  WF_INLINE int pack(int k) const { return head + k * V; }
+  WF_INLINE int single(int k) const { return k < head ? k : k + packs * V; }
+
+  int head, packs, singles;
+};
+
+// Items in shared memory.
+template <class T>
+struct Staged {
+  template <int V>
+  WF_INLINE Pack<T, V>& pack(int i) const {
+    return *reinterpret_cast<Pack<T, V>*>(tile + (first + i) * static_cast<int>(sizeof(T)));
+  }
+  WF_INLINE Staged from(int i) const { return {tile, first + i}; }
+
+  char* tile;
+  int first;
+};
+
+// Whether an iterator's packs can go to shared memory without passing through registers.
+template <class In, int V>
+inline constexpr bool kStagesAsync = requires {
+  requires In::kCache == Cache::kReadOnly || In::kCache == Cache::kPlain;
+  requires kCopiesAsync<Pack<typename In::Value, V>>;
+};
+
+// Stages `count` packs, with Batch loads in flight for each thread. Pack k starts at item from(k)
+// of the span, and goes to item to(k) of the tile.
+template <class In, int V, int Batch, int Operands, class From, class To>
+WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename In::Value> staged,
+                          Team team, int count, From from, To to) {
+  using Item = typename In::Value;
+  if constexpr (kStagesAsync<In, V> && (V > 1 || alignof(Item) == alignof(Pack<Item, 1>))) {
+    if (span.linear && (V == 1 || In::template wide<V>(s, span.place(from(0)), span.step))) {
+#pragma unroll 1
+      for (int k = team.lane; k < count; k += team.lanes) {
+        copy_async(&staged.template pack<V>(to(k)),
+                   In::address(s, span.start.advanced(span.step, from(k))));
+      }
+      return;
+    }
+  }
+#pragma unroll 1
+  for (int k = team.lane; k < count; k += Batch * team.lanes) {
+    typename In::template Raw<V> raw[Batch];
+#pragma unroll
+    for (int b = 0; b < Batch; ++b) {
+      if (k + b * team.lanes >= count) break;
+      const auto at = span.place(from(k + b * team.lanes));
+      raw[b] = V > 1 && In::template wide<V>(s, at, span.step)
+                   ? In::template fetch<V, true>(s, at, span.step, V)
+                   : In::template fetch<V, false>(s, at, span.step, V);
+    }
+#pragma unroll
+    for (int b = 0; b < Batch; ++b) {
+      if (k + b * team.lanes >= count) break;
+      Pack<Item, V> pack;
+#pragma unroll
+      for (int j = 0; j < V; ++j)
+        set_part(pack, j * sizeof(Item), In::template item<V>(s, raw[b], j));
+      staged.template pack<V>(to(k + b * team.lanes)) = pack;
+    }
+  }
+}
+
+// Waits for what this thread has staged.
+template <class In, int V>
+WF_INLINE void await_staged() {
+  if constexpr (kStagesAsync<In, V>) await_copies();
+}
+
+// Stages a span. The team must synchronise before it reads the result.
+template <class In, int V, int Operands>
+WF_INLINE auto load_span(State s, const Span<Operands>& span, char* tile, Team team) {
+  const Staged<typename In::Value> staged{tile, static_cast<int>(span.first & (V - 1))};
+  const Cut<V> cut(staged.first, span.count, span.template has_packs<V>());
+  const auto pack = [&](int k) { return cut.pack(k); };
+  const auto single = [&](int k) { return cut.single(k); };
+  constexpr int kBatch = sizeof(typename In::Value) <= 32 ? 2 : 1;
+  load_packs<In, V, kBatch>(s, span, staged, team, cut.packs, pack, pack);
+  if constexpr (V > 1)
+    load_packs<In, 1, kBatch>(s, span, staged, team, cut.singles, single, single);
+  await_staged<In, V>();
+  return staged;
+}
+
+// Writes a pack that starts at item i of the span.
+template <class Out, int V, int Operands>
+WF_INLINE void store_in_span(State s, const Span<Operands>& span, int i,
+                             const Pack<typename Out::Value, V>& pack) {
+  const auto at = span.place(i);
+  if (V > 1 && Out::template wide<V>(s, at, span.step)) {
+    Out::template store<V, true>(s, at, span.step, pack, (1 << V) - 1);
+  } else {
+    Out::template store<V, false>(s, at, span.step, pack, (1 << V) - 1);
+  }
+}
+
+template <int V>
+struct Width {
+  static constexpr int kItems = V;
+};
+
+// Deals out packs and then singles, each from the team's first thread on. visit(width, i) gets the
+// index of the first item.
+template <int V, class Visit>
+WF_INLINE void deal(const Cut<V>& cut, Team team, Visit visit) {
+#pragma unroll 1
+  for (int k = team.lane; k < cut.packs; k += team.lanes) visit(Width<V>{}, cut.pack(k));
+  if constexpr (V > 1) {
+#pragma unroll 1
+    for (int k = team.lane; k < cut.singles; k += team.lanes) visit(Width<1>{}, cut.single(k));
+  }
+}
+
+}  // namespace wf

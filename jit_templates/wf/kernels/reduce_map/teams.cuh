@@ -1,0 +1,115 @@
+// How a team of threads folds the staged items of a line, and how a warp takes a whole tile of
+// lines through all stages.
+#pragma once
+
+#include "wf/core/shared_memory.cuh"
+#include "wf/kernels/reduce_map/line.cuh"
+#include "wf/kernels/reduce_map/staging.cuh"
+#include "wf/warp/reduce.cuh"
+
+namespace wf {
+
+// A short line with ragged ends goes as singles, since a warp would wait for both kinds in turn.
+template <int V>
+WF_INLINE Cut<V> cut_line(int phase, int count) {
+  return {phase, count, count % V == 0 || count >= 4 * V};
+}
+
+// Folds this thread's share of `count` items, the first of which is at `position`. The threads that
+// get items come first in the team, as a warp's reduce needs.
+template <class S, int V, class L>
+WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items, int count,
+                          i64 position, Team team) {
+  Maybe<typename S::Acc> acc;
+  const auto add = [&]<int N>(Width<N>, int i) {
+    join<typename S::F>(s, acc,
+                        {line.template fold<S, N>(s, items.template pack<N>(i), position + i)});
+  };
+  if constexpr (S::F::kCommutative) {
+    deal(cut_line<V>(items.first, count), team, add);
+  } else {
+    // Each thread takes neighbouring items. An odd number of them keeps it off its neighbours'
+    // banks.
+    const int share = (count + team.lanes - 1) / team.lanes | 1;
+#pragma unroll 1
+    for (int i = team.lane * share; i < min(count, (team.lane + 1) * share); ++i)
+      add(Width<1>{}, i);
+  }
+  return acc;
+}
+
+// Reduces each aligned group of `lanes` lanes, and gives all of them the result.
+template <class F, class Acc>
+WF_INLINE Acc warp_all_reduce(State s, Maybe<Acc> acc, int lanes) {
+  if (lanes == 1) return acc.value;
+  warp_reduce<F>(s, acc, lanes);
+  return broadcast(acc.value, threadIdx.x % 32 & -lanes);
+}
+
+// Whole lines in the shared memory of one warp. Outputs are staged too, so that they leave in
+// packs however short the lines are. They replace the items where they have the same size.
+template <class L, int V, int Operands>
+class WarpTile {
+ public:
+  using Item = typename L::Item;
+
+  // Loads `count` items, from flat index `first`.
+  WF_INLINE WarpTile(const LinesLaunch<Operands>& launch, State s, i64 first, int count)
+      : span_(launch.items, first, count) {
+    u32 bytes = staged_bytes(launch.tile_items, V, sizeof(Item));
+    if constexpr (L::kMaps) {
+      constexpr u32 kOutputSize = sizeof(typename L::Out::Value);
+      if constexpr (kOutputSize != sizeof(Item)) {
+        outputs_at_ = bytes;
+        bytes += staged_bytes(launch.tile_items, V, kOutputSize);
+      }
+    }
+    items_ = load_span<typename L::In, V>(s, span_, dynamic_shared() + threadIdx.x / 32 * bytes,
+                                          whole_warp());
+    __syncwarp();
+  }
+
+  // Each group of `lanes` lanes takes the line that starts at item `begin`, if it is `present`.
+  WF_INLINE void run(State s, bool present, i64 number, int begin, int length, int lanes) const {
+    const Team team{static_cast<int>(threadIdx.x) & (lanes - 1), lanes};
+    const Staged<Item> items = items_.from(begin);
+    const int count = present ? length : 0;
+    L line(s, number, length, present);
+    L::each_stage([&]<class S>(S) {
+      const auto share = fold_share<S, V>(s, line, items, count, 0, team);
+      line.template settle<S>({warp_all_reduce<typename S::F>(s, share, lanes), count > 0});
+    });
+    if (present && team.lane == 0) line.write(s);
+    if constexpr (L::kMaps) {
+      __syncwarp();
+      deal(cut_line<V>(items.first, count), team, [&]<int N>(Width<N>, int i) {
+        outputs().template pack<N>(begin + i) =
+            line.template map<N>(s, items.template pack<N>(i), i);
+      });
+    }
+  }
+
+  // After it, the shared memory is free for another tile.
+  WF_INLINE void store(State s) const {
+    __syncwarp();
+    if constexpr (L::kMaps) {
+      const Cut<V> cut(items_.first, span_.count, span_.template has_packs<V>());
+      deal(cut, whole_warp(), [&]<int N>(Width<N>, int i) {
+        store_in_span<typename L::Out, N>(s, span_, i, outputs().template pack<N>(i));
+      });
+      __syncwarp();
+    }
+  }
+
+ private:
+  static WF_INLINE Team whole_warp() { return {static_cast<int>(threadIdx.x % 32), 32}; }
+  WF_INLINE auto outputs() const {
+    return Staged<typename L::Out::Value>{items_.tile + outputs_at_, items_.first};
+  }
+
+  Span<Operands> span_;
+  Staged<Item> items_;
+  u32 outputs_at_ = 0;
+};
+
+}  // namespace wf
