@@ -46,6 +46,9 @@ void Call::add(const Field& field, nb::handle value) {
   if (field.kind == Field::kOperator && !PyLong_Check(value.ptr())) {
     if (void** state = add_slots(value, false); state != slots_.end()) args_.set(at, *state);
   }
+  if (field.kind == Field::kStages) {
+    if (void** states = add_slots(value, false); states != slots_.end()) args_.set(at, states);
+  }
   if (field.kind == Field::kNumber) args_.set(at, number_for(field, value), field.in_args.size);
   if (field.kind == Field::kSpare) {
     spares_.push(reinterpret_cast<char*>(nb::cast<uintptr_t>(value)));

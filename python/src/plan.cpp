@@ -17,10 +17,26 @@ PlanHandle build(const Algorithm& algorithm, const void* desc) {
   return PlanHandle(plan);
 }
 
+// The stages of a reduce-then-map. `given.parts` has the operator, the map and the dtype of each.
+struct Stages {
+  explicit Stages(nb::handle given) {
+    for (const nb::handle parts : nb::cast<nb::tuple>(given.attr(WFPY_NAME("parts")))) {
+      stages.push({sizeof(wf_stage), operator_of(parts[0]),
+                   parts[1].is_none() ? nullptr : operator_of(parts[1]),
+                   type_of(parts[2]).handle.get()});
+      listed.push(stages.end() - 1);
+    }
+  }
+
+  Stack<wf_stage, WF_MAX_STAGES> stages;
+  Stack<const wf_stage*, WF_MAX_STAGES> listed;
+};
+
 PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t arch) {
   const wf_build_options options{sizeof options, arch};
   Struct desc(algorithm.desc_size);
   desc.set<const void*>(algorithm.options, &options);
+  std::optional<Stages> stages;
   for (const auto [name, value] : fields) {
     if (value.is_none()) continue;
     const Field& field = named(algorithm.fields, name);
@@ -31,6 +47,11 @@ PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t ar
     if (field.kind == Field::kType) desc.set<const void*>(at, type_of(value).handle.get());
     if (field.kind == Field::kEnum || field.kind == Field::kFlags)
       desc.set(at, nb::cast<int32_t>(value));
+    if (field.kind == Field::kStages) {
+      stages.emplace(value);
+      desc.set(at, stages->listed.begin());
+      desc.set(field.length.offset, stages->listed.size());
+    }
   }
   return build(algorithm, desc.get());
 }

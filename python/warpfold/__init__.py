@@ -7,11 +7,14 @@ from ._core import CompileError
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
 from ._histograms import bincount, histogram
+from ._normalising import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 from ._operators import DeviceCode, Operator, OpKind
 from ._operators.meaning import Meaning as _Meaning
 from ._operators.toolchain import prefer_wheels as _prefer_wheels
+from ._reduce_map import reduce_map
 from ._reductions import all, any, argmax, argmin, cumprod, cumsum, max, min, prod, sum
 from ._sorting import argsort, searchsorted, sort, topk
+from ._statistics import mean, std, var
 from ._structs import gpu_struct
 
 __all__ = [
@@ -43,6 +46,15 @@ __all__ = [
     "topk",
     "transform",
     "unique",
+    "layer_norm",
+    "log_softmax",
+    "logsumexp",
+    "mean",
+    "reduce_map",
+    "rms_norm",
+    "softmax",
+    "std",
+    "var",
 ]
 
 __version__ = "{}.{}.{}".format(_core.version() // 10000, *divmod(_core.version() % 10000, 100))

@@ -28,7 +28,7 @@ from ._arrays.operands import GpuArray
 from ._core import Array, array, run
 from ._operators import Operator, OpKind
 from ._operators.binding import PLUS, bind_test
-from ._types import BF16, F16, F32, I64, struct
+from ._types import F32, I64, NARROW, struct
 
 _UNKNOWN_SIZE = (
     "the size of its result depends on the data. In warpfold.compute, select and unique_by_key "
@@ -94,7 +94,7 @@ class _Rows:
         self._x, self._axis = x, axis
         moved = self._axis_first(x)
         self.count, self._width = moved.shape[0], math.prod(moved.shape[1:])
-        self._dense = copy(moved, empty(moved.shape, F32 if x.dtype in (F16, BF16) else x.dtype, x))
+        self._dense = copy(moved, empty(moved.shape, F32 if x.dtype in NARROW else x.dtype, x))
         parts = 2 if x.dtype.kind == "c" else 1
         real = np.zeros((), self._dense.dtype).real
         values = self._dense.data, self._width * parts, real

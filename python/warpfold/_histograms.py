@@ -17,6 +17,8 @@ from ._operators.binding import MINMAX
 from ._types import (
     BF16,
     BOOL,
+    E4M3,
+    E5M2,
     F32,
     F64,
     I64,
@@ -73,7 +75,7 @@ def _edges_for(x: Array, bins: Any, range: Any) -> np.ndarray[Any, Any]:
     if range is None and np.ndim(bins) == 0 and x.size:
         refuse_capture(x, "histogram", "it waits for the extremes of the samples. Give `range`")
         samples = _extremes(x)
-    known = U8 if x.dtype == BOOL else F32 if x.dtype == BF16 else x.dtype
+    known = U8 if x.dtype == BOOL else F32 if x.dtype in (BF16, E4M3, E5M2) else x.dtype
     return np.histogram_bin_edges(samples.astype(known), bins, range)
 
 

@@ -43,10 +43,17 @@ _FIELDS = {
     "sorted": ("the sorted items", "a d_data"),
     "needles": ("the values", "v d_values"),
     "needle_count": ("the number of values", "num_values"),
+    "stages": ("the stages", "stages"),
+    "map": ("the map", "map"),
+    "line_map": ("the map of the lines", "line"),
+    "line_out": ("the result for each line", "line_out"),
+    "per_position": ("an input that is the same in every line", ""),
+    "per_line": ("an input with one value for each line", ""),
     "temp": ("the temp storage", "temp_storage"),
     "temp_size": ("the size of temp_storage", ""),
 }
 _TYPES = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
+_FLOAT8 = {"4m3": "float8_e4m3fn", "5m2": "float8_e5m2"}
 _OPERATORS = {"TIMES": "MULTIPLIES", "MIN": "MINIMUM", "MAX": "MAXIMUM"}
 
 
@@ -72,6 +79,7 @@ def reword(text: bytes) -> str:
     message = re.sub(r"\b(?:args|desc)\.(\w+)(?:\[\d+\])?", field, message)
     message = re.sub(r"\bWF_(\w+)", lambda found: _OPERATORS.get(found[1], found[1]), message)
     message = re.sub(r"\b(i|u|f|bf)(8|16|32|64)\b", lambda m: _TYPES[m[1]] + m[2], message)
+    message = re.sub(r"\bf8e(4m3|5m2)\b", lambda m: _FLOAT8[m[1]], message)
     message = message.replace(" is null, but ", " is not given, but ").replace(
         "args has", "the call has"
     )

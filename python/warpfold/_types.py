@@ -19,14 +19,21 @@ F32 = np.dtype(np.float32)
 F64 = np.dtype(np.float64)
 F16 = np.dtype(np.float16)
 BF16: DType = np.dtype(ml_dtypes.bfloat16)
+E4M3: DType = np.dtype(ml_dtypes.float8_e4m3fn)
+E5M2: DType = np.dtype(ml_dtypes.float8_e5m2)
+# The floats that are only stored. Arithmetic on them is in float32.
+NARROW = frozenset({F16, BF16, E4M3, E5M2})
 
-# In the order of wf_type_kind, from 1.
+# In the order of wf_type_kind.
 BUILTINS: list[DType] = [
     *map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2".split()),  # noqa: SIM905
     BF16,
     *map(np.dtype, ["f4", "f8", "c8", "c16"]),
+    E4M3,
+    E5M2,
 ]
 _OPAQUE, _STRUCT = 16, 17
+_BUILTIN_KINDS = [*range(1, _OPAQUE), 18, 19]
 _MAX_MEMBERS = 255
 # A union of these would be made anew in each test, and every operand of a call is tested.
 _SPELLINGS = np.dtype, type, str
@@ -77,7 +84,15 @@ def is_tuple(dtype: DType) -> bool:
 
 
 def is_real_float(dtype: DType) -> bool:
-    return dtype.kind == "f" or dtype == BF16
+    return dtype.kind == "f" or dtype in NARROW
+
+
+def has_floats(dtype: DType) -> bool:
+    return is_real_float(dtype) or dtype.kind == "c" or any(map(has_floats, members(dtype)))
+
+
+def has_doubles(dtype: DType) -> bool:
+    return dtype in (F64, np.complex128) or any(map(has_doubles, members(dtype)))
 
 
 def fits(value: int, dtype: DType) -> bool:
@@ -87,25 +102,27 @@ def fits(value: int, dtype: DType) -> bool:
 
 @lru_cache(1024)
 def widened(dtype: DType) -> DType:
-    """The type with float32 in the place of each 16-bit float, in a struct too."""
+    """The type with float32 in the place of each narrower float, in a struct too."""
     if dtype.subdtype is not None:
         return np.dtype((widened(dtype.base), dtype.shape))
     parts = members(dtype)
     wider = [*map(widened, parts)]
     if wider != parts:
         return struct(tuple(wider), dtype.names)
-    return F32 if dtype in (F16, BF16) else dtype
+    return F32 if dtype in NARROW else dtype
 
 
 def promote(*operands: Any) -> DType:
-    """NumPy's rule. Where it has none, for bfloat16, that type counts as float32."""
+    """NumPy's rule. Where it has none, for bfloat16 and 8-bit floats, those count as float32."""
     if all(isinstance(x, np.dtype) and x == operands[0] for x in operands):
         same: DType = operands[0]
         return same
     try:
         return np.result_type(*operands)
     except np.exceptions.DTypePromotionError:
-        return np.result_type(*(F32 if x is BF16 else x for x in operands))
+        return np.result_type(
+            *(F32 if x is BF16 or x is E4M3 or x is E5M2 else x for x in operands)
+        )
 
 
 def as_dtype(spec: Any) -> DType:
@@ -153,5 +170,5 @@ class _Types(dict[Any, _core.Type]):
 
 
 TYPES = _Types()
-for _kind, _dtype in enumerate(BUILTINS, 1):
+for _kind, _dtype in zip(_BUILTIN_KINDS, BUILTINS, strict=True):
     TYPES[_kind] = TYPES[_dtype] = _core.Type.create(_dtype, _kind, [], _dtype.itemsize, 0)

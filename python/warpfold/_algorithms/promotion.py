@@ -25,7 +25,7 @@ from .._operators.binding import (
     ufunc_of,
     unwrap,
 )
-from .._types import BF16, BOOL, F16, I64, DType, as_dtype, members, promote, widened
+from .._types import BOOL, I64, NARROW, DType, as_dtype, members, promote, widened
 
 _ONLY_ARRAYS = {Array}
 _PYTHON_NUMBERS = (bool, int, float, complex)
@@ -48,7 +48,7 @@ class Fold(NamedTuple):
 
 
 def accumulator_of(op: OperatorLike, dtype: DType) -> DType:
-    """The type in which items of `dtype` are folded: float32 in the place of a 16-bit float.
+    """The type in which items of `dtype` are folded: float32 in the place of a narrower float.
 
     The C library does that for its own operators, and a device function takes what it declares.
     """
@@ -67,7 +67,7 @@ def _holding(dtype: DType, made: DType | None) -> DType:
     return made
 
 
-def _settled(op: OperatorLike, dtype: DType, fixed: bool) -> tuple[Bound | int, DType, DType]:
+def settled(op: OperatorLike, dtype: DType, fixed: bool) -> tuple[Bound | int, DType, DType]:
     """A fold's operator, its accumulator and its result, for items of `dtype`.
 
     Unless the result is `fixed`, bools that are added become a count, and integers from which
@@ -93,13 +93,13 @@ def _settled(op: OperatorLike, dtype: DType, fixed: bool) -> tuple[Bound | int, 
     return bind_fold(op, accumulator), accumulator, dtype
 
 
-_settled_once = lru_cache(1024)(_settled)
+_settled_once = lru_cache(1024)(settled)
 
 
 def _adds(op: OperatorLike) -> bool:
     """Whether it makes a count of truth values."""
     try:
-        return _settled(op, BOOL, False)[2] == I64
+        return settled(op, BOOL, False)[2] == I64
     except (CompileError, TypeError):
         return False
 
@@ -123,7 +123,7 @@ def _for_ufunc(ufunc: np.ufunc, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
 def _with_typed_scalars(op: OperatorLike, x: Operands) -> tuple[Any, Any]:
     """The arguments as the operator gets them, and as they count toward the type of its result.
 
-    Python's numbers follow the arrays' type, but a user's operator gets none rounded to 16 bits.
+    Python's numbers follow the arrays' type, but a user's operator gets none as a narrow float.
     """
     arguments = x.tree
     if {*map(type, arguments)} == _ONLY_ARRAYS:
@@ -139,7 +139,7 @@ def _with_typed_scalars(op: OperatorLike, x: Operands) -> tuple[Any, Any]:
         return type(leaf)() if type(leaf) in _PYTHON_NUMBERS else leaf
 
     def typed(leaf: Any) -> Any:
-        rounds = type(leaf) in _PYTHON_NUMBERS and x.lower(zero(leaf), False).dtype in (F16, BF16)
+        rounds = type(leaf) in _PYTHON_NUMBERS and x.lower(zero(leaf), False).dtype in NARROW
         return np.float32(leaf) if rounds else leaf
 
     return each(typed, arguments), each(zero, arguments)
@@ -152,7 +152,7 @@ def _is_untyped_text(op: OperatorLike) -> bool:
 def _mapped(
     op: OperatorLike, map: OperatorLike, x: Operands, walked: bool, wanted: DType | None
 ) -> tuple[Items, DType]:
-    """The mapped items, and the type that they count as. One of 16 bits is not rounded to yet."""
+    """The mapped items, and the type that they count as. A narrow float is not rounded to yet."""
     spread = isinstance(x.tree, tuple)
     given, counted = _with_typed_scalars(map, x) if spread else (x.tree, x.tree)
     base = x.lower(given, walked)
@@ -188,7 +188,7 @@ def folded(
     elif init is not None and not members(result) and not isinstance(init, tuple):
         logical = builtin_of(op) in (AND, OR, XOR)
         result = BOOL if logical else promote(result, init if init_type is None else init_type)
-    settle = _settled_once if type(op) in _CONSTANT_OPERATORS else _settled
+    settle = _settled_once if type(op) in _CONSTANT_OPERATORS else settled
     bound, accumulator, result = settle(op, result, wanted is not None)
     return Fold(items, bound, accumulator, result)
 

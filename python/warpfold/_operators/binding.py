@@ -25,6 +25,7 @@ from . import (
     toolchain,
     ufuncs,
 )
+from .arguments import Argument
 from .meaning import Meaning, declared_signatures
 
 # wf_op_kind.
@@ -142,7 +143,7 @@ def forget() -> None:
         known.cache_clear()
 
 
-def _bound(
+def bound_to(
     known_as: object, task: tuple[Any, ...], state: bytes = b"", captured: Sequence[Any] = ()
 ) -> Bound:
     """`task` is the function that compiles it, and that function's arguments after the key."""
@@ -161,20 +162,24 @@ def _compile_raw(key: str, op: Operator) -> tuple[_core.Code, None]:
     return _core.Code.create(str(op._name), modules, op._commutative, *sizes), None
 
 
-def _compile_cxx(
-    key: str, op: Operator, text: str, signature: Signature
+def compile_cxx(
+    key: str,
+    op: Operator,
+    text: str,
+    signature: Signature,
+    arguments: Sequence[Argument] | None = None,
 ) -> tuple[_core.Code, None]:
     name = f"wf_cxx_{key}"
     operands, result, spread = signature
     assert result is not None
-    if mistake := mistakes.about_text(text):
+    if arguments is None and (mistake := mistakes.about_text(text)):
         raise _core.CompileError(mistake)
-    source = cxx.Source(text, operands, result, spread, op._state_type).operator(name)
+    source = cxx.Source(text, operands, result, spread, op._state_type, arguments).operator(name)
     sizes = len(op._state), op._state_alignment
     return _core.Code.create(name, [(source, FORMATS["cpp_source"])], op._commutative, *sizes), None
 
 
-def _compile_ufunc(key: str, loop: ufuncs.Loop, signature: Signature) -> tuple[_core.Code, None]:
+def compile_ufunc(key: str, loop: ufuncs.Loop, signature: Signature) -> tuple[_core.Code, None]:
     name = f"wf_ufunc_{key}"
     assert signature.result is not None
     source = ufuncs.module([ufuncs.function(name, loop, signature.operands, signature.result)])
@@ -183,7 +188,7 @@ def _compile_ufunc(key: str, loop: ufuncs.Loop, signature: Signature) -> tuple[_
 
 
 def _compile_python(
-    key: str, op: Operator, frozen: Any, state_size: int, signature: Signature
+    key: str, op: Operator, frozen: Any, state_size: int, signature: Signature, *by_name: Any
 ) -> tuple[_core.Code, DType | None]:
     name = f"wf_python_{key}"
     entry = digest(key, toolchain.numba_identity())
@@ -195,7 +200,7 @@ def _compile_python(
             raise ImportError(
                 f"a Python operator needs numba-cuda: pip install 'warpfold[numba]' ({error})"
             ) from error
-        made = numba_entry.compile_function(name, frozen, *signature, stateful=state_size > 0)
+        made = numba_entry.compile_function(name, frozen, *signature, state_size > 0, *by_name)
         counters["numba_compiles"] += 1
         disk.save(entry, made)
     modules = [(code, FORMATS[kind]) for code, kind in made[0]]
@@ -250,7 +255,7 @@ _cached_calling = functools.lru_cache(256)(_calling)
 _users_modules: set[str | None] = set()
 
 
-def _meaning(code: Any, arity: int) -> Meaning:
+def meaning_of(code: Any, arity: int) -> Meaning:
     if type(code) is types.FunctionType and code.__globals__.get("__name__") in _users_modules:
         return _core.meaning_of(code)
     if mistakes.library_of(code) is None and all(code is not f for f in (sum, any, all)):
@@ -344,7 +349,7 @@ def _bind_named(
         return kind, result
     ufuncs.check_result(loop, result)
     signature = signature._replace(result=result)
-    return _bound((loop, signature), (_compile_ufunc, loop, signature)), result
+    return bound_to((loop, signature), (compile_ufunc, loop, signature)), result
 
 
 def bind(
@@ -365,23 +370,33 @@ def bind(
     if op._name is not None:
         if result is None:
             result = promote(*(members(operands[0]) if spread else operands))
-        return _bound(op._parts, (_compile_raw, op), op._state), result
+        return bound_to(op._parts, (_compile_raw, op), op._state), result
     if isinstance(code, str):
         if result is None:
             result = expressions.result_type(code, operands, spread, op._state_type)
             signature = Signature(operands, result, spread)
-        task = _compile_cxx, op, code, signature
-        return _bound((code, op._options, signature), task, op._state), result
+        task = compile_cxx, op, code, signature
+        return bound_to((code, op._options, signature), task, op._state), result
 
-    meaning = _meaning(code, len(members(operands[0]) if spread else operands))
+    arity = len(members(operands[0]) if spread else operands)
+    return bind_python(op, meaning_of(code, arity), signature)
+
+
+def bind_python(
+    op: Operator, meaning: Meaning, signature: Signature, *by_name: Any
+) -> tuple[Bound, DType]:
+    """`by_name` is the last parameters of numba.entry.compile_function."""
+    result = signature.result
     if result is None and meaning.returns is not None:
         result = meaning.returns
-        signature = Signature(operands, result, spread)
+        signature = signature._replace(result=result)
     state = packing.pack(f"{len(meaning.state)}q", *meaning.state)
     # The function itself stays out of the cache, and so do the arrays that it captures.
     options = _COMMUTATIVE if op._commutative else _PLAIN
-    work = _compile_python, options, meaning.frozen, len(state), signature
-    bound = _bound((meaning.digest, op._commutative, signature), work, state, meaning.arrays)
+    work = _compile_python, options, meaning.frozen, len(state), signature, *by_name
+    bound = bound_to(
+        (meaning.digest, op._commutative, signature, *by_name), work, state, meaning.arrays
+    )
     result = bound.returned if result is None else result
     assert result is not None
     return bound, result

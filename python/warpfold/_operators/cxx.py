@@ -4,8 +4,10 @@ import re
 import string
 from collections.abc import Sequence
 
-from .._types import BF16, BUILTINS, F16, I64, U64, DType, alignment, members
+from .._types import BF16, BUILTINS, F16, I64, NARROW, U64, DType, alignment, members
 from . import cxx_text
+from .arguments import Argument
+from .ufuncs import FLOAT8_HEADER
 
 _NAMES = dict(
     zip(
@@ -16,18 +18,34 @@ _NAMES = dict(
             *(f"unsigned {name}" for name in ("char", "short", "int", "long long")),
             *("__half", "__nv_bfloat16", "float", "double"),
             *("cuda::std::complex<float>", "cuda::std::complex<double>"),
+            *("wf_float8<wf::E4M3>", "wf_float8<wf::E5M2>"),
         ],
         strict=True,
     )
 )
+_FLOAT8 = """template <class Stored> struct wf_float8 {
+  Stored item;
+  wf_float8() = default;
+  wf_float8(float x) : item(Stored::of(x)) {}
+  operator float() const { return item.value(); }
+};
+"""
+# What declares each of these words.
 _HEADERS = {
-    "__half": "cuda_fp16.h",
-    "__nv_bfloat16": "cuda_bf16.h",
-    "cuda::std::complex": "cuda/std/complex",
+    "__half": "#include <cuda_fp16.h>\n",
+    "__nv_bfloat16": "#include <cuda_bf16.h>\n",
+    "cuda::std::complex": "#include <cuda/std/complex>\n",
+    "wf_float8": FLOAT8_HEADER + _FLOAT8,
+    "wf_from_f16": (
+        "static float wf_from_f16(unsigned short bits) "
+        '{ float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }\n'
+    ),
+    "INFINITY": "#ifndef INFINITY\n#define INFINITY __builtin_huge_valf()\n#endif\n",
+    "NAN": '#ifndef NAN\n#define NAN __builtin_nanf("")\n#endif\n',
 }
 # The types that C++ tells apart from those of the same size and sign.
 _ALIASES = {"char": BUILTINS[1], "long": I64, "unsigned long": U64}
-_KEYWORDS = frozenset(
+KEYWORDS = frozenset(
     """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
     char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
@@ -51,7 +69,7 @@ _OVERLOAD = (
     "template <class... T> requires((requires(T x) {{ x % x; }}) && ...) "
     "double {0}(T... x) {{ return {0}(static_cast<double>(x)...); }}"
 )
-# What a body returns for a 16-bit float. By way of `Result`, a wider number would be rounded twice.
+# What a body returns for a narrow float. By way of `Result`, a wider number would be rounded twice.
 _ROUNDED = """struct wf_rounded {{
   {0} value;
   template <class T = float> wf_rounded(T x = 0) : value(static_cast<float>(x)) {{}}
@@ -70,7 +88,7 @@ def _member(field: str) -> str:
         raise ValueError(
             f"the field {field!r} has no name that C++ could use: rename it to an identifier"
         )
-    usable = field.isascii() and field not in _KEYWORDS
+    usable = field.isascii() and field not in KEYWORDS
     return field if usable else f"wf_field_{field.encode().hex()}"
 
 
@@ -130,14 +148,33 @@ class _Declarations:
         return "{" + ", ".join(converted) + "}"
 
     def computed(self, dtype: DType) -> str:
-        return "float" if dtype in (F16, BF16) else self.name(dtype)
+        return "float" if dtype in NARROW else self.name(dtype)
+
+
+def _read(argument: Argument, types: _Declarations) -> str:
+    """A 16-bit float is read by its bits, since its header would double the time to compile."""
+    place = f"((const char*)in{argument.operand} + {argument.offset})"
+    if argument.dtype == F16:
+        return f"wf_from_f16(*(const unsigned short*){place})"
+    if argument.dtype == BF16:
+        return f"__uint_as_float(unsigned{{*(const unsigned short*){place}}} << 16)"
+    return f"*(const {types.name(argument.dtype)}*){place}"
 
 
 class Source:
-    """The text as a function of the operands a, b, c and so on. See binding.Signature."""
+    """The text as a function of the operands a, b, c and so on. See binding.Signature.
+
+    With `arguments` it is a function of those, and the operands are only where they lie.
+    """
 
     def __init__(
-        self, text: str, operands: Sequence[DType], result: DType, spread: bool, state: DType | None
+        self,
+        text: str,
+        operands: Sequence[DType],
+        result: DType,
+        spread: bool,
+        state: DType | None,
+        arguments: Sequence[Argument] | None = None,
     ) -> None:
         types = self._types = _Declarations(result)
         self._stored = types.name(result)
@@ -150,6 +187,8 @@ class Source:
         if len(values) > len(string.ascii_lowercase):
             raise ValueError("a C++ string has at most 26 operands")
         named = list(zip(string.ascii_lowercase, values, strict=False))
+        if arguments is not None:
+            named = [(each.name, (each.dtype, _read(each, types))) for each in arguments]
         if state is not None:
             self._pointers.insert(0, f"const {types.name(state)}* state")
             named.append(("state", (state, "*state")))
@@ -180,7 +219,7 @@ class Source:
                 rest,
             ]
         )
-        includes = [f"#include <{header}>\n" for word, header in _HEADERS.items() if word in source]
+        includes = [header for word, header in _HEADERS.items() if word in source]
         return ("".join(includes) + source).encode()
 
     def operator(self, name: str) -> bytes:

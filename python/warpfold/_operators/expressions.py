@@ -16,11 +16,8 @@ _PROBED_ARCH = 90
 _CPP_SOURCE = 2
 
 
-def _returned(
-    text: str, operands: tuple[DType, ...], usual: DType, spread: bool, state: DType | None
-) -> list[DType]:
+def returned_types(source: cxx.Source) -> list[DType]:
     """The types of the values that it returns. There are none if it does not compile."""
-    source = cxx.Source(text, operands, usual, spread, state)
     probe = source.probe()
     entry = hashlib.sha256(probe).hexdigest()[:32]
     found: list[DType] | None = disk.load(entry)
@@ -59,7 +56,7 @@ def result_type(text: str, operands: tuple[DType, ...], spread: bool, state: DTy
         settled = True
     else:
         settled = cxx_text.keeps_integers(text) and not _outgrows(text, usual)
-    found = [] if settled else _returned(text, operands, usual, spread, state)
+    found = [] if settled else returned_types(cxx.Source(text, operands, usual, spread, state))
     if not found or any(dtype not in BUILTINS for dtype in found):
         return found[0] if len(found) == 1 else usual
 
@@ -95,5 +92,5 @@ def counts(text: str, operands: tuple[DType, ...], spread: bool, state: DType | 
     if not compares and not any(word.startswith(("is", "signbit", "bool")) for word in words):
         return False
     # Beside operands of 64 bits, a value of type int cannot have come from their arithmetic.
-    found = _returned(text, tuple(map(_lengthened, operands)), I64, spread, state)
+    found = returned_types(cxx.Source(text, tuple(map(_lengthened, operands)), I64, spread, state))
     return bool(found) and all(dtype.kind in "bi" and dtype.itemsize < 8 for dtype in found)

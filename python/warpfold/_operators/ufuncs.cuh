@@ -33,6 +33,10 @@ constexpr bool kComplex = kSame<T, Complex<float>> || kSame<T, Complex<double>>;
 template <class T>
 constexpr bool kFloat = kSame<T, float> || kSame<T, double>;
 template <class T>
+constexpr bool kFloat8 = requires {
+  T::kBias;
+};
+template <class T>
 constexpr bool kSigned = T(-1) < T(0);
 
 constexpr double kPi = 3.141592653589793;
@@ -49,6 +53,10 @@ To convert(From x) {
     return convert<To>(wide);
   } else if constexpr (kSame<From, BFloat16>) {
     return convert<To>(__uint_as_float(u32{x.bits} << 16));
+  } else if constexpr (kFloat8<From>) {
+    return convert<To>(x.value());
+  } else if constexpr (kFloat8<To>) {
+    return To::of(static_cast<float>(x));
   } else if constexpr (kComplex<From> && kComplex<To>) {
     return {static_cast<To::Part>(x.re), static_cast<To::Part>(x.im)};
   } else if constexpr (kComplex<From>) {
@@ -168,14 +176,15 @@ T round_to(T a, i64 digits) {
   return digits < 0 ? rint(a / scale) * scale : rint(a * scale) / scale;
 }
 
-// The neighbour of a 16-bit float in the direction of `toward`.
+// The neighbour of a narrow float in the direction of `toward`.
 template <class Stored>
-float next_half(float a, float toward) {
+float next_narrow(float a, float toward) {
+  using Bits = decltype(Stored::bits);
   if (a != a || toward != toward) return a + toward;
   if (a == toward) return kSame<Stored, Half> ? a : toward;
-  const u16 bits = convert<Stored>(a).bits;
-  if (a == 0) return convert<float>(Stored{u16(toward < 0 ? 0x8001 : 1)});
-  return convert<float>(Stored{u16((a < toward) == (a > 0) ? bits + 1 : bits - 1)});
+  const Bits bits = convert<Stored>(a).bits;
+  if (a == 0) return copysign(convert<float>(Stored{1}), toward);
+  return convert<float>(Stored{Bits((a < toward) == (a > 0) ? bits + 1 : bits - 1)});
 }
 
 template <class Stored, class T>
@@ -183,7 +192,7 @@ T next_after(T a, T toward) {
   if constexpr (kSame<Stored, T>) {
     return nextafter(a, toward);
   } else {
-    return next_half<Stored>(a, toward);
+    return next_narrow<Stored>(a, toward);
   }
 }
 
@@ -192,7 +201,8 @@ template <class Stored, class T>
 T spacing(T a) {
   if (isinf(a)) return a - a;
   const T infinity = __uint_as_float(0x7f800000);
-  const bool down = kSame<Stored, BFloat16> ? signbit(a) : a < 0 && !kSame<Stored, Half>;
+  const bool down =
+      kSame<Stored, BFloat16> || kFloat8<Stored> ? signbit(a) : a < 0 && !kSame<Stored, Half>;
   return next_after<Stored>(a, down ? -infinity : infinity) - a;
 }
 

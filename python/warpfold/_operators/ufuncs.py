@@ -7,13 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._types import BF16, BUILTINS, F16, F64, I64, U64, DType, fits, members, offsets, struct
+from .._types import (
+    BUILTINS,
+    F64,
+    I64,
+    NARROW,
+    U64,
+    DType,
+    fits,
+    members,
+    offsets,
+    struct,
+)
 
 _NAMES = dict(
     zip(
         BUILTINS,
         "bool i8 i16 i32 i64 u8 u16 u32 u64 Half BFloat16 float double".split()  # noqa: SIM905
-        + ["Complex<float>", "Complex<double>"],
+        + ["Complex<float>", "Complex<double>", "wf::E4M3", "wf::E5M2"],
         strict=True,
     )
 )
@@ -41,7 +52,7 @@ _QUOTIENT, _REMAINDER = "floored_quotient(a, b)", "floored_remainder(a, b)"
 _POWER = {"iu": "integer_power(a, b)", "f": "pow(a, b)", "c": "complex_power(a, b)"}
 
 # For each ufunc and kind of loop, its results in terms of `a` and `b`, with a semicolon between
-# two. `a` has the type T, which is float for the 16-bit floats; `Stored` is its type in memory, and
+# two. `a` has the type T, which is float for the narrow floats; `Stored` is its type in memory, and
 # P the type of the parts of a complex T.
 _EXPRESSIONS: dict[str, dict[str, str]] = {
     "add": {"biu": "u64(a) + u64(b)", "f": "a + b", "c": "{a.re + b.re, a.im + b.im}"},
@@ -126,6 +137,7 @@ COMMUTATIVE = {"gcd", "lcm", "hypot", "logaddexp", "logaddexp2"}
 COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 
 _STANDARD_COMPLEX = "#include <cuda/std/complex>\n"
+FLOAT8_HEADER = '#include "wf/core/float8.cuh"\n'
 _FROM_STANDARD = "auto from_standard = [](auto z) { return T{z.real(), z.imag()}; };"
 
 
@@ -174,7 +186,7 @@ def typed_scalar(ufunc: np.ufunc, value: Any, dtype: DType) -> Any:
 
 
 def _computed(dtype: DType) -> str:
-    return "float" if dtype in (F16, BF16) else _NAMES[dtype]
+    return "float" if dtype in NARROW else _NAMES[dtype]
 
 
 def _places(pointer: str, dtype: DType) -> list[tuple[str, DType]]:
@@ -198,7 +210,7 @@ def check_result(loop: Loop, result: DType) -> None:
 def function(name: str, loop: Loop, operands: Sequence[DType], result: DType) -> str:
     """A function with the C library's signature. A struct operand holds all the arguments."""
     first = loop.inputs[0]
-    kind = "f" if first == BF16 else first.kind
+    kind = "f" if first in NARROW else first.kind
     choices = _EXPRESSIONS[loop.name]
     text = next(text for kinds, text in choices.items() if kind in kinds)
     if set(loop.inputs) == {I64, U64}:
@@ -227,4 +239,5 @@ def _support() -> str:
 def module(functions: Iterable[str]) -> bytes:
     """The source of a module that defines these functions."""
     text = "".join(functions)
-    return (_STANDARD_COMPLEX * ("cuda::std" in text) + _support() + text).encode()
+    headers = _STANDARD_COMPLEX * ("cuda::std" in text) + FLOAT8_HEADER * ("wf::" in text)
+    return (headers + _support() + text).encode()

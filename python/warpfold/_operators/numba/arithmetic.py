@@ -20,6 +20,7 @@ from .scalars import (
     NUMBA_TYPES,
     TWO_WAYS,
     Number,
+    Precision,
     Scalar,
     constant,
     described,
@@ -311,7 +312,7 @@ class Arithmetic:
         numpy, shown = promoted(x, y), self._shown(function, x, y)
         if x.integral and y.integral:
             if ufunc is np.divide or (ufunc is np.power and x.weak and y.negative):
-                numpy = float if x.weak and y.weak else F64
+                numpy = Precision.limit(float if x.weak and y.weak else F64)
             elif x.huge or y.huge:
                 raise TypingError(f"the integer {x.value if x.huge else y.value} has over 64 bits")
             elif ufunc in _SHIFTS or ufunc in _BITWISE:
@@ -463,7 +464,10 @@ class Arithmetic:
             raise unsupported(function, (a,))
         if function is int and x.value is not None:
             return a
-        dtype = F64 if function is float else x.held if x.held.kind in "iu" else I64
+        dtype = x.held if x.held.kind in "iu" else I64
+        if function is float:
+            function = Precision.limit(float, x)
+            dtype = Number(function, F64).dtype
         return Value(Scalar(Number(function, dtype)), self.read(a, dtype))
 
     def _round(self, a: Value, digits: Value | None = None) -> Value:
@@ -483,34 +487,40 @@ class Arithmetic:
         return self.made(Number(int, dtype), code, dtype)
 
     def _math(self, function: Any, *values: Value) -> Value:
-        """These compute in float64, and give Python's floats."""
+        """These compute in the type of Python's floats, and give those."""
         numbers = [x.number for x in values]
         if any(number.dtype.kind == "c" for number in numbers):
             raise unsupported(function, values)
-        operands = [Value(types.float64, self.read(x, F64)) for x in values]
+        numpy = Precision.limit(float, *numbers)
+        dtype = Number(numpy, F64).dtype
+        operands = [Value(NUMBA_TYPES[dtype], self.read(x, dtype)) for x in values]
         if function is math.ldexp:
             operands[1:] = map(self.plain, values[1:])
         found = self.numba(function, *operands)
-        if isinstance(found.kind, types.BaseTuple) and numbers[0].shown == F32:
+        if isinstance(found.kind, types.BaseTuple) and numbers[0].shown == F32 != dtype:
             # The parts of a float32 that frexp and modf give are exact in float32.
             narrow = partial(self.made, result_number(float, F32), dtype=F64)
             return self.pack(
                 [x if x.number.integral else narrow(x.code) for x in self.parts(found)]
             )
-        if found.kind != types.float64:
+        if not isinstance(found.kind, types.Float):
             return found
-        return self.made(result_number(float, self._shown(function, *numbers)), found.code, F64)
+        number = result_number(numpy, self._shown(function, *numbers))
+        return self.made(number, found.code, DTYPES[found.kind])
 
     def _ufunc(self, ufunc: np.ufunc, *values: Value) -> Value:
         if ufunc in _COMPARING:
             return self._compare(_COMPARING[ufunc], *values)
         numbers = [x.number for x in values]
         weak = all(number.weak for number in numbers)
-        loop = ufuncs.loop_of(ufunc, (*(n.dtype if weak else n.numpy for n in numbers),))
+        loop = ufuncs.loop_of(ufunc, (*(n.dtype if weak else n.resolved for n in numbers),))
         if loop is not None and not all(map(_fits, numbers, loop.inputs)):
             loop = ufuncs.loop_of(ufunc, (*(number.held for number in numbers),))
         if loop is None:
             raise unsupported(ufunc, values)
+        loop = ufuncs.Loop(
+            loop.name, *((*(Precision.limit(t, *numbers) for t in side),) for side in loop[1:])
+        )
         codes = [self.read(x, widened(t)) for x, t in zip(values, loop.inputs, strict=True)]
         shown = self._shown(ufunc, *numbers)
         results = [

@@ -1,6 +1,6 @@
 """Compiles a Python function to LTO-IR with numba-cuda, behind the C library's device signature.
 
-Structs are named tuples there, and 16-bit floats are float32. Everything is inlined into one entry
+Structs are named tuples there, and narrow floats are float32. Everything is inlined into one entry
 function, whose first parameter is the state in which captured arrays are found.
 """
 
@@ -20,18 +20,45 @@ from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import as_dtype, from_dtype
 
 from ..._structs import Struct, new_tuple_class
-from ..._types import BF16, BOOL, F16, F32, F64, I64, U64, DType, is_tuple, members, offsets, struct
+from ..._types import (
+    BOOL,
+    E4M3,
+    E5M2,
+    F16,
+    F32,
+    F64,
+    I64,
+    NARROW,
+    U64,
+    DType,
+    is_tuple,
+    members,
+    offsets,
+    struct,
+)
+from ..arguments import Argument
 from ..meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
+from ..ufuncs import FLOAT8_HEADER
 from . import (
     errors,
     rewrite,  # noqa: F401 (importing it registers it with Numba)
 )
 from .arithmetic import Arithmetic, Value
 from .helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
-from .scalars import Scalar, described, marked, number_of
+from .scalars import Number, Precision, Scalar, described, marked, number_of
 from .steps import Operation
 
-_I16, _I32, _I64, _FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+_I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
+_FLOAT = ir.FloatType()
+_FLOAT8 = (
+    FLOAT8_HEADER
+    + "".join(
+        f'extern "C" float wf_{dtype}_value(unsigned x) '
+        f"{{ return {name}{{(unsigned char)x}}.value(); }}"
+        f'extern "C" unsigned wf_{dtype}_of(float x) {{ return {name}::of(x).bits; }}'
+        for dtype, name in ((E4M3, "wf::E4M3"), (E5M2, "wf::E5M2"))
+    )
+).encode()
 _lock = threading.Lock()
 
 
@@ -48,7 +75,7 @@ def _numba_type(dtype: DType) -> Any:
         return types.BaseTuple.from_types(parts, None if is_tuple(dtype) else _tuple_class(dtype))
     if dtype.type is np.void:
         raise TypeError(f"a Python operator cannot take the opaque type {dtype}")
-    return types.float32 if dtype in (F16, BF16) else from_dtype(dtype)
+    return types.float32 if dtype in NARROW else from_dtype(dtype)
 
 
 def _dtype_of(kind: Any) -> DType:
@@ -87,7 +114,11 @@ class _Emitter:
         if members(dtype):
             values = [self.load(place, part) for place, part in self._members(address, dtype)]
             return self.context.make_tuple(self.builder, kind, values)
-        if dtype not in (F16, BF16):
+        if dtype in (E4M3, E5M2):
+            return self._float8(
+                "value", dtype, _FLOAT, self.builder.load(self._typed(address, types.uint8))
+            )
+        if dtype not in NARROW:
             return self.context.unpack_value(self.builder, kind, self._typed(address, kind))
         bits = self.builder.load(self._typed(address, types.uint16))
         if dtype == F16:
@@ -101,7 +132,11 @@ class _Emitter:
         if members(dtype):
             for i, (place, part) in enumerate(self._members(address, dtype)):
                 self.store(self.builder.extract_value(value, i), place, part)
-        elif dtype in (F16, BF16):
+        elif dtype in (E4M3, E5M2):
+            self.builder.store(
+                self._float8("of", dtype, _I8, value), self._typed(address, types.uint8)
+            )
+        elif dtype in NARROW:
             self.builder.store(self._narrow(value, dtype), self._typed(address, types.uint16))
         else:
             self.context.pack_value(self.builder, kind, value, self._typed(address, kind))
@@ -116,7 +151,7 @@ class _Emitter:
             if kind == types.boolean and dtype.kind == "c":
                 value, kind = self.builder.uitofp(value, _FLOAT), types.float32
             number = number_of(kind)
-            if dtype in (F16, BF16) and number is not None and number.held not in (BOOL, F32):
+            if dtype in NARROW and number is not None and number.held not in (BOOL, F32):
                 wide: DType = (
                     U64 if number.held == U64 else I64 if number.held.kind in "iu" else F64
                 )
@@ -164,10 +199,22 @@ class _Emitter:
         signature = ir.FunctionType(result, [operand.type])
         return self.builder.call(ir.InlineAsm(signature, text, constraints), [operand])
 
+    def _float8(self, method: str, dtype: DType, result: Any, operand: Any) -> Any:
+        """Converts by the C library's own code, which the linker inlines."""
+        Arithmetic.modules[_FLOAT8] = None
+        name = f"wf_{dtype}_{method}"
+        # A byte is passed as a word.
+        b, kinds = self.builder, [_I32, _FLOAT] if method == "of" else [_FLOAT, _I32]
+        declared = b.module.globals.get(name) or ir.Function(
+            b.module, ir.FunctionType(kinds[0], kinds[1:]), name
+        )
+        made = b.call(declared, [operand if method == "of" else b.zext(operand, _I32)])
+        return b.trunc(made, result) if method == "of" else made
+
     def _rounded_to_odd(self, value: Any, dtype: DType) -> Any:
         """A 64-bit number as a float32 whose last bit is set if any were lost.
 
-        That rounds to 16 bits as the number itself would, where the nearest float32 may be a tie.
+        That narrows as the number itself would, where the nearest float32 may be a tie.
         """
         b = self.builder
         source, constraint = {F64: ("f64", "d"), I64: ("s64", "l"), U64: ("u64", "l")}[dtype]
@@ -239,7 +286,7 @@ def _constructor(dtype: DType) -> Helper:
 def _constant(value: Any, dtype: DType) -> Any:
     parts = [_constant(value[i], part) for i, part in enumerate(members(dtype))]
     if not parts:
-        return np.float32(value) if dtype in (F16, BF16) else value
+        return np.float32(value) if dtype in NARROW else value
     return tuple(parts) if is_tuple(dtype) else _tuple_class(dtype)(*parts)
 
 
@@ -269,7 +316,7 @@ class _Thaw:
             return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
         if isinstance(value, Struct):
             return _constant(value, value.dtype)
-        if isinstance(value, np.generic) and value.dtype in (F16, BF16):
+        if isinstance(value, np.generic) and value.dtype in NARROW:
             return np.float32(value)
         if isinstance(value, type) and issubclass(value, Struct):
             return _constructor(value.dtype)
@@ -317,18 +364,27 @@ def compile_function(
     result: DType | None,
     spread: bool,
     stateful: bool,
+    arguments: Sequence[Argument] | None = None,
+    single: bool = False,
 ) -> tuple[list[tuple[bytes, str]], DType | None]:
     """The modules that define `name`, and the type that the function returns, if it has a dtype.
 
-    See binding.Signature.
+    See binding.Signature. With `arguments` the function takes those, and the operands are only
+    where they lie. `single` is its Precision.
     """
     returned: list[DType | None] = []
+    if arguments is None:
+        arguments = [Argument("", i, 0, dtype) for i, dtype in enumerate(operands)]
+    if spread:
+        parts = members(operands[0])
+        arguments = [Argument("", 0, *place) for place in zip(offsets(parts), parts, strict=False)]
     # An opaque type is refused now, with an error of its own.
-    for dtype in operands:
-        _numba_type(dtype)
+    for argument in arguments:
+        _numba_type(argument.dtype)
 
-    def load(operand: int, start: int, dtype: DType, c: Arithmetic) -> Value:
-        kind = marked(_numba_type(dtype))
+    def load(argument: Argument, c: Arithmetic) -> Value:
+        _, operand, start, dtype, counts = argument
+        kind = Scalar(Number(int, dtype)) if counts else marked(_numba_type(dtype))
         if c.context is None:
             return Value(kind, None)
         address = c.builder.gep(c.builder.function.args[stateful + operand], [_I64(start)])
@@ -351,11 +407,7 @@ def compile_function(
         return Value(types.none, c.context.get_dummy_value())
 
     thaw = _Thaw(name)
-    places = [(i, 0, dtype) for i, dtype in enumerate(operands)]
-    if spread:
-        parts = members(operands[0])
-        places = [(0, start, part) for start, part in zip(offsets(parts), parts, strict=False)]
-    loads = {f"load{i}": Operation(partial(load, *place)) for i, place in enumerate(places)}
+    loads = {f"load{i}": Operation(partial(load, each)) for i, each in enumerate(arguments)}
     source = f"def function(pointers): store(operator({', '.join(f'{n}()' for n in loads)}))"
     entry = _defined(source, name, store=Operation(store), operator=thaw(frozen), **loads)
     # The C ABI passes a tuple as one parameter for each member.
@@ -364,6 +416,7 @@ def compile_function(
         with _lock, needing_no_gpu():
             errors.check_inner_calls(thaw.functions)
             Arithmetic.modules.clear()
+            Precision.single = single
             made, _ = cuda.compile_all(
                 entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
             )

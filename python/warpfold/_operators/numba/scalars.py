@@ -6,7 +6,7 @@ and the one that Numba would, which is that of the operator's result. The values
 NumPy's in one documented way: integers are widened to 64 bits, and then do not overflow.
 """
 
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,38 @@ from numba.cuda import types
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.np.numpy_support import from_dtype
 
-from ..._types import BF16, BOOL, BUILTINS, F16, F64, I64, U64, DType, fits
+from ..._types import BOOL, BUILTINS, F32, F64, I64, NARROW, U64, DType, fits
 
-_C128 = np.dtype(np.complex128)
-DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in (F16, BF16)}
+_C64, _C128 = (d for d in BUILTINS if d.kind == "c")
+DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in NARROW}
 NUMBA_TYPES = {dtype: kind for kind, dtype in DTYPES.items()}
+
+
+class Single(float):
+    """A Python float in a function that computes in float32."""
+
+
+class Precision:
+    """That of the function which is being compiled. Compiles take turns.
+
+    If it is `single`, only an operand of 64-bit floats makes a result such. Otherwise Python's
+    floats, the quotients of integers and the functions of `math` do so too.
+    """
+
+    single = False
+
+    @classmethod
+    def limit(cls, found: Any, *operands: "Number") -> Any:
+        """A result's type, as a dtype or a class."""
+        if not cls.single or any(n.dtype in (F64, _C128) for n in operands):
+            return found
+        if isinstance(found, type):
+            return Single if found is float else found
+        return {F64: F32, _C128: _C64}.get(found, found)
+
+
 # Python's numbers, which NumPy calls weak: they take the type of the other operand.
-_WEAK: dict[Any, DType] = {int: I64, float: F64, complex: _C128}
+_WEAK: dict[Any, DType] = {int: I64, Single: F32, float: F64, complex: _C128}
 TWO_WAYS = ir.LiteralStructType([ir.IntType(64), ir.IntType(1)])
 
 
@@ -46,6 +71,11 @@ class Number(NamedTuple):
         """That of NumPy, if it stood alone."""
         found: DType = _WEAK[self.numpy] if self.weak else self.numpy
         return found
+
+    @property
+    def resolved(self) -> Any:
+        """As NumPy's rules for types take it."""
+        return float if self.numpy is Single else self.numpy
 
     @property
     def integral(self) -> bool:
@@ -75,7 +105,9 @@ def constant(value: int) -> Number:
 
 
 def python_number(value: complex) -> Number:
-    return constant(value) if isinstance(value, int) else Number(type(value), _WEAK[type(value)])
+    if isinstance(value, int):
+        return constant(value)
+    return Number(Precision.limit(type(value)), _WEAK[type(value)])
 
 
 def _strong(dtype: DType) -> Number:
@@ -132,8 +164,9 @@ def promoted(*numbers: Number) -> Any:
     """NumPy's type for a result of these."""
     if all(number.weak for number in numbers):
         return max((number.numpy for number in numbers), key=list(_WEAK).index)
-    found = np.result_type(*(n.numpy() if n.weak else n.numpy for n in numbers))
-    return BUILTINS[BUILTINS.index(found)]
+    found = np.result_type(*(n.resolved() if n.weak else n.numpy for n in numbers))
+    found = BUILTINS[BUILTINS.index(found)]
+    return found if all(n.integral for n in numbers) else Precision.limit(found, *numbers)
 
 
 def result_number(numpy: Any, shown: DType | None) -> Number:
@@ -142,12 +175,11 @@ def result_number(numpy: Any, shown: DType | None) -> Number:
     if own.kind in "iu":
         usable = shown is not None and shown.kind in "iu" and own != U64
         return Number(numpy, shown if shown is not None and usable else U64 if own == U64 else I64)
-    if shown is None or own == BOOL or shown.kind != own.kind:
+    if shown is None or own == BOOL or shown.kind != own.kind or Precision.single:
         return Number(numpy, own)
     return Number(numpy, shown if isinstance(numpy, type) else np.promote_types(own, shown))
 
 
-@lru_cache(4096)
 def either(a: Number, b: Number) -> Number:
     """The type of a variable that may hold either number."""
     if a == b and a.weak == b.weak:
@@ -182,4 +214,4 @@ def described(kind: Any) -> str:
     number = number_of(kind)
     if number is None:
         return str(kind)
-    return str(number.numpy.__name__ if number.weak else number.numpy)
+    return str(number.resolved.__name__ if number.weak else number.numpy)

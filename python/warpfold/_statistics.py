@@ -1,0 +1,180 @@
+"""NumPy's mean, variance and standard deviation, as uses of `reduce_map`."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays.lines import along
+from ._arrays.nodes import broadcast
+from ._arrays.operands import Axes, GpuArray, reduced
+from ._core import Array, array
+from ._operators import Operator
+from ._reduce_map import reduce_map
+from ._types import BOOL, F32, F64, I64, DType, as_dtype, has_doubles, has_floats, promote, struct
+
+# Chan's rule for the count, the mean and the sum of squared deviations of two parts together.
+_JOIN = """
+const auto count = a.count + b.count;
+const auto share = count > 0 ? {share} : 0;
+const auto step = b.mean - a.mean;
+return {{count, a.mean + step * share, a.squares + b.squares + {square} * a.count * share}};
+"""
+
+
+def _types(x: Array, dtype: Any, out: GpuArray | None) -> tuple[DType, DType]:
+    """The type of the arithmetic, and NumPy's for a mean."""
+    if x.dtype.type is np.void:
+        raise TypeError(f"numbers are needed, not {x.dtype}")
+    own = x.dtype if has_floats(x.dtype) else F64
+    stored = own if dtype is None else as_dtype(dtype)
+    widest = (own, stored) if out is None else (own, stored, array(out).dtype)
+    real = F64 if any(map(has_doubles, widest)) else F32
+    return promote(real, x.dtype) if x.dtype.kind == "c" else real, stored
+
+
+def _in_memory_order(x: Array, axis: Axes, **others: Any) -> dict[str, Any]:
+    """The inputs, with the reduced axes in the order of their strides."""
+    axes = reduced(x.shape, axis, False)[0]
+    dims = range(x.ndim) if axes is None else sorted(axes)
+    moved = dict(zip(dims, sorted(dims, key=lambda d: -abs(x.strides[d])), strict=True))
+    order = tuple([moved.get(d, d) for d in range(x.ndim)])
+    inputs: dict[str, Any] = {"x": along(x, order)}
+    for name, value in others.items():
+        if np.isscalar(value):
+            inputs[name] = value
+        elif value is not None:
+            side = array(value)
+            full = along(broadcast(side, x.shape, f"`{name}`"), order)
+            shape = [
+                n if stride else min(n, 1)
+                for n, stride in zip(full.shape, full.strides, strict=True)
+            ]
+            inputs[name] = full.restride(shape, full.strides, 0, False)
+    mask = inputs.get("where")
+    if isinstance(mask, Array) and mask.dtype != BOOL:
+        raise TypeError(f"`where` holds {mask.dtype}, not bool")
+    return inputs
+
+
+def _cast(work: DType) -> str:
+    real = "double" if has_doubles(work) else "float"
+    return f"cuda::std::complex<{real}>" if work.kind == "c" else real
+
+
+def _real(work: DType) -> DType:
+    return F64 if has_doubles(work) else F32
+
+
+def mean(
+    a: GpuArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: GpuArray | None = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> GpuArray:
+    """The mean over the given axes, as `numpy.mean`. That of no items is NaN."""
+    x = array(a)
+    work, stored = _types(x, dtype, out)
+    stages: dict[str, Any] = {"total": (np.add, None, work)}
+    if where is not True:
+        # One stage for both, so that a long line is read once.
+        join = Operator("{a.total + b.total, a.count + b.count}", commutative=True)
+        part = f"{{where ? {_cast(work)}(x) : 0, where ? 1 : 0}}"
+        stages = {"s": (join, part, struct((work, I64), ("total", "count")))}
+    real = _cast(_real(work))
+    return reduce_map(
+        _in_memory_order(x, axis, where=None if where is True else where),
+        stages,
+        line=f"Result(total / ({real})length)"
+        if where is True
+        else f"Result(s.total / ({real})s.count)",
+        axis=axis,
+        line_dtype=stored if out is None else None,
+        line_out=out,
+        keepdims=keepdims,
+    )
+
+
+def _spread(
+    root: str,
+    a: GpuArray,
+    axis: Axes,
+    dtype: Any,
+    out: GpuArray | None,
+    ddof: float,
+    keepdims: bool,
+    where: Any,
+    center: Any,
+    correction: float | None,
+) -> GpuArray:
+    if correction is not None and ddof != 0:
+        raise ValueError("give ddof or correction, not both")
+    x = array(a)
+    work, stored = _types(x, dtype, out)
+    real = _real(work)
+    inputs = _in_memory_order(x, axis, where=None if where is True else where, mean=center)
+    inputs["ddof"] = real.type(ddof if correction is None else correction)
+    if center is None and where is True and x.size > 0:
+        # Deviations from a line's first item keep their digits, however large the mean is.
+        first, axes = inputs["x"], reduced(x.shape, axis, False)[0]
+        shape = [1 if axes is None or d in axes else n for d, n in enumerate(first.shape)]
+        inputs["mean"] = first.restride(shape, first.strides, 0, False)
+
+    def square(value: str) -> str:
+        return f"norm({value})" if work.kind == "c" else f"{value} * {value}"
+
+    share = "b.count / count" if real == F64 else "__fdividef(b.count, count)"
+    join = Operator(_JOIN.format(share=share, square=square("step")), commutative=True)
+    shift = f" - {_cast(work)}(mean)" if "mean" in inputs else ""
+    # The last member is zero, or NaN for an infinite item.
+    part = f"const auto d = {_cast(work)}(x){shift}; return {{1, d, {square('(d - d)')}}};"
+    count = "length" if where is True else "s.count"
+    squares = "s.squares" if center is None else f"(s.squares + s.count * {square('s.mean')})"
+    moments = struct((real, work, real), ("count", "mean", "squares"))
+    return reduce_map(
+        inputs,
+        {"s": (join, part if where is True else f"if (!where) return {{}}; {part}", moments)},
+        line=f"{root}({squares} / ({count} > ddof ? {count} - ddof : 0))",
+        axis=axis,
+        line_dtype=None
+        if out is not None
+        else real
+        if stored.kind == "c" and dtype is None
+        else stored,
+        line_out=out,
+        keepdims=keepdims,
+    )
+
+
+def var(
+    a: GpuArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: GpuArray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> GpuArray:
+    """The variance over the given axes, as `numpy.var`, in one pass."""
+    return _spread("", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
+
+
+def std(
+    a: GpuArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: GpuArray | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: float | None = None,
+) -> GpuArray:
+    """The standard deviation over the given axes, as `numpy.std`, in one pass."""
+    return _spread("sqrt", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
