@@ -10,8 +10,9 @@ set_tests_properties(Demo.SaysWhenItIsSimulated PROPERTIES ENVIRONMENT WARPFOLD_
 # tests/programs_test.cpp runs these.
 add_executable(from_blob from_blob.c)
 add_executable(gcd_c ffi/gcd.c)
-foreach(example from_blob gcd_c)
-  target_link_libraries(${example} PRIVATE warpfold either_runtime stdc++)
+add_executable(cross_entropy cross_entropy.c)
+foreach(example from_blob gcd_c cross_entropy)
+  target_link_libraries(${example} PRIVATE warpfold either_runtime stdc++ m)
 endforeach()
 add_custom_command(OUTPUT "${WARPFOLD_BIN}/gcd_rust"
   COMMAND rustc --edition 2021 -D warnings -C strip=symbols "${CMAKE_CURRENT_SOURCE_DIR}/ffi/gcd.rs"
@@ -22,7 +23,7 @@ add_custom_command(OUTPUT "${WARPFOLD_BIN}/gcd_rust"
   VERBATIM)
 configure_file(ffi/gcd.py "${WARPFOLD_BIN}/gcd.py" COPYONLY)
 configure_file(plans.json "${WARPFOLD_BIN}/plans.json" COPYONLY)
-add_custom_target(examples DEPENDS from_blob gcd_c)
+add_custom_target(examples DEPENDS from_blob gcd_c cross_entropy)
 # It could not link a library that needs a sanitizer's runtime.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_sources(examples PRIVATE "${WARPFOLD_BIN}/gcd_rust")

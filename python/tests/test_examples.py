@@ -53,6 +53,41 @@ def test_ragged_events():
     np.testing.assert_allclose(sums, wanted, rtol=1e-12)
 
 
+def test_cross_entropy():
+    found = run_example("cross_entropy")
+    logits, targets, losses = (get(found[name][:64]) for name in ("logits", "targets", "losses"))
+    assert losses.dtype == np.float32 and (targets == -100).any()
+    for row, target, loss in zip(logits.astype("f8"), targets, losses, strict=True):
+        assert loss == pytest.approx(
+            0 if target < 0 else np.logaddexp.reduce(row) - row[target], 1e-6
+        )
+
+
+def test_norm_and_quantise():
+    found = run_example("norm_and_quantise")
+    x, residual, weight, scales = (
+        get(found[n]).astype("f8") for n in ("x", "residual", "weight", "scales")
+    )
+    normed = (x + residual) / np.sqrt(((x + residual) ** 2).mean(1, keepdims=True) + 1e-6) * weight
+    np.testing.assert_allclose(scales, abs(normed).max(1) / 448, rtol=1e-5)
+    codes = get(found["codes"].view("u1"))
+    # A value that lies almost halfway may round either way.
+    assert (
+        codes != (normed / scales[:, None]).astype(found["float8_e4m3fn"]).view("u1")
+    ).mean() < 1e-4
+
+
+def test_edge_softmax():
+    found = run_example("edge_softmax")
+    scores, offsets, attention = (get(found[name]) for name in ("scores", "offsets", "attention"))
+    degrees = np.diff(offsets)
+    assert degrees.min() == 0 and degrees.max() > 5000
+    for node in (*np.argsort(degrees)[-20:], *range(500)):
+        edges = slice(*offsets[node : node + 2])
+        powers = np.exp(scores[edges].astype("f8"))
+        np.testing.assert_allclose(attention[edges], powers / powers.sum(), rtol=2e-6)
+
+
 @pytest.mark.gpu
 def test_linear_recurrence():
     found = run_example("linear_recurrence")

@@ -89,7 +89,7 @@ class Lines:
         )
 
     def _by_line(self, name: str, x: Array) -> Items:
-        if x.shape == self.kept_shape:
+        if x.shape == self.kept_shape != self.line_shape:
             x = along(x, self.kept)
         x = broadcast(x, self.line_shape, f"`{name}`")
         return along(x, tuple(range(x.ndim)))
