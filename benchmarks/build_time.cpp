@@ -3,7 +3,7 @@
 #include <chrono>
 #include <iostream>
 
-#include "support/client.h"
+#include "support/softmax.h"
 
 namespace {
 
@@ -115,6 +115,9 @@ double measure(std::string_view name) {
   if (name == "top-k/builtin")
     return timed(wf_top_k_desc{0, floats.get(), floats.get(), longs.get()});
   if (name == "merge/builtin") return timed(wf_merge_desc{0, items, items, items});
+  if (name == "reduce-map/range") return timed(Softmax(WF_DOMAIN_RANGE).desc());
+  if (name == "reduce-map/axes") return timed(Softmax(WF_DOMAIN_AXES).desc());
+  if (name == "reduce-map/segments") return timed(Softmax(WF_DOMAIN_SEGMENTS).desc());
   return measure_fold(name, words);
 }
 

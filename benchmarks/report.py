@@ -14,6 +14,7 @@ from typing import Any
 
 from array_peers import PEERS
 from build_rows import build_rows
+from job_rows import job_rows
 
 Row = dict[str, Any]
 
@@ -73,7 +74,7 @@ def judge(row: Row) -> Row:
         f"{name}: {time:.1f} us" for name, time in times.items() if name.startswith("ours ")
     ]
     details = "; ".join(cells + variants)
-    print(f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{details}")
+    print(f"{row['name']:<48}{times['ours']:>11.2f} us  {row['verdict']:<8}{details}", flush=True)
     return row
 
 
@@ -89,12 +90,16 @@ def main() -> int:
     parser.add_argument(
         "--policy", action="append", default=[], help="JSON of a policy to time as well"
     )
-    parser.add_argument("--no-array-peers", action="store_true", help="leave CuPy and PyTorch out")
+    parser.add_argument(
+        "--no-array-peers", action="store_true", help="leave out CuPy, PyTorch and jobs/"
+    )
     options = parser.parse_args()
 
     rows = [judge(row) for row in build_rows(options.build, re.compile(options.filter).search)]
     rows += [judge(row) for row in run_rows(options)]
     rows += [judge(row) for row in mean_rows(rows)]
+    if not options.no_array_peers:
+        rows += [judge(row) for row in job_rows(re.compile(options.filter).search)]
     (options.json or options.build / "bench.json").write_text(json.dumps(rows, indent=1))
     verdicts = collections.Counter(row["verdict"] for row in rows)
     print(

@@ -40,7 +40,7 @@ void axis_row(Row& row, const std::array<int64_t, 2>& shape, int32_t axis, const
       wf_scan_args{.in = in, .out = out, .axis = axis});
   const bool many_contiguous_rows = axis == 1 && shape[0] > 1000;
   row.finish(Clock::kDevice, 8.0 * static_cast<double>(count),
-             {share_of_floor(many_contiguous_rows ? 0.8 : 0.55)}, [&] {
+             {share_of_floor(many_contiguous_rows ? 0.8 : 0.7)}, [&] {
                return is_scan(
                    data, sums.data(),
                    {.count = count, .length = shape.at(axis), .stride = axis == 0 ? shape[1] : 1});
@@ -67,7 +67,7 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum) {
                             .offsets = bounds,
                             .segment_count = offsets.size() - 1});
   row.finish(Clock::kDevice, 4.0 * static_cast<double>(2 * count + offsets.size()),
-             {share_of_floor(0.55)}, [&] {
+             {share_of_floor(0.7)}, [&] {
                return is_scan(data, sums.data(),
                               {offsets.back(), std::ssize(offsets), 1,
                                reinterpret_cast<const int*>(device_offsets.data())});

@@ -48,10 +48,9 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool
                                 .count = kSegmented,
                                 .second = device_offsets.data(),
                                 .segments = static_cast<int64_t>(segments)});
-  row.finish(Clock::kDevice,
-             4.0 * static_cast<double>(kSegmented + (separate_ends ? 3 : 2) * segments),
-             separate_ends ? std::vector<Target>{} : std::vector{share_of_floor(0.65)},
-             [&] { return ours.bytes() == theirs.bytes(); });
+  row.finish(
+      Clock::kDevice, 4.0 * static_cast<double>(kSegmented + (separate_ends ? 3 : 2) * segments),
+      {share_of_floor(separate_ends ? 0.65 : 0.8)}, [&] { return ours.bytes() == theirs.bytes(); });
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ static wf_op* map_named(const char* name) {
                            .name = name,
                            .code = kMaps,
                            .size = sizeof kMaps - 1,
-                           .format = WF_CODE_CPP_SOURCE};
+                           .format = WF_CODE_SOURCE};
   wf_op* op = NULL;
   check(wf_op_create(&desc, &op));
   return op;

@@ -18,7 +18,7 @@ configure_file(instructions.txt "${WARPFOLD_BIN}/instructions.txt" COPYONLY)
 
 add_executable(frozen_client frozen/client-0.1.c)
 target_link_libraries(frozen_client PRIVATE warpfold either_runtime stdc++)
-foreach(file blob-1.wfplan manifest-1.json operators.txt)
+foreach(file blob-1.wfplan manifest-1.json operators.txt manifest-1-stages.json maps.txt)
   configure_file(frozen/${file} "${WARPFOLD_BIN}/${file}" COPYONLY)
 endforeach()
 
@@ -61,7 +61,7 @@ set(sample
   Range.Agrees*/sum_i32 OverAxes.*/sum_i32 OverSegments.*OneArray*/sum_i32 RangeScan.*/sum_i32
   ShapedScan.*/sum_u8 Transform.TwoInputs* Select.ByPredicate* FindAll.APredicate* Runs.Unique*
   RunsOfValues.*/sum_f32 Histogram.GivenEdges Search.BothBounds* RangeSort.*/u32 RangeSortByRadix.*
-  ShapedSort.*/f32_indexed RangeTopK.*/f32_indexed Merge.*/u32)
+  ShapedSort.*/f32_indexed RangeTopK.*/f32_indexed Merge.*/u32 ReduceMap.*/words)
 list(JOIN sample : sample)
 # add_simulated_test(<name> <filter> <setting>...)
 function(add_simulated_test name filter)

@@ -38,6 +38,15 @@ class Overrides : public testing::Test {
         &wf_reduce_args::out);
   }
 
+  TunedCall map_along(const char* policy, const std::array<int64_t, 2>& shape,
+                      const int32_t& axis) const {
+    return call(policy,
+                wf_reduce_map_desc{0, i64, &stages_, 1, WF_DOMAIN_AXES, i64, difference_.get()},
+                wf_reduce_map_args{
+                    .in = in, .shape = shape.data(), .axes = &axis, .rank = 2, .axis_count = 1},
+                &wf_reduce_map_args::out);
+  }
+
   std::vector<TunedCall> calls() const {
     const wf_sort_args sorting{.keys = in, .count = kCount};
     return {
@@ -46,6 +55,9 @@ class Overrides : public testing::Test {
         reduce_along("reduce_axes", tall_, axes_[0]),
         reduce_along("reduce_axes", wide_, axes_[1]),
         reduce_along("reduce_direct", square_, axes_[1]),
+        map_along("short_lines", tall_, axes_[1]),
+        map_along("long_lines", wide_, axes_[1]),
+        map_along("across_columns", square_, axes_[0]),
         call("reduce_segments",
              wf_reduce_desc{
                  .in = i64, .out = i64, .op = plus, .domain = WF_DOMAIN_SEGMENTS, .offsets = i64},
@@ -119,13 +131,20 @@ class Overrides : public testing::Test {
   const Iter items_ = pointer(WF_I64);
   const wf_iter* const i64 = items_.get();
   const wf_op* const plus = wf_op_builtin(WF_PLUS);
+  const Op difference_ = source_op("difference", R"(extern "C" __device__ void difference(
+      const long long* a, const long long* b, long long* out) { *out = *a - *b; })");
+  const wf_stage sum_{sizeof sum_, plus};
+  const wf_stage* const stages_ = &sum_;
   Slots in, ascending, spare, found;
   const std::array<int64_t, 2> tall_{kCount / 21, 21}, wide_{3, kCount / 3}, square_{385, 384};
   const std::array<int32_t, 2> axes_{0, 1};
 };
 
 TEST_F(Overrides, ATileMayUseTheSharedMemoryAbove48KiB) {
-  const std::set<std::string> without_tiles{"reduce", "reduce_direct", "histogram", "search"};
+  // These have no tile, or one whose size the launch decides.
+  const std::set<std::string> without_tiles{"reduce",        "reduce_direct", "histogram",
+                                            "search",        "short_lines",   "long_lines",
+                                            "across_columns"};
   for (const TunedCall& call : calls()) {
     if (without_tiles.contains(call.policy)) continue;
     const Plan usual = call.build({});

@@ -13,6 +13,9 @@ void expect_prints(const std::string& command, const std::string& with_gpu) {
 }
 
 TEST(Examples, InC) { expect_prints("gcd_c", "gcd = 42\n"); }
+TEST(Examples, CrossEntropy) {
+  expect_prints("cross_entropy", "the losses of 300 rows agree with the host's\n");
+}
 TEST(Examples, InRust) { expect_prints("gcd_rust", "gcd = 42\n"); }
 TEST(Examples, InPython) {
   expect_prints(R"(python3 "$BIN/gcd.py" "$BIN/../libwarpfold.so.0")", "gcd = 42\n");
@@ -100,6 +103,13 @@ TEST(Programs, TheTunerCanRunEveryAlgorithm) {
     runs.push_back(std::async(
         std::launch::async, shell, std::cref(folder),
         fmt::format(R"(warpfold tune "$BIN/manifest-1.json" {} --seconds 1e-9 -o t.json)", words)));
+  }
+  for (const char* words :
+       {"rows --shape 900,10 --axes 1", "ragged -n 9000 --segments 70", "whole -n 9000"}) {
+    runs.push_back(std::async(
+        std::launch::async, shell, std::cref(folder),
+        fmt::format(R"(warpfold tune "$BIN/manifest-1-stages.json" {} --seconds 1e-9 -o t.json)",
+                    words)));
   }
   for (auto& pending : runs) EXPECT_THAT(pending.get(), testing::HasSubstr("Recorded in"));
   EXPECT_EQ(nlohmann::json::parse(read_file(folder.path() / "t.json"))["tunings"].size(),

@@ -102,6 +102,37 @@ class Workloads {
            wf_reduce_args{0, in, out, kCount});
   }
 
+  void lines() const {
+    const Op squared = source_op("squared", R"(extern "C" __device__ void squared(const float* a,
+        const float* total, float* out) { *out = fmaf(*a, *a, *total); })");
+    const wf_stage sum{sizeof sum, plus}, squares{sizeof squares, plus, squared.get()};
+    const std::array stages{&sum, &squares};
+    wf_reduce_map_desc desc{0,   f32,           stages.data(), 2,  WF_DOMAIN_AXES,
+                            f32, squared.get(), nullptr,       f32};
+    for (const int64_t rows : {1, 15, 1155, 236'544}) {
+      const std::array<int64_t, 2> shape{rows, static_cast<int64_t>(kCount) / rows};
+      for (const int32_t axis : {0, 1}) {
+        report(fmt::format("reduce-then-map of {} rows along {}", rows, axis), desc,
+               wf_reduce_map_args{.in = in,
+                                  .out = out,
+                                  .line_out = second,
+                                  .shape = shape.data(),
+                                  .axes = &axis,
+                                  .rank = 2,
+                                  .axis_count = 1});
+      }
+    }
+    desc.domain = WF_DOMAIN_SEGMENTS;
+    desc.offsets = i32;
+    report("reduce-then-map of segments", desc,
+           wf_reduce_map_args{.in = in,
+                              .out = out,
+                              .line_out = second,
+                              .count = kCount,
+                              .offsets = begins,
+                              .segment_count = segments});
+  }
+
   void maps_and_selections() const {
     const Op root = source_op("root", R"(extern "C" __device__ void root(const float* a,
         float* out) { *out = fmaf(*a, 1.1f, sqrtf(fabsf(*a))) / 3; })");
@@ -208,6 +239,7 @@ class Workloads {
 int main() try {
   const client::Workloads workloads;
   workloads.folds();
+  workloads.lines();
   workloads.maps_and_selections();
   workloads.sorts();
 } catch (const std::exception& error) {

@@ -122,6 +122,11 @@ const Fault kFaults[] = {
     {"absent_lanes",
      "if (item % 32 < 16) words[item] = __shfl_xor_sync(~0u, item, 1); __syncthreads();",
      "a divergent barrier", "shfl"},
+    {"copy_not_awaited",
+     R"(__shared__ int s[64]; asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::
+        "r"((unsigned)__cvta_generic_to_shared(s + item)), "l"(words + item) : "memory");
+        __syncthreads(); words[item] = s[item] + 1;)",
+     "uninitialised shared memory", "st"},
     {"trap", "if (item == 50) __trap();",
      "a trap, in kernel wf_transform_dense, block 0, thread 50", "trap"},
     {"deadlock", "while (*(volatile int*)words == 0) {}", "a deadlock", "ld.volatile"},

@@ -105,6 +105,11 @@ def test_an_operator_that_is_not_commutative_gets_the_items_in_order():
         same(wf.reduce_map(put(x), {"first": "a ? a : b"}, "x - first", axis=axis), x - wanted)
 
 
+def test_cxx_has_infinity_for_a_mask():
+    found = wf.reduce_map(put(X), {"top": (np.maximum, "x < 0 ? x : -INFINITY")}, axis=0)
+    same(found, np.where(X < 0, X, -np.inf).max(0))
+
+
 def test_types_of_results():
     half = put(X.astype(bfloat16))
     items, lines = wf.reduce_map(half, {"s": np.add}, "x / 2.0", line="s")

@@ -18,6 +18,11 @@ from ._types import F32, F64, NARROW, DType, is_real_float, struct
 _MOST_ROW_BYTES = 64 << 10
 _MOST_COLUMN_ITEMS = 2048
 
+# The GPU's own instruction, which gives 0 for a result below 2 ** -126.
+_QUICK_EXP = """[](float power) {
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(power * 1.44269504f));
+  return power;
+}"""
 # Two running totals, each of exp(x - top) for a top of its own.
 _JOIN = """
 const auto scale = a.top == b.top ? 1 : {exp}(-fabs(a.top - b.top));
@@ -58,7 +63,7 @@ class _Exponentials(NamedTuple):
 def _exponentials(x: Array, work: DType, long: bool, finite: bool = False) -> _Exponentials:
     """With `finite`, an infinite maximum does not make the total NaN."""
     # The quick exponential errs by far less than the rounding to a narrow float.
-    exp = "__expf" if x.dtype in NARROW else "exp"
+    exp = _QUICK_EXP if x.dtype in NARROW else "exp"
     if long:
         join = Operator(_JOIN.format(exp=exp), commutative=True)
         pair = struct((work, work), ("top", "total"))

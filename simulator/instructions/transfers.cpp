@@ -8,7 +8,7 @@ namespace sim {
 namespace {
 
 // A copy reads its source at once, and its bytes arrive at the thread's next wait. It counts as a
-// write at both times, so that any access in between is a race.
+// write at both times, so that any access in between is a race, or reads undefined bytes.
 Handler copy(Statement& statement) {
   Opcode& opcode = statement.opcode;
   if (!opcode.take("async")) opcode.reject();
@@ -30,6 +30,7 @@ Handler copy(Statement& statement) {
       Warp::Copy& copy =
           warp.copies.emplace_back(Warp::Copy{lane, to[lane] + instruction.offset, bytes});
       std::memcpy(copy.bytes.data(), sources[lane], bytes);
+      warp.block().shared().define(copy.address, bytes, false);
     });
   };
 }

@@ -42,7 +42,7 @@ class Compatibility(Case):
         for name in re.findall(r"wf_status wf_(\w+)_build\(", headers):
             plans = self.manifest(p={"algorithm": name, "?": 0})
             known = self.refuse("is not one of", "explain", plans).split("one of")[1]
-            implied = {"struct_size", "options", "reserved", "rank", "axis_count"}
+            implied = {"struct_size", "options", "reserved", "rank", "axis_count", "stage_count"}
             self.assertEqual(
                 set(re.findall(r"\w+", known)) - {"algorithm", "fast_math", "policy"},
                 set(structs[f"wf_{name}_desc"]) - implied,

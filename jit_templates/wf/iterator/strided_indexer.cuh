@@ -33,4 +33,18 @@ WF_INLINE void locate(const StridedIndexer<Operands>& indexer, u64* indices,
   for (int j = 0; j < Count; ++j) move(j, indexer.rank - 1, indices[j]);
 }
 
+// The same for one item, in as little code as can be.
+template <int Operands>
+WF_INLINE Cursor<Operands> locate(const StridedIndexer<Operands>& indexer, u64 index) {
+  Cursor<Operands> at = origin_of(indexer);
+#pragma unroll 1
+  for (u32 d = 0;; ++d) {
+    const bool last = d + 1 == indexer.rank;
+    const u64 distance = last ? index : take_digit(index, indexer.extents[d]);
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) at.at[i] += distance * indexer.operands[i].strides[d];
+    if (last) return at;
+  }
+}
+
 }  // namespace wf

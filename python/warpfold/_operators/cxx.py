@@ -40,9 +40,12 @@ _HEADERS = {
         "static float wf_from_f16(unsigned short bits) "
         '{ float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }\n'
     ),
-    "INFINITY": "#ifndef INFINITY\n#define INFINITY __builtin_huge_valf()\n#endif\n",
-    "NAN": '#ifndef NAN\n#define NAN __builtin_nanf("")\n#endif\n',
 }
+# NVRTC has neither, and a mask needs them.
+_NOT_FINITE = "".join(
+    f"#ifndef {name}\n#define {name} __uint_as_float({bits:#x})\n#endif\n"
+    for name, bits in (("INFINITY", 0x7F800000), ("NAN", 0x7FFFFFFF))
+)
 # The types that C++ tells apart from those of the same size and sign.
 _ALIASES = {"char": BUILTINS[1], "long": I64, "unsigned long": U64}
 KEYWORDS = frozenset(
@@ -188,6 +191,7 @@ class Source:
             raise ValueError("a C++ string has at most 26 operands")
         named = list(zip(string.ascii_lowercase, values, strict=False))
         if arguments is not None:
+            types.lines.append(_NOT_FINITE)
             named = [(each.name, (each.dtype, _read(each, types))) for each in arguments]
         if state is not None:
             self._pointers.insert(0, f"const {types.name(state)}* state")

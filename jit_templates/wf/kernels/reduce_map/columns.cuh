@@ -55,13 +55,22 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
 
   L::each_stage([&]<class S>(S) {
     if (pass != kAllPasses && pass != S::kIndex) return;
+    const auto fold = [&](int k) -> Maybe<typename S::Acc> {
+      return {line.template fold<S, 1>(s, items.template pack<1>(slot(k)), position + row(k))};
+    };
+    // Items are joined in small groups first, where the compiler knows how many each side holds.
+    constexpr int kGroup = sizeof(typename S::Acc) <= 16 ? 4 : 1;
     Maybe<typename S::Acc> acc;
+    int k = 0;
 #pragma unroll 1
-    for (int k = 0; k < rows; ++k) {
-      join<typename S::F>(
-          s, acc,
-          {line.template fold<S, 1>(s, items.template pack<1>(slot(k)), position + row(k))});
+    for (; kGroup > 1 && k + kGroup <= rows; k += kGroup) {
+      auto group = fold(k);
+#pragma unroll
+      for (int j = 1; j < kGroup; ++j) join<typename S::F>(s, group, fold(k + j));
+      join<typename S::F>(s, acc, group);
     }
+#pragma unroll 1
+    for (; k < rows; ++k) join<typename S::F>(s, acc, fold(k));
     acc = column_all_reduce<S, P::kThreads>(s, acc, team, columns);
     if (pass != kAllPasses && present && team.lane == 0) post_partial(launch, slice, acc.value);
     line.template settle<S>(acc);

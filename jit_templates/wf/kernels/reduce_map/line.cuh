@@ -23,7 +23,12 @@ struct Mapping {
 template <bool Largest>
 struct QuickExtreme : Extreme<Largest> {
   static WF_INLINE float apply(State, float a, float b) {
+    // Unlike a comparison, these tell 0 from -0, and so do not depend on the order.
+#if __CUDA_ARCH__ >= 800
     return ArgFold<float, Largest>::extreme(a, b);
+#else
+    return a != a || b != b ? a + b : Largest ? fmaxf(a, b) : fminf(a, b);
+#endif
   }
 };
 
@@ -34,6 +39,7 @@ struct Quickest {
 template <bool Largest>
 struct Quickest<Fold<float, Extreme<Largest>, true>> {
   using Type = Fold<float, QuickExtreme<Largest>, true>;
+  static constexpr u32 kNeutralBits = Largest ? 0xff800000 : 0x7f800000;  // an infinity
 };
 
 // Map is a Mapping, or void for the item itself. Result is the stage's Member of the results.
@@ -44,6 +50,24 @@ struct Stage {
   using Acc = typename F::Acc;
   using Map = Map_;
   using Result = Result_;
+
+  // Such a fold gives the same bits with its operands swapped, and has a value that changes
+  // nothing. So every thread can start from that, and lanes can exchange their values instead of
+  // gathering them.
+  static constexpr bool kExtreme = !kSame<F, AnyFold>;
+  static constexpr bool kSymmetric =
+      kExtreme || (F::kCommutative && F::kHasIdentity && !kComplex<Acc> && sizeof(Acc) <= 8);
+
+  // The accumulator of no items.
+  static WF_INLINE Maybe<Acc> nothing() {
+    if constexpr (kExtreme) {
+      return {__uint_as_float(Quickest<AnyFold>::kNeutralBits)};
+    } else if constexpr (kSymmetric) {
+      return {F::identity()};
+    } else {
+      return {};
+    }
+  }
 };
 
 // The iterators, the two last maps, and the structs that maps are given. What the caller has left

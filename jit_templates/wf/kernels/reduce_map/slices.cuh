@@ -16,13 +16,13 @@ namespace wf {
 WF_INLINE int lanes_for(u32 n) { return 1 << (32 - __clz(n - 1)); }
 
 // Each warp joins `count` values from shared memory, of which the valid ones come first.
-template <class F, class Read>
+template <class S, class Read>
 WF_INLINE auto join_in_each_warp(State s, u32 count, Read read) {
   const int lanes = lanes_for(count);
   const u32 index = threadIdx.x & (lanes - 1);
-  Maybe<typename F::Acc> acc;
+  auto acc = S::nothing();
   if (index < count) acc = read(index);
-  return warp_all_reduce<F>(s, acc, lanes);
+  return warp_all_reduce<S>(s, acc, lanes);
 }
 
 // Each stage has shared memory of its own in these two, so one barrier is enough.
@@ -31,10 +31,14 @@ WF_INLINE auto block_all_reduce(State s, Maybe<typename S::Acc> acc) {
   using Slot = Maybe<typename S::Acc>;
   __shared__ Opaque<sizeof(Slot), alignof(Slot)> storage[MostThreads / 32];
   Slot* const warps = reinterpret_cast<Slot*>(storage);
-  warp_reduce<typename S::F>(s, acc, 32);
+  if constexpr (S::kSymmetric) {
+    acc.value = warp_all_reduce<S>(s, acc, 32);
+  } else {
+    warp_reduce<typename S::F>(s, acc, 32);
+  }
   if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = acc;
   __syncthreads();
-  return join_in_each_warp<typename S::F>(s, blockDim.x / 32, [&](u32 i) { return warps[i]; });
+  return join_in_each_warp<S>(s, blockDim.x / 32, [&](u32 i) { return warps[i]; });
 }
 
 template <class S>
@@ -48,8 +52,8 @@ WF_INLINE auto cluster_all_reduce(State s, const typename S::Acc& acc, u32 rank,
   if (threadIdx.x < blocks) store_in_block<kWords>(threadIdx.x, &posted[rank], words);
   cluster_arrive();
   cluster_wait();
-  return join_in_each_warp<typename S::F>(
-      s, blocks, [&](u32 i) { return Maybe<Acc>(part_at<Acc>(posted[i], 0)); });
+  return join_in_each_warp<S>(s, blocks,
+                              [&](u32 i) { return Maybe<Acc>(part_at<Acc>(posted[i], 0)); });
 }
 
 // One slice of a line, and where its values are kept between passes.
@@ -105,10 +109,8 @@ WF_INLINE void run_slice(const LinesLaunch<Operands>& launch, State s, const Sli
 
   if constexpr (L::kMaps) {
     if (pass != kAllPasses && pass != L::kStages) return;
-    const Cut<V> cut(items.first, count, span.template has_packs<V>());
-    deal(cut, block, [&]<int N>(Width<N>, int i) {
-      store_in_span<typename L::Out, N>(
-          s, span, i, line.template map<N>(s, items.template pack<N>(i), position + i));
+    store_span<typename L::Out, V>(s, span, block, [&]<int N>(Width<N>, int i) {
+      return line.template map<N>(s, items.template read<N>(i), position + i);
     });
   }
 }

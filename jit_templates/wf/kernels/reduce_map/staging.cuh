@@ -27,8 +27,13 @@ struct Span {
              take_digit(rest, indexer.extents[0]) + count <= indexer.extents[0].value;
   }
 
-  WF_INLINE Cursor<Operands> place(int i) const {
-    return linear ? start.advanced(step, i) : find(i);
+  WF_INLINE Cursor<Operands> place(int i) const { return linear ? along(i) : find(i); }
+  // The place in a linear span. If an iterator's packs are wide, its step is known to the compiler.
+  template <class Wide = void, int V = 1>
+  WF_INLINE Cursor<Operands> along(int i) const {
+    Cursor<Operands> known = step;
+    if constexpr (V > 1) Wide::densify(known);
+    return start.advanced(known, i);
   }
   // Whether the items of each pack lie `step` apart.
   template <int V>
@@ -43,20 +48,13 @@ struct Span {
   bool linear;  // all its items lie `step` apart
 
  private:
-  WF_INLINE Cursor<Operands> find(int i) const {
-    u64 index = first + i;
-    Cursor<Operands> at;
-    locate<1>(indexer, &index, &at);
-    return at;
-  }
+  WF_INLINE Cursor<Operands> find(int i) const { return locate(indexer, first + i); }
 };
 
 // The row-major index of the line that a launch takes in turn `turn`.
 template <int Operands>
 WF_INLINE i64 line_number(const LinesLaunch<Operands>& launch, u64 turn) {
-  Cursor<1> number;
-  locate<1>(launch.numbers, &turn, &number);
-  return number.at[0];
+  return locate(launch.numbers, turn).at[0];
 }
 
 // Cuts `count` items into packs and singles. The first item is number `phase` of its pack.
@@ -81,6 +79,16 @@ struct Staged {
   WF_INLINE Pack<T, V>& pack(int i) const {
     return *reinterpret_cast<Pack<T, V>*>(tile + (first + i) * static_cast<int>(sizeof(T)));
   }
+  // Without the empty assembly, the compiler would load each small item on its own.
+  template <int V>
+  WF_INLINE Pack<T, V> read(int i) const {
+    Pack<T, V> copy = pack<V>(i);
+    if constexpr (V > 1 && sizeof copy % 4 == 0) {
+#pragma unroll
+      for (u32& word : copy.words) asm("" : "+r"(word));
+    }
+    return copy;
+  }
   WF_INLINE Staged from(int i) const { return {tile, first + i}; }
 
   char* tile;
@@ -101,11 +109,11 @@ WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename I
                           Team team, int count, From from, To to) {
   using Item = typename In::Value;
   if constexpr (kStagesAsync<In, V> && (V > 1 || alignof(Item) == alignof(Pack<Item, 1>))) {
-    if (span.linear && (V == 1 || In::template wide<V>(s, span.place(from(0)), span.step))) {
+    if (span.linear && (V == 1 || In::template wide<V>(s, span.along(from(0)), span.step))) {
 #pragma unroll 1
       for (int k = team.lane; k < count; k += team.lanes) {
         copy_async(&staged.template pack<V>(to(k)),
-                   In::address(s, span.start.advanced(span.step, from(k))));
+                   In::address(s, span.template along<In, V>(from(k))));
       }
       return;
     }
@@ -154,15 +162,18 @@ WF_INLINE auto load_span(State s, const Span<Operands>& span, char* tile, Team t
   return staged;
 }
 
-// Writes a pack that starts at item i of the span.
+// Writes a pack that starts at item i of the span. `all_wide` says that every pack is known to be.
 template <class Out, int V, int Operands>
 WF_INLINE void store_in_span(State s, const Span<Operands>& span, int i,
-                             const Pack<typename Out::Value, V>& pack) {
+                             const Pack<typename Out::Value, V>& pack, bool all_wide = false) {
+  constexpr u32 kAll = (1 << V) - 1;
+  if (V > 1 && all_wide)
+    return Out::template store<V, true>(s, span.template along<Out, V>(i), span.step, pack, kAll);
   const auto at = span.place(i);
   if (V > 1 && Out::template wide<V>(s, at, span.step)) {
-    Out::template store<V, true>(s, at, span.step, pack, (1 << V) - 1);
+    Out::template store<V, true>(s, at, span.step, pack, kAll);
   } else {
-    Out::template store<V, false>(s, at, span.step, pack, (1 << V) - 1);
+    Out::template store<V, false>(s, at, span.step, pack, kAll);
   }
 }
 
@@ -181,6 +192,16 @@ WF_INLINE void deal(const Cut<V>& cut, Team team, Visit visit) {
 #pragma unroll 1
     for (int k = team.lane; k < cut.singles; k += team.lanes) visit(Width<1>{}, cut.single(k));
   }
+}
+
+// Writes a whole span. make(width, i) gives the outputs from item i on.
+template <class Out, int V, int Operands, class Make>
+WF_INLINE void store_span(State s, const Span<Operands>& span, Team team, Make make) {
+  const Cut<V> cut(span.first & (V - 1), span.count, span.template has_packs<V>());
+  const bool all_wide = span.linear && Out::template wide<V>(s, span.along(cut.head), span.step);
+  deal(cut, team, [&]<int N>(Width<N> width, int i) {
+    store_in_span<Out, N>(s, span, i, make(width, i), all_wide);
+  });
 }
 
 }  // namespace wf

@@ -20,10 +20,10 @@ WF_INLINE Cut<V> cut_line(int phase, int count) {
 template <class S, int V, class L>
 WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items, int count,
                           i64 position, Team team) {
-  Maybe<typename S::Acc> acc;
+  auto acc = S::nothing();
   const auto add = [&]<int N>(Width<N>, int i) {
     join<typename S::F>(s, acc,
-                        {line.template fold<S, N>(s, items.template pack<N>(i), position + i)});
+                        {line.template fold<S, N>(s, items.template read<N>(i), position + i)});
   };
   if constexpr (S::F::kCommutative) {
     deal(cut_line<V>(items.first, count), team, add);
@@ -39,11 +39,22 @@ WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items
 }
 
 // Reduces each aligned group of `lanes` lanes, and gives all of them the result.
-template <class F, class Acc>
+template <class S, class Acc>
 WF_INLINE Acc warp_all_reduce(State s, Maybe<Acc> acc, int lanes) {
-  if (lanes == 1) return acc.value;
-  warp_reduce<F>(s, acc, lanes);
-  return broadcast(acc.value, threadIdx.x % 32 & -lanes);
+  if constexpr (S::kSymmetric) {
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+      if (distance >= lanes) break;
+      const Acc other = move_words(
+          acc.value, [=](u32 word) { return __shfl_xor_sync(kAllLanes, word, distance); });
+      acc.value = S::F::combine(s, acc.value, other);
+    }
+    return acc.value;
+  } else {
+    if (lanes == 1) return acc.value;
+    warp_reduce<typename S::F>(s, acc, lanes);
+    return broadcast(acc.value, threadIdx.x % 32 & -lanes);
+  }
 }
 
 // Whole lines in the shared memory of one warp. Outputs are staged too, so that they leave in
@@ -77,14 +88,14 @@ class WarpTile {
     L line(s, number, length, present);
     L::each_stage([&]<class S>(S) {
       const auto share = fold_share<S, V>(s, line, items, count, 0, team);
-      line.template settle<S>({warp_all_reduce<typename S::F>(s, share, lanes), count > 0});
+      line.template settle<S>({warp_all_reduce<S>(s, share, lanes), count > 0});
     });
     if (present && team.lane == 0) line.write(s);
     if constexpr (L::kMaps) {
       __syncwarp();
       deal(cut_line<V>(items.first, count), team, [&]<int N>(Width<N>, int i) {
         outputs().template pack<N>(begin + i) =
-            line.template map<N>(s, items.template pack<N>(i), i);
+            line.template map<N>(s, items.template read<N>(i), i);
       });
     }
   }
@@ -93,9 +104,8 @@ class WarpTile {
   WF_INLINE void store(State s) const {
     __syncwarp();
     if constexpr (L::kMaps) {
-      const Cut<V> cut(items_.first, span_.count, span_.template has_packs<V>());
-      deal(cut, whole_warp(), [&]<int N>(Width<N>, int i) {
-        store_in_span<typename L::Out, N>(s, span_, i, outputs().template pack<N>(i));
+      store_span<typename L::Out, V>(s, span_, whole_warp(), [&]<int N>(Width<N>, int i) {
+        return outputs().template read<N>(i);
       });
       __syncwarp();
     }
