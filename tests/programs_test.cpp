@@ -74,7 +74,8 @@ TEST(Programs, LaterBuildsUseWhatTheTunerFinds) {
   const auto used = warpfold(R"(explain "$BIN/plans.json" sum)")["kernels"][0]["policy"];
   EXPECT_EQ(used["source"] == "tuning", tuned["policy"].contains("reduce"));
   const auto wanted = tuned["policy"].value("reduce", nlohmann::json::object());
-  for (const auto& field : wanted.items()) EXPECT_EQ(used[field.key()], field.value());
+  for (const auto& [field, value] : wanted.items())
+    EXPECT_EQ((used.contains(field) ? used : used.at("thresholds")).at(field), value);
 }
 
 // The result of a subtraction depends on how the items are grouped, and so on the policy.
@@ -104,8 +105,9 @@ TEST(Programs, TheTunerCanRunEveryAlgorithm) {
         std::launch::async, shell, std::cref(folder),
         fmt::format(R"(warpfold tune "$BIN/manifest-1.json" {} --seconds 1e-9 -o t.json)", words)));
   }
-  for (const char* words :
-       {"rows --shape 900,10 --axes 1", "ragged -n 9000 --segments 70", "whole -n 9000"}) {
+  shell(folder, "head -c 4 /dev/zero >zero");
+  for (const char* words : {"rows --shape 900,10 --axes 1 --data map_state=zero",
+                            "ragged -n 9000 --segments 70", "whole -n 9000"}) {
     runs.push_back(std::async(
         std::launch::async, shell, std::cref(folder),
         fmt::format(R"(warpfold tune "$BIN/manifest-1-stages.json" {} --seconds 1e-9 -o t.json)",

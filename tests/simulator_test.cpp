@@ -122,11 +122,6 @@ const Fault kFaults[] = {
     {"absent_lanes",
      "if (item % 32 < 16) words[item] = __shfl_xor_sync(~0u, item, 1); __syncthreads();",
      "a divergent barrier", "shfl"},
-    {"copy_not_awaited",
-     R"(__shared__ int s[64]; asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::
-        "r"((unsigned)__cvta_generic_to_shared(s + item)), "l"(words + item) : "memory");
-        __syncthreads(); words[item] = s[item] + 1;)",
-     "uninitialised shared memory", "st"},
     {"trap", "if (item == 50) __trap();",
      "a trap, in kernel wf_transform_dense, block 0, thread 50", "trap"},
     {"deadlock", "while (*(volatile int*)words == 0) {}", "a deadlock", "ld.volatile"},
@@ -142,6 +137,17 @@ TEST(Simulator, NamesAnInstructionThatItDoesNotKnow) {
   EXPECT_REFUSED(
       Trial(R"(asm("prmt.b32.f4e %0, %1, %1, %1;" : "=r"(words[item]) : "r"(item));)").run(),
       WF_ERROR_CUDA, "does not know the instruction prmt.b32.f4e");
+}
+
+TEST(Simulator, AnAsynchronousCopyArrivesOnlyAtItsWait) {
+  NEEDS_SIMULATOR();
+  if (default_arch() < 80) GTEST_SKIP() << "this card has no such copies";
+  const std::string copy = R"(__shared__ int s[64];
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::
+          "r"((unsigned)__cvta_generic_to_shared(s + item)), "l"(words + item) : "memory");)";
+  const std::string use = "__syncthreads(); words[item] = s[63 - item] + 1;";
+  EXPECT_THAT(Trial(copy + use).error(), HasSubstr("uninitialised shared memory"));
+  EXPECT_EQ(Trial(copy + R"(asm volatile("cp.async.wait_all;" ::: "memory");)" + use).run()[5], 1);
 }
 
 TEST(Simulator, AFailedAssertionIsQuoted) {

@@ -206,6 +206,7 @@ void forget_latest_plan() { latest = {}; }
 
 void bind_plans(nb::module_& module) {
   module.def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none());
+  module.def("device_arch", device_arch);
   module.def("reduce_all", reduce_all);
   nb::class_<Plan>(module, "Plan")
       .def(nb::init<nb::handle, const nb::dict&, const std::vector<uint32_t>&>())

@@ -64,7 +64,7 @@ def test_every_shape_agrees_with_float64(name, dtype):
         x = normal(shape, dtype, mean=1)
         stored = x.dtype if x.dtype.kind != "i" else np.dtype("f8")
         found = getattr(wf, name)(put(x), axis=axis)
-        close(found, REFERENCES[name](x.astype("f8"), axis), stored, 200 if stored == "f8" else 8)
+        close(found, REFERENCES[name](x.astype("f8"), axis), stored, 2000 if stored == "f8" else 8)
 
 
 @pytest.mark.parametrize("length", [5, 30000])

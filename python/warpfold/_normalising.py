@@ -8,15 +8,19 @@ import numpy as np
 from ._algorithms.stages import StageLike
 from ._arrays.nodes import broadcast
 from ._arrays.operands import Axes, GpuArray, reduced
-from ._core import Array, array
+from ._core import Array, array, device_arch
 from ._operators import Operator
 from ._reduce_map import reduce_map
+from ._statistics import first_items, moments
 from ._types import F32, F64, NARROW, DType, is_real_float, struct
 
-# A line beyond these would be read once for each stage, or would wait for other blocks at each, so
-# it takes one stage that finds the maximum and the total together.
-_MOST_ROW_BYTES = 64 << 10
-_MOST_COLUMN_ITEMS = 2048
+# What the C library keeps on the chip: in a block, in a cluster of blocks, and of a column. A
+# longer line is read once for each stage, so it gets a job of one stage that does more work.
+_BLOCK_BYTES = 96 << 10
+_CLUSTER_BYTES = 16 * _BLOCK_BYTES
+_COLUMN_ITEMS = 2048
+# Segments whose mean size is above this are likely to include such lines.
+_SEGMENT_BYTES = 8 << 10
 
 # The GPU's own instruction, which gives 0 for a result below 2 ** -126.
 _QUICK_EXP = """[](float power) {
@@ -39,16 +43,18 @@ def _computed(x: Array, function: str) -> tuple[DType, DType]:
     return F64 if stored == F64 else F32, stored
 
 
-def _is_long(x: Array, axis: Axes, offsets: Any) -> bool:
+def _is_long(x: Array, axis: Axes, offsets: Any, maps: bool = True) -> bool:
+    """A job that `maps` no items has no use for a cluster, whose blocks wait for each other."""
     if offsets is not None:
         count = array(offsets[0] if isinstance(offsets, tuple) else offsets).size
-        return x.size * x.dtype.itemsize > count * _MOST_ROW_BYTES // 8
+        return x.size * x.dtype.itemsize > count * _SEGMENT_BYTES
     axes = reduced(x.shape, axis, False)[0]
     dims = range(x.ndim) if axes is None else axes
     length = math.prod([x.shape[d] for d in dims])
-    if length > _MOST_COLUMN_ITEMS and all(abs(x.strides[d]) != x.dtype.itemsize for d in dims):
+    if length > _COLUMN_ITEMS and all(abs(x.strides[d]) != x.dtype.itemsize for d in dims):
         return True
-    return length * x.dtype.itemsize > _MOST_ROW_BYTES
+    size = length * x.dtype.itemsize
+    return size > _BLOCK_BYTES and (not maps or size > _CLUSTER_BYTES or device_arch() < 90)
 
 
 class _Exponentials(NamedTuple):
@@ -123,7 +129,9 @@ def logsumexp(
     """`log(sum(exp(x)))` over the axes, or of each segment. An empty line gives `-inf`."""
     x = array(x)
     work, stored = _computed(x, "logsumexp")
-    stages, top, total, _ = _exponentials(x, work, _is_long(x, axis, offsets), finite=True)
+    stages, top, total, _ = _exponentials(
+        x, work, _is_long(x, axis, offsets, maps=False), finite=True
+    )
     return reduce_map(
         x,
         stages,
@@ -194,22 +202,25 @@ def layer_norm(
     """
     x = array(x)
     work, stored = _computed(x, "layer_norm")
-    # The deviations would add up to zero if the mean were exact, so their sum corrects it.
-    deviations = (
-        Operator("{a.sum + b.sum, a.squares + b.squares}", commutative=True),
-        "const auto d = x - total / length; return {d, d * d};",
-        struct((work, work), ("sum", "squares")),
-    )
-    text = (
-        "const auto error = off.sum / length, spread = off.squares / length - error * error;"
-        "return (x - total / length - error) * rsqrt((spread < 0 ? 0 : spread) + eps)"
-        f"{' * weight' * (weight is not None)}{' + bias' * (bias is not None)};"
-    )
-    return reduce_map(
-        _norm_inputs(x, axis, work.type(eps), weight=weight, bias=bias),
-        {"total": (np.add, None, work), "off": deviations},
-        text,
-        axis=axis,
-        dtype=_stored(stored, out),
-        out=out,
-    )
+    inputs = _norm_inputs(x, axis, work.type(eps), weight=weight, bias=bias)
+    stages: dict[str, StageLike]
+    if _is_long(x, axis, None):
+        inputs["mean"] = first_items(x, axis)
+        stages = {"s": moments(work, shifted=True)}
+        start = "const auto d = x - decltype(s.mean)(mean) - s.mean;"
+        start += "const auto spread = s.squares / length;"
+    else:
+        # The deviations would add up to zero if the mean were exact, so their sum corrects it.
+        deviations = (
+            Operator("{a.sum + b.sum, a.squares + b.squares}", commutative=True),
+            "const auto d = x - total / length; return {d, d * d};",
+            struct((work, work), ("sum", "squares")),
+        )
+        stages = {"total": (np.add, None, work), "off": deviations}
+        start = (
+            "const auto error = off.sum / length; const auto d = x - total / length - error;"
+            "const auto spread = off.squares / length - error * error;"
+        )
+    text = f"{start} return d * rsqrt((spread < 0 ? 0 : spread) + eps)"
+    text += " * weight" * (weight is not None) + " + bias" * (bias is not None) + ";"
+    return reduce_map(inputs, stages, text, axis=axis, dtype=_stored(stored, out), out=out)

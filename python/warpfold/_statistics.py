@@ -1,5 +1,6 @@
 """NumPy's mean, variance and standard deviation, as uses of `reduce_map`."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,30 @@ def mean(
     )
 
 
+def first_items(x: Array, axis: Axes) -> Array:
+    """Deviations from a line's first item keep their digits, however large the mean is."""
+    axes = reduced(x.shape, axis, False)[0]
+    shape = [1 if axes is None or d in axes else n for d, n in enumerate(x.shape)]
+    return x.restride(shape, x.strides, 0, False)
+
+
+def _square(value: str, work: DType) -> str:
+    return f"norm({value})" if work.kind == "c" else f"{value} * {value}"
+
+
+@cache
+def moments(work: DType, shifted: bool, masked: bool = False) -> tuple[Operator, str, DType]:
+    """A stage for the `count`, `mean` and `squares` of `x` or `x - mean`, where `where` holds."""
+    real = _real(work)
+    share = "b.count / count" if real == F64 else "__fdividef(b.count, count)"
+    join = Operator(_JOIN.format(share=share, square=_square("step", work)), commutative=True)
+    shift = f" - {_cast(work)}(mean)" * shifted
+    # The last member is zero, or NaN for an infinite item.
+    part = f"const auto d = {_cast(work)}(x){shift}; return {{1, d, {_square('(d - d)', work)}}};"
+    fields = struct((real, work, real), ("count", "mean", "squares"))
+    return join, "if (!where) return {};" * masked + part, fields
+
+
 def _spread(
     root: str,
     a: GpuArray,
@@ -117,25 +142,14 @@ def _spread(
     inputs = _in_memory_order(x, axis, where=None if where is True else where, mean=center)
     inputs["ddof"] = real.type(ddof if correction is None else correction)
     if center is None and where is True and x.size > 0:
-        # Deviations from a line's first item keep their digits, however large the mean is.
-        first, axes = inputs["x"], reduced(x.shape, axis, False)[0]
-        shape = [1 if axes is None or d in axes else n for d, n in enumerate(first.shape)]
-        inputs["mean"] = first.restride(shape, first.strides, 0, False)
-
-    def square(value: str) -> str:
-        return f"norm({value})" if work.kind == "c" else f"{value} * {value}"
-
-    share = "b.count / count" if real == F64 else "__fdividef(b.count, count)"
-    join = Operator(_JOIN.format(share=share, square=square("step")), commutative=True)
-    shift = f" - {_cast(work)}(mean)" if "mean" in inputs else ""
-    # The last member is zero, or NaN for an infinite item.
-    part = f"const auto d = {_cast(work)}(x){shift}; return {{1, d, {square('(d - d)')}}};"
+        inputs["mean"] = first_items(inputs["x"], axis)
     count = "length" if where is True else "s.count"
-    squares = "s.squares" if center is None else f"(s.squares + s.count * {square('s.mean')})"
-    moments = struct((real, work, real), ("count", "mean", "squares"))
+    squares = (
+        "s.squares" if center is None else f"(s.squares + s.count * {_square('s.mean', work)})"
+    )
     return reduce_map(
         inputs,
-        {"s": (join, part if where is True else f"if (!where) return {{}}; {part}", moments)},
+        {"s": moments(work, "mean" in inputs, where is not True)},
         line=f"{root}({squares} / ({count} > ddof ? {count} - ddof : 0))",
         axis=axis,
         line_dtype=None

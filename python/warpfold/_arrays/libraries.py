@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Array
-from .._types import BUILTINS, U8, DType, as_dtype
+from .._types import BUILTINS, E4M3, E5M2, U8, DType, as_dtype
 
 Shape = tuple[int, ...]
 
@@ -119,6 +119,8 @@ class _CuPy(Library):
         self._cuda = self._cupy.cuda
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+        if dtype in (E4M3, E5M2):  # CuPy views these, but does not make them
+            return self.empty(shape, U8, like).view(dtype)
         if like.device < 0 or like.device == self._cuda.runtime.getDevice():
             return self._cupy.ndarray(shape, dtype)
         with self._cuda.Device(like.device):

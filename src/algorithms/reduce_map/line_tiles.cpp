@@ -43,6 +43,9 @@ void finish_indexer(StridedIndexer<Operands>& indexer, uint32_t operands) {
   indexer.rank = std::max(indexer.rank, 1U);
 }
 
+// Whether a line that is not kept on the chip would be read again.
+bool rereads(const ReduceMapPlan& plan) { return plan.stages > 1 || plan.output_size > 0; }
+
 // The shared memory in which a warp stages `items`, and their outputs if those cannot replace them.
 uint32_t warp_tile_bytes(const ReduceMapPlan& plan, uint32_t items) {
   const uint32_t vector = plan.warp_tiles->policy().vector;
@@ -50,10 +53,10 @@ uint32_t warp_tile_bytes(const ReduceMapPlan& plan, uint32_t items) {
   return staged_bytes(items, vector, plan.item_size) + staged_bytes(items, vector, apart);
 }
 
-// Zero if not even one item fits.
-uint32_t most_warp_items(const ReduceMapPlan& plan) {
+// The share of so many lanes, if that fits. It is zero if not even one item does.
+uint32_t most_warp_items(const ReduceMapPlan& plan, uint32_t lanes = 32) {
   const Policy& policy = plan.warp_tiles->policy();
-  uint32_t items = 32 * policy.items;
+  uint32_t items = lanes * policy.items;
   while (items > 0 && warp_tile_bytes(plan, items) * (policy.threads / 32) > policy.shared_limit)
     items = items * 7 / 8;
   return items;
@@ -75,10 +78,12 @@ LineTiles tile_short_lines(const ReduceMapPlan& plan, uint32_t most_items,
   // More lanes mean more shuffles, and fewer mean more conflicts between banks.
   launch.lanes = std::bit_floor(
       std::clamp(length / (policy.vector * policy.lane_packs), 1U, policy.most_lanes));
-  while (32 / launch.lanes > fitting) launch.lanes *= 2;
+  // A tile grows by up to a half, rather than be left half empty.
+  const uint32_t stretched = std::max(most_warp_items(plan, 48), most_items);
+  while (32 / launch.lanes * length > stretched) launch.lanes *= 2;
   const uint32_t round = 32 / launch.lanes;
-  launch.tile_lines =
-      round * std::clamp<int64_t>(launch.lines / (round * kEnoughWarps), 1, fitting / round);
+  launch.tile_lines = round * std::clamp<int64_t>(launch.lines / (round * kEnoughWarps), 1,
+                                                  std::max(fitting / round, 1U));
   launch.tile_items = launch.tile_lines * length;
   return warp_tiles(plan, launch);
 }
@@ -103,8 +108,11 @@ void cut_into_slices(int64_t slices, uint32_t multiple, const Policy& join,
 LineTiles slice_tiles(const ReduceMapPlan& plan, uint32_t blocks, uint32_t items,
                       uint32_t thread_items) {
   const Policy& policy = plan.slices->policy();
+  // Narrow items leave no time for the folds of a warp that has few of them.
+  const uint32_t threads =
+      ceil_div(items, thread_items) - (plan.item_size <= 2 && items > 32 * thread_items ? 16 : 0);
   return {plan.slices,
-          {blocks, std::min(round_up(ceil_div(items, thread_items), 32), policy.threads),
+          {blocks, std::clamp(round_up(threads, 32), 32U, policy.threads),
            staged_bytes(items, policy.vector, plan.item_size)}};
 }
 
@@ -114,9 +122,10 @@ LineTiles tile_long_lines(const ReduceMapPlan& plan, WidestLinesLaunch& launch) 
     return ceil_div<i64>(std::max<i64>(launch.length, 1),
                          items_in(plan, *plan.slices, kib, 2 * policy.vector));
   };
-  // Slices grow beyond their best size if that keeps the line on the chip.
-  const int64_t cluster = plan.arch() >= 90 ? policy.most_cluster : 1;
+  // Slices grow beyond their best size if that keeps the line on the chip, or spares it a cluster.
+  const int64_t cluster = plan.arch() >= 90 && rereads(plan) ? policy.most_cluster : 1;
   int64_t slices = slices_of(policy.slice_kib);
+  if (launch.lines >= kEnoughBlocks && slices_of(policy.most_slice_kib) == 1) slices = 1;
   if (slices > cluster && slices_of(policy.most_slice_kib) <= cluster) slices = cluster;
   cut_into_slices(slices, policy.vector, plan.join->policy(), launch);
 
@@ -134,26 +143,28 @@ LineTiles tile_columns(const ReduceMapPlan& plan, int64_t row, WidestLinesLaunch
   const uint32_t usual = items_in(plan, *plan.columns, policy.columns_kib, policy.threads);
   const uint32_t most = items_in(plan, *plan.columns, policy.most_columns_kib, policy.threads);
   const uint32_t wanted = std::clamp(policy.run_of_row / plan.item_size, 1U, policy.threads);
-  uint32_t columns =
-      row >= 8 * int64_t{wanted} ? wanted : ceil_div(row, ceil_div<int64_t>(row, wanted));
+  // A short row is cut as little as can be, since its pieces would not start at sectors.
+  const int64_t widest = std::min(4 * wanted, policy.threads);
+  uint32_t columns = row >= 8 * int64_t{wanted} ? wanted : ceil_div(row, ceil_div(row, widest));
 
-  // Narrower tiles keep longer columns on the chip, which matters if they would be read again.
-  const bool rereads = plan.stages > 1 || plan.output_size > 0;
+  // Narrower tiles keep longer columns on the chip.
   const uint32_t narrowest = std::clamp(kSectorBytes / plan.item_size, 1U, columns);
-  const bool whole = rereads && launch.length <= most / narrowest;
+  const bool whole = rereads(plan) && launch.length <= most / narrowest;
   while (whole && launch.length * columns > most) columns = std::max(columns / 2, narrowest);
   cut_into_slices(whole ? 1 : ceil_div<i64>(launch.length, std::max(usual / columns, 1U)), 1,
                   plan.join->policy(), launch);
 
   const bool few = launch.lines / columns < kEnoughBlocks / launch.slices.value;
-  launch.lanes =
+  const uint32_t lanes =
       std::min(ceil_div(launch.slice_items, few ? 1 : policy.items), policy.threads / columns);
-  const uint32_t rows = ceil_div(launch.slice_items, launch.lanes);
+  const uint32_t rows = ceil_div(launch.slice_items, lanes);
   // Short columns leave threads over, which take more of them.
-  const uint32_t widenings = std::min(policy.threads, usual / rows) / (launch.lanes * columns);
-  launch.tile_lines = std::min<int64_t>(int64_t{columns} * std::max(widenings, 1U), launch.lines);
-  launch.column_tiles = divisor(ceil_div<i64>(launch.lines, launch.tile_lines));
-  const uint32_t threads = launch.tile_lines * launch.lanes;
+  const uint32_t widenings = std::min(policy.threads, usual / rows) / (lanes * columns);
+  columns = std::min<int64_t>(int64_t{columns} * std::max(widenings, 1U), launch.lines);
+  launch.tile_columns = divisor(columns);
+  launch.column_lanes = divisor(lanes);
+  launch.column_tiles = divisor(ceil_div<i64>(launch.lines, columns));
+  const uint32_t threads = columns * lanes;
   return {plan.columns,
           {checked_tiles(int64_t{launch.column_tiles.value} * launch.slices.value), threads,
            staged_bytes(threads * rows, 1, plan.item_size)}};
@@ -194,11 +205,14 @@ LineTiles tile_lines(const ReduceMapPlan& plan, const Layout& layout, WidestLine
 
 LineTiles tile_short_segments(const ReduceMapPlan& plan, WidestLinesLaunch& launch) {
   launch.tile_items = most_warp_items(plan);
-  // About two tiles of items for each warp, but at most two rounds of 32 segments.
+  launch.solo_items = plan.warp_tiles->policy().solo_items;
+  launch.quad_items = plan.warp_tiles->policy().quad_items;
+  // About two tiles of items for each warp, in whole rounds of 32 segments if there are several.
   const int64_t average = launch.length / launch.lines + 1;
   launch.tile_lines = std::clamp<int64_t>(
       std::min<int64_t>(2 * int64_t{launch.tile_items} / average, launch.lines / kEnoughWarps), 1,
-      64);
+      1024);
+  if (launch.tile_lines > 32) launch.tile_lines = round_up(launch.tile_lines - 16, 32);
   return warp_tiles(plan, launch);
 }
 

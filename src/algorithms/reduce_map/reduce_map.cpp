@@ -119,8 +119,6 @@ class RaggedLinesJob {
       : plan_(plan), args_(args) {
     launch_.length = count;
     launch_.lines = checked_count(args.segment_count, "args.segment_count");
-    launch_.items.rank = 1;
-    launch_.items.operands[0].strides[0] = 1;
     if (launch_.lines == 0) return;
     short_ = tile_short_segments(plan, launch_);
     long_ = tile_long_segments(plan, launch_);

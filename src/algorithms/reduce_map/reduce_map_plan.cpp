@@ -218,7 +218,8 @@ class ReduceMapBuilder {
   }
 
   void add_kernels() {
-    const std::string launch = fmt::format("LinesLaunch<{}>", builder_.composer.operands());
+    const std::string launch = fmt::format(
+        "LinesLaunch<{}>", plan_.domain == Domain::kAxes ? builder_.composer.operands() : 0);
     const bool ragged = plan_.domain == Domain::kSegments;
     const auto add = [&](const PlanKernel*& kernel, const std::string& function,
                          const ChosenPolicy& chosen, const char* arguments = "L") {
@@ -235,7 +236,7 @@ class ReduceMapBuilder {
         ragged ? "L, Offsets, Ends" : "L");
     if (ragged) return;
     add(plan_.columns, "across_columns",
-        choose("across_columns", 1, [](const Policy& policy) { return policy.threads; }));
+        choose("across_columns", 2, [](const Policy& policy) { return policy.threads; }));
   }
 
   ReduceMapPlan& plan_;

@@ -28,49 +28,88 @@ WF_INLINE auto column_all_reduce(State s, Maybe<typename S::Acc> acc, Team team,
   return *(own - team.lane * columns);
 }
 
+// The rows of a column that one thread takes: `count` of them, `step` apart, from `first` on.
+struct Rows {
+  int first, step, count;
+
+  WF_INLINE int operator()(int k) const { return first + k * step; }
+};
+
+// Row k of a thread lies at this item of the tile, counted from the thread's first.
+WF_INLINE int column_slot(int k) { return k * blockDim.x; }
+
+template <class In, int Operands>
+WF_INLINE void load_column(State s, const Span<Operands>& span, Staged<typename In::Value> items,
+                           Rows rows) {
+  using Item = typename In::Value;
+  if (kStagesAsync<In, 1> || !span.linear) {
+    load_packs<In, 1, 1>(s, span, items, {0, 1}, rows.count, rows,
+                         [](int k) { return column_slot(k); });
+    return await_staged<In, 1>();
+  }
+  // Narrow items pass through registers, so many must be on their way at once.
+  constexpr int kBatch = sizeof(Item) <= 2 ? 16 : sizeof(Item) <= 16 ? 4 : 1;
+  const auto stride = Cursor<Operands>{}.advanced(span.step, rows.step);
+  auto at = span.along(rows.first);
+#pragma unroll 1
+  for (int k = 0; k < rows.count; k += kBatch) {
+    typename In::template Raw<1> raw[kBatch];
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b, at = at.advanced(stride)) {
+      if (b < rows.count - k) raw[b] = In::template fetch<1, false>(s, at, stride, 1);
+    }
+#pragma unroll
+    for (int b = 0; b < kBatch; ++b) {
+      if (b < rows.count - k)
+        set_part(items.template pack<1>(column_slot(k + b)), 0, In::template item<1>(s, raw[b], 0));
+    }
+  }
+}
+
 template <class L, class P, int Operands>
 WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
-  const u32 columns = launch.tile_lines;
-  u32 index = block_in_turn(launch);
-  const i64 turn = i64{take_digit(index, launch.column_tiles)} * columns + threadIdx.x % columns;
+  const u32 columns = launch.tile_columns.value;
+  u32 index = block_in_turn(launch), lane = threadIdx.x;
+  const u32 column = take_digit(lane, launch.tile_columns);
+  const i64 turn = i64{take_digit(index, launch.column_tiles)} * columns + column;
   const bool present = turn < launch.lines;
-  const Team team{static_cast<int>(threadIdx.x / columns), static_cast<int>(launch.lanes)};
+  const Team team{static_cast<int>(lane), static_cast<int>(launch.column_lanes.value)};
   const Slice slice = slice_of(launch, turn, index);
   const i64 position = i64{index} * launch.slice_items;
   const int count = min(launch.length - position, i64{launch.slice_items});
   const int pass = launch.pass;
   L line = resume_line<L>(launch, s, slice, pass, present);
 
-  // This thread has rows first_row, first_row + row_step and so on.
-  const int share = (count + team.lanes - 1) / team.lanes;
-  const int first_row = L::kCommutative ? team.lane : team.lane * share;
-  const int row_step = L::kCommutative ? team.lanes : 1;
-  const int rows = present ? min(share, (count - first_row + row_step - 1) / row_step) : 0;
-  const auto row = [&](int k) { return first_row + k * row_step; };
-  const auto slot = [&](int k) -> int { return k * blockDim.x; };
-  const Span<Operands> span(launch.items, slice.first + position, count);
+  const auto among_lanes = [&](int n) -> int {
+    return quotient(n + team.lanes - 1, launch.column_lanes);
+  };
+  const int share = among_lanes(count);
+  Rows rows = L::kCommutative ? Rows{team.lane, team.lanes, among_lanes(count - team.lane)}
+                              : Rows{team.lane * share, 1, min(share, count - team.lane * share)};
+  if (!present) rows.count = 0;
+  const Span<Operands> span(launch, slice.first + position, count);
   const Staged<typename L::Item> items{dynamic_shared(), static_cast<int>(threadIdx.x)};
-  load_packs<typename L::In, 1, P::kVector>(s, span, items, {0, 1}, rows, row, slot);
-  await_staged<typename L::In, 1>();
+  load_column<typename L::In>(s, span, items, rows);
 
   L::each_stage([&]<class S>(S) {
     if (pass != kAllPasses && pass != S::kIndex) return;
     const auto fold = [&](int k) -> Maybe<typename S::Acc> {
-      return {line.template fold<S, 1>(s, items.template pack<1>(slot(k)), position + row(k))};
+      return {
+          line.template fold<S, 1>(s, items.template pack<1>(column_slot(k)), position + rows(k))};
     };
     // Items are joined in small groups first, where the compiler knows how many each side holds.
     constexpr int kGroup = sizeof(typename S::Acc) <= 16 ? 4 : 1;
     Maybe<typename S::Acc> acc;
     int k = 0;
 #pragma unroll 1
-    for (; kGroup > 1 && k + kGroup <= rows; k += kGroup) {
+    for (; kGroup > 1 && k + kGroup <= rows.count; k += kGroup) {
       auto group = fold(k);
 #pragma unroll
       for (int j = 1; j < kGroup; ++j) join<typename S::F>(s, group, fold(k + j));
       join<typename S::F>(s, acc, group);
     }
 #pragma unroll 1
-    for (; k < rows; ++k) join<typename S::F>(s, acc, fold(k));
+    for (; k < rows.count; ++k) join<typename S::F>(s, acc, fold(k));
     acc = column_all_reduce<S, P::kThreads>(s, acc, team, columns);
     if (pass != kAllPasses && present && team.lane == 0) post_partial(launch, slice, acc.value);
     line.template settle<S>(acc);
@@ -79,12 +118,23 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
 
   if constexpr (L::kMaps) {
     if (pass != kAllPasses && pass != L::kStages) return;
+    const auto write = [&](const Cursor<Operands>& at, int k) {
+      const auto output =
+          line.template map<1>(s, items.template pack<1>(column_slot(k)), position + rows(k));
+      L::Out::template store<1, false>(s, at, at, output, 1);
+    };
+    int k = 0;
+    if (span.linear) {
+      const auto stride = Cursor<Operands>{}.advanced(span.step, rows.step);
 #pragma unroll 1
-    for (int k = 0; k < rows; ++k) {
-      store_in_span<typename L::Out, 1>(
-          s, span, row(k),
-          line.template map<1>(s, items.template pack<1>(slot(k)), position + row(k)));
+      for (auto at = span.along(rows.first); k + 2 <= rows.count;
+           k += 2, at = at.advanced(stride, 2)) {
+        write(at, k);
+        write(at.advanced(stride), k + 1);
+      }
     }
+#pragma unroll 1
+    for (; k < rows.count; ++k) write(span.place(rows(k)), k);
   }
 }
 

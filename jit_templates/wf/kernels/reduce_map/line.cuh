@@ -32,14 +32,38 @@ struct QuickExtreme : Extreme<Largest> {
   }
 };
 
+// Whether one instruction gives the extremes of two pairs of such items.
+template <class Item>
+inline constexpr bool kComparesPairs = __CUDA_ARCH__ >= 800 &&
+                                       (kSame<Item, Half> || kSame<Item, BFloat16>);
+
+template <bool Largest, class Item, int V>
+WF_INLINE float extreme_of_pairs(State s, const Pack<Item, V>& pack) {
+  u32 pair = pack.words[0];
+#pragma unroll
+  for (int i = 1; i < V / 2; ++i) {
+    const u32 next = pack.words[i];
+    if constexpr (kSame<Item, Half>) {
+      if constexpr (Largest) asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(next));
+      if constexpr (!Largest) asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(next));
+    } else {
+      if constexpr (Largest) asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(next));
+      if constexpr (!Largest) asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(next));
+    }
+  }
+  return QuickExtreme<Largest>::apply(s, convert<float>(part_at<Item>(pair, 0)),
+                                      convert<float>(part_at<Item>(pair, 2)));
+}
+
 template <class F>
 struct Quickest {
   using Type = F;
+  static constexpr bool kLargest = false;
 };
 template <bool Largest>
 struct Quickest<Fold<float, Extreme<Largest>, true>> {
   using Type = Fold<float, QuickExtreme<Largest>, true>;
-  static constexpr u32 kNeutralBits = Largest ? 0xff800000 : 0x7f800000;  // an infinity
+  static constexpr bool kLargest = Largest;
 };
 
 // Map is a Mapping, or void for the item itself. Result is the stage's Member of the results.
@@ -55,13 +79,14 @@ struct Stage {
   // nothing. So every thread can start from that, and lanes can exchange their values instead of
   // gathering them.
   static constexpr bool kExtreme = !kSame<F, AnyFold>;
+  static constexpr bool kLargest = Quickest<AnyFold>::kLargest;
   static constexpr bool kSymmetric =
       kExtreme || (F::kCommutative && F::kHasIdentity && !kComplex<Acc> && sizeof(Acc) <= 8);
 
   // The accumulator of no items.
   static WF_INLINE Maybe<Acc> nothing() {
     if constexpr (kExtreme) {
-      return {__uint_as_float(Quickest<AnyFold>::kNeutralBits)};
+      return {__uint_as_float(kLargest ? 0xff800000 : 0x7f800000)};  // an infinity
     } else if constexpr (kSymmetric) {
       return {F::identity()};
     } else {
@@ -114,6 +139,8 @@ struct Line {
   template <class S, int V>
   WF_INLINE typename S::Acc fold(State s, const Pack<Item, V>& pack, i64 position) const {
     using F = typename S::F;
+    if constexpr (S::kExtreme && kSame<typename S::Map, void> && kComparesPairs<Item> && V > 2)
+      return extreme_of_pairs<S::kLargest, Item, V>(s, pack);
     typename F::Local local;
     each_operand<V>(s, pack, position, [&](int j, const auto& operand) {
       const auto value = [&] {

@@ -31,18 +31,23 @@ struct SliceList {
 };
 
 template <int Operands>
-struct LinesLaunch {
+struct LinesLaunch;
+
+// A range and segments need no more than this, since a flat index is an iterator's own there.
+template <>
+struct LinesLaunch<0> {
   i64 lines;
   i64 length;  // of a line; for segments, of all the items
 
-  u32 tile_lines;  // that a warp takes, or a block of columns
+  u32 tile_lines;  // that a warp takes
   u32 tile_items;  // that a warp has room for
-  u32 lanes;       // the threads that share a short line or a column
+  u32 lanes;       // the threads that share a short line
 
   u32 slice_items;  // of a line, in one block
   Divisor slices;   // of a line
-  Divisor column_tiles;
-  u32 join_lanes;  // the threads that join the slices of a line
+  Divisor column_tiles, tile_columns, column_lanes;
+  u32 solo_items, quad_items;  // the longest segments for one lane, and for four
+  u32 join_lanes;              // the threads that join the slices of a line
 
   int pass;
   u32 clustered;            // the slices of a line are a cluster
@@ -50,7 +55,10 @@ struct LinesLaunch {
   char* partials;           // an accumulator for each slice
   char* results;            // for each line
   SliceList whole, sliced;  // segments of one slice, and of several
+};
 
+template <int Operands>
+struct LinesLaunch : LinesLaunch<0> {
   StridedIndexer<1> numbers;       // from a line's turn to its row-major index
   StridedIndexer<Operands> items;  // from a flat index to a place
 };

@@ -18,8 +18,8 @@ struct Team {
 // Some items that follow one another in the flat index.
 template <int Operands>
 struct Span {
-  WF_INLINE Span(const StridedIndexer<Operands>& all, i64 flat_index, int items)
-      : indexer(all), first(flat_index), count(items), start(find(0)) {
+  WF_INLINE Span(const LinesLaunch<Operands>& launch, i64 flat_index, int items)
+      : indexer(launch.items), first(flat_index), count(items), start(find(0)) {
 #pragma unroll
     for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
     u64 rest = first;
@@ -51,10 +51,36 @@ struct Span {
   WF_INLINE Cursor<Operands> find(int i) const { return locate(indexer, first + i); }
 };
 
+// The same in a range.
+template <>
+struct Span<0> {
+  WF_INLINE Span(const LinesLaunch<0>&, i64 flat_index, int items)
+      : first(flat_index), count(items) {}
+
+  WF_INLINE Cursor<1> place(int i) const { return {first + i}; }
+  template <class Wide = void, int V = 1>
+  WF_INLINE Cursor<1> along(int i) const {
+    return place(i);
+  }
+  template <int V>
+  WF_INLINE bool has_packs() const {
+    return true;
+  }
+
+  i64 first;
+  int count;
+  Cursor<1> step{1};
+  static constexpr bool linear = true;
+};
+
 // The row-major index of the line that a launch takes in turn `turn`.
 template <int Operands>
 WF_INLINE i64 line_number(const LinesLaunch<Operands>& launch, u64 turn) {
-  return locate(launch.numbers, turn).at[0];
+  if constexpr (Operands == 0) {
+    return turn;
+  } else {
+    return locate(launch.numbers, turn).at[0];
+  }
 }
 
 // Cuts `count` items into packs and singles. The first item is number `phase` of its pack.
@@ -100,6 +126,8 @@ template <class In, int V>
 inline constexpr bool kStagesAsync = requires {
   requires In::kCache == Cache::kReadOnly || In::kCache == Cache::kPlain;
   requires kCopiesAsync<Pack<typename In::Value, V>>;
+  requires V >
+  1 || alignof(typename In::Value) == alignof(Pack<typename In::Value, 1>);
 };
 
 // Stages `count` packs, with Batch loads in flight for each thread. Pack k starts at item from(k)
@@ -108,7 +136,7 @@ template <class In, int V, int Batch, int Operands, class From, class To>
 WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename In::Value> staged,
                           Team team, int count, From from, To to) {
   using Item = typename In::Value;
-  if constexpr (kStagesAsync<In, V> && (V > 1 || alignof(Item) == alignof(Pack<Item, 1>))) {
+  if constexpr (kStagesAsync<In, V>) {
     if (span.linear && (V == 1 || In::template wide<V>(s, span.along(from(0)), span.step))) {
 #pragma unroll 1
       for (int k = team.lane; k < count; k += team.lanes) {
@@ -183,14 +211,23 @@ struct Width {
 };
 
 // Deals out packs and then singles, each from the team's first thread on. visit(width, i) gets the
-// index of the first item.
-template <int V, class Visit>
+// index of the first item. `Unrolled` is for where a thread may have a line of narrow singles
+// to itself, each of which would cost less than a turn of the loop.
+template <bool Unrolled = false, int V, class Visit>
 WF_INLINE void deal(const Cut<V>& cut, Team team, Visit visit) {
 #pragma unroll 1
   for (int k = team.lane; k < cut.packs; k += team.lanes) visit(Width<V>{}, cut.pack(k));
   if constexpr (V > 1) {
+    int k = team.lane;
+    if (Unrolled && V >= 8 && team.lanes == 1 && cut.packs == 0) {
 #pragma unroll 1
-    for (int k = team.lane; k < cut.singles; k += team.lanes) visit(Width<1>{}, cut.single(k));
+      for (; k + 4 <= cut.singles; k += 4) {
+#pragma unroll
+        for (int j = 0; j < 4; ++j) visit(Width<1>{}, k + j);
+      }
+    }
+#pragma unroll 1
+    for (; k < cut.singles; k += team.lanes) visit(Width<1>{}, cut.single(k));
   }
 }
 

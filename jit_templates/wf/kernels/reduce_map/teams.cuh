@@ -17,7 +17,7 @@ WF_INLINE Cut<V> cut_line(int phase, int count) {
 
 // Folds this thread's share of `count` items, the first of which is at `position`. The threads that
 // get items come first in the team, as a warp's reduce needs.
-template <class S, int V, class L>
+template <class S, int V, bool Unrolled = false, class L>
 WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items, int count,
                           i64 position, Team team) {
   auto acc = S::nothing();
@@ -26,7 +26,7 @@ WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items
                         {line.template fold<S, N>(s, items.template read<N>(i), position + i)});
   };
   if constexpr (S::F::kCommutative) {
-    deal(cut_line<V>(items.first, count), team, add);
+    deal<Unrolled>(cut_line<V>(items.first, count), team, add);
   } else {
     // Each thread takes neighbouring items. An odd number of them keeps it off its neighbours'
     // banks.
@@ -66,7 +66,7 @@ class WarpTile {
 
   // Loads `count` items, from flat index `first`.
   WF_INLINE WarpTile(const LinesLaunch<Operands>& launch, State s, i64 first, int count)
-      : span_(launch.items, first, count) {
+      : span_(launch, first, count) {
     u32 bytes = staged_bytes(launch.tile_items, V, sizeof(Item));
     if constexpr (L::kMaps) {
       constexpr u32 kOutputSize = sizeof(typename L::Out::Value);
@@ -87,13 +87,13 @@ class WarpTile {
     const int count = present ? length : 0;
     L line(s, number, length, present);
     L::each_stage([&]<class S>(S) {
-      const auto share = fold_share<S, V>(s, line, items, count, 0, team);
+      const auto share = fold_share<S, V, true>(s, line, items, count, 0, team);
       line.template settle<S>({warp_all_reduce<S>(s, share, lanes), count > 0});
     });
     if (present && team.lane == 0) line.write(s);
     if constexpr (L::kMaps) {
       __syncwarp();
-      deal(cut_line<V>(items.first, count), team, [&]<int N>(Width<N>, int i) {
+      deal<true>(cut_line<V>(items.first, count), team, [&]<int N>(Width<N>, int i) {
         outputs().template pack<N>(begin + i) =
             line.template map<N>(s, items.template read<N>(i), i);
       });
