@@ -16,9 +16,14 @@ target_link_libraries(same_bits PRIVATE client either_runtime)
 target_include_directories(same_bits SYSTEM PRIVATE "${WARPFOLD_XXHASH_DIR}")
 configure_file(instructions.txt "${WARPFOLD_BIN}/instructions.txt" COPYONLY)
 
-add_executable(frozen_client frozen/client-0.1.c)
-target_link_libraries(frozen_client PRIVATE warpfold either_runtime stdc++)
-foreach(file blob-1.wfplan manifest-1.json operators.txt manifest-1-stages.json maps.txt)
+add_custom_target(frozen_clients)
+foreach(release 0.1 0.2)
+  add_executable(client-${release} frozen/client-${release}.c)
+  target_link_libraries(client-${release} PRIVATE warpfold either_runtime stdc++)
+  add_dependencies(frozen_clients client-${release})
+endforeach()
+foreach(file blob-1.wfplan manifest-1.json operators.txt
+    blob-1-stages.wfplan manifest-1-stages.json maps.txt)
   configure_file(frozen/${file} "${WARPFOLD_BIN}/${file}" COPYONLY)
 endforeach()
 
@@ -46,7 +51,7 @@ target_compile_options(warpfold_tests PRIVATE -O0)
 target_compile_options(fresh_process PRIVATE -O0)
 target_compile_options(same_bits PRIVATE -O0)
 add_dependencies(warpfold_tests
-  cub_policies examples fresh_process frozen_client nvtx_recorder same_bits warpfold_command)
+  cub_policies examples fresh_process frozen_clients nvtx_recorder same_bits warpfold_command)
 # The user's own tuning is left out.
 set(properties TIMEOUT 600 ENVIRONMENT WARPFOLD_TUNING=)
 # These fill a GPU's memory, or measure how much of it is free.

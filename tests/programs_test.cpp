@@ -1,4 +1,4 @@
-// The examples, the frozen client, and those parts of the command that need a GPU.
+// The examples, the frozen clients, and those parts of the command that need a GPU.
 #include <future>
 
 #include "shell.h"
@@ -29,8 +29,10 @@ TEST(Programs, ABlobRunsWithNoCompilerAndNoCache) {
                 "sum = 500500\n");
 }
 
-TEST(Programs, TheFirstClientStillWorks) {
-  expect_prints("frozen_client", "every result is right\n");
+TEST(Programs, TheFirstClientStillWorks) { expect_prints("client-0.1", "every result is right\n"); }
+
+TEST(Programs, TheSecondClientStillWorks) {
+  expect_prints(R"(client-0.2 "$BIN/blob-1-stages.wfplan")", "every result is right\n");
 }
 
 TEST(Programs, TheDoctorFindsNothingWrong) {

@@ -123,6 +123,6 @@ class Command(Case):
         self.assertEqual(ranges, "wf_reduce_build(NVRTC()NVRTC()nvJitLink())")
         shared = str(BIN.parent / "test-cache")
         ranges = self.launch(
-            BIN / "frozen_client", NVTX_INJECTION64_PATH=recorder, WARPFOLD_CACHE_DIR=shared
+            BIN / "client-0.1", NVTX_INJECTION64_PATH=recorder, WARPFOLD_CACHE_DIR=shared
         ).stderr
         self.assertIn("wf_plan_deserialize()wf_scan_compute()", ranges)

@@ -1,4 +1,4 @@
-"""What was written against release 0.1, or stored by it, still works."""
+"""What was written against a release, or stored by it, still works."""
 
 import json
 import re
@@ -17,7 +17,11 @@ def structs_in(header: str) -> dict[str, list[str]]:
 
 class Compatibility(Case):
     def test_the_header_keeps_every_layout_value_and_signature(self) -> None:
-        frozen = (FROZEN / "warpfold-0.1.h").read_text()
+        for release in ("0.1", "0.2"):
+            with self.subTest(release):
+                self.compare_with((FROZEN / f"warpfold-{release}.h").read_text())
+
+    def compare_with(self, frozen: str) -> None:
         facts = re.findall(r"(WF_\w+) =", frozen)
         for name, fields in structs_in(frozen).items():
             facts += [f"offsetof({name}, {field})" for field in fields]
@@ -62,6 +66,14 @@ class Compatibility(Case):
             plan["desc"].pop("policy", None)
             self.assertIn(plan["desc"], [entry["desc"] for entry in entries])
             self.assertIn(3, [kernel["policy"]["waves"] for kernel in plan["kernels"]], blob)
+
+    def test_a_manifest_with_stages(self) -> None:
+        manifest = FROZEN / "manifest-1-stages.json"
+        written = self.warpfold("compile", manifest, "--arch", "90", "--out", ".")["plans"]
+        self.assertEqual(set(written), {"rows", "ragged", "whole"})
+        stored = self.warpfold("explain", FROZEN / "blob-1-stages.wfplan")["desc"]
+        self.assertEqual(self.warpfold("explain", written["rows"]["file"])["desc"], stored)
+        self.assertEqual([stage["op"] for stage in stored["stages"]], ["plus", "argmax"])
 
     def test_other_kernels_and_no_compiler_is_explained(self) -> None:
         blob = FROZEN / "blob-1.wfplan"

@@ -1,5 +1,8 @@
 // The 8-bit floats e4m3 and e5m2. They convert by integer arithmetic, which every architecture has.
 // The instructions of sm_89 saturate, where these overflow as ml_dtypes does.
+//
+// The source of Python operators includes this file, and stored plans hold that source. So its path
+// and the names E4M3, E5M2, `value` and `of` must stay.
 #pragma once
 
 namespace wf {
