@@ -136,6 +136,19 @@ LineTiles tile_long_lines(const ReduceMapPlan& plan, WidestLinesLaunch& launch) 
   return tiles;
 }
 
+// The neighbouring columns that move together. A pack must not straddle two rows, and should seldom
+// be cut short by the end of the only one.
+uint32_t column_pack(const ReduceMapPlan& plan, const WidestLinesLaunch& launch) {
+  const uint32_t vector = plan.columns->policy().vector;
+  const auto& indexer = launch.items;
+  if (!packs_columns(plan.item_size, vector) || indexer.rank < 2 ||
+      indexer.extents[0].value != static_cast<u64>(launch.length))
+    return 1;
+  const bool last = indexer.rank == 2;
+  const u64 row = indexer.extents[1].value;
+  return row % vector == 0 || (last && row >= uint64_t{4} * vector) ? vector : 1;
+}
+
 // `row` is the number of columns that lie side by side in memory.
 LineTiles tile_columns(const ReduceMapPlan& plan, int64_t row, WidestLinesLaunch& launch) {
   const Policy& policy = plan.columns->policy();
@@ -146,11 +159,15 @@ LineTiles tile_columns(const ReduceMapPlan& plan, int64_t row, WidestLinesLaunch
   // A short row is cut as little as can be, since its pieces would not start at sectors.
   const int64_t widest = std::min(4 * wanted, policy.threads);
   uint32_t columns = row >= 8 * int64_t{wanted} ? wanted : ceil_div(row, ceil_div(row, widest));
+  const uint32_t pack = column_pack(plan, launch);
+  launch.column_packs = pack > 1 ? 1 : 0;
+  columns = round_up(columns, pack);
 
   // Narrower tiles keep longer columns on the chip.
   const uint32_t narrowest = std::clamp(kSectorBytes / plan.item_size, 1U, columns);
   const bool whole = rereads(plan) && launch.length <= most / narrowest;
-  while (whole && launch.length * columns > most) columns = std::max(columns / 2, narrowest);
+  while (whole && launch.length * columns > most)
+    columns = std::max(round_up(columns / 2, pack), narrowest);
   cut_into_slices(whole ? 1 : ceil_div<i64>(launch.length, std::max(usual / columns, 1U)), 1,
                   plan.join->policy(), launch);
 
@@ -160,7 +177,8 @@ LineTiles tile_columns(const ReduceMapPlan& plan, int64_t row, WidestLinesLaunch
   const uint32_t rows = ceil_div(launch.slice_items, lanes);
   // Short columns leave threads over, which take more of them.
   const uint32_t widenings = std::min(policy.threads, usual / rows) / (lanes * columns);
-  columns = std::min<int64_t>(int64_t{columns} * std::max(widenings, 1U), launch.lines);
+  columns = std::min<int64_t>(int64_t{columns} * std::max(widenings, 1U),
+                              round_up<int64_t>(launch.lines, pack));
   launch.tile_columns = divisor(columns);
   launch.column_lanes = divisor(lanes);
   launch.column_tiles = divisor(ceil_div<i64>(launch.lines, columns));

@@ -5,6 +5,7 @@
 // accumulators there in a tree. Columns of several slices take a launch for each pass (slices.cuh).
 #pragma once
 
+#include "wf/kernels/reduce_map/column_moves.cuh"
 #include "wf/kernels/reduce_map/lines.cuh"
 
 namespace wf {
@@ -28,50 +29,15 @@ WF_INLINE auto column_all_reduce(State s, Maybe<typename S::Acc> acc, Team team,
   return *(own - team.lane * columns);
 }
 
-// The rows of a column that one thread takes: `count` of them, `step` apart, from `first` on.
-struct Rows {
-  int first, step, count;
-
-  WF_INLINE int operator()(int k) const { return first + k * step; }
-};
-
-// Row k of a thread lies at this item of the tile, counted from the thread's first.
-WF_INLINE int column_slot(int k) { return k * blockDim.x; }
-
-template <class In, int Operands>
-WF_INLINE void load_column(State s, const Span<Operands>& span, Staged<typename In::Value> items,
-                           Rows rows) {
-  using Item = typename In::Value;
-  if (kStagesAsync<In, 1> || !span.linear) {
-    load_packs<In, 1, 1>(s, span, items, {0, 1}, rows.count, rows,
-                         [](int k) { return column_slot(k); });
-    return await_staged<In, 1>();
-  }
-  // Narrow items pass through registers, so many must be on their way at once.
-  constexpr int kBatch = sizeof(Item) <= 2 ? 16 : sizeof(Item) <= 16 ? 4 : 1;
-  const auto stride = Cursor<Operands>{}.advanced(span.step, rows.step);
-  auto at = span.along(rows.first);
-#pragma unroll 1
-  for (int k = 0; k < rows.count; k += kBatch) {
-    typename In::template Raw<1> raw[kBatch];
-#pragma unroll
-    for (int b = 0; b < kBatch; ++b, at = at.advanced(stride)) {
-      if (b < rows.count - k) raw[b] = In::template fetch<1, false>(s, at, stride, 1);
-    }
-#pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      if (b < rows.count - k)
-        set_part(items.template pack<1>(column_slot(k + b)), 0, In::template item<1>(s, raw[b], 0));
-    }
-  }
-}
-
 template <class L, class P, int Operands>
 WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
+  using Item = typename L::Item;
+  constexpr bool kMayPack = packs_columns(sizeof(Item), P::kVector);
   const u32 columns = launch.tile_columns.value;
   u32 index = block_in_turn(launch), lane = threadIdx.x;
   const u32 column = take_digit(lane, launch.tile_columns);
-  const i64 turn = i64{take_digit(index, launch.column_tiles)} * columns + column;
+  const i64 first_turn = i64{take_digit(index, launch.column_tiles)} * columns;
+  const i64 turn = first_turn + column;
   const bool present = turn < launch.lines;
   const Team team{static_cast<int>(lane), static_cast<int>(launch.column_lanes.value)};
   const Slice slice = slice_of(launch, turn, index);
@@ -86,10 +52,19 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
   const int share = among_lanes(count);
   Rows rows = L::kCommutative ? Rows{team.lane, team.lanes, among_lanes(count - team.lane)}
                               : Rows{team.lane * share, 1, min(share, count - team.lane * share)};
+  const Rows lane_rows = rows;
   if (!present) rows.count = 0;
-  const Span<Operands> span(launch, slice.first + position, count);
-  const Staged<typename L::Item> items{dynamic_shared(), static_cast<int>(threadIdx.x)};
-  load_column<typename L::In>(s, span, items, rows);
+  const auto packs = [&] {
+    return ColumnPacks<P::kVector, Operands>(launch, first_turn, position, column, lane_rows);
+  };
+  const auto own_span = [&] { return Span<Operands>(launch, slice.first + position, count); };
+  const Staged<Item> items{dynamic_shared(), static_cast<int>(threadIdx.x)};
+  if (kMayPack && launch.column_packs) {
+    if constexpr (kMayPack) packs().template load<typename L::In>(s, items);
+    __syncthreads();
+  } else {
+    load_column<typename L::In>(s, own_span(), items, rows);
+  }
 
   L::each_stage([&]<class S>(S) {
     if (pass != kAllPasses && pass != S::kIndex) return;
@@ -118,11 +93,23 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
 
   if constexpr (L::kMaps) {
     if (pass != kAllPasses && pass != L::kStages) return;
-    const auto write = [&](const Cursor<Operands>& at, int k) {
-      const auto output =
-          line.template map<1>(s, items.template pack<1>(column_slot(k)), position + rows(k));
-      L::Out::template store<1, false>(s, at, at, output, 1);
+    using Out = typename L::Out;
+    const auto output = [&](int k) {
+      return line.template map<1>(s, items.template pack<1>(column_slot(k)), position + rows(k));
     };
+    if constexpr (kMayPack && sizeof(typename Out::Value) == sizeof(Item)) {
+      if (launch.column_packs && packs().template suit<Out>(s)) {
+        const Staged<typename Out::Value> outputs{items.tile, items.first};
+#pragma unroll 4
+        for (int k = 0; k < rows.count; ++k) outputs.template pack<1>(column_slot(k)) = output(k);
+        __syncthreads();
+        return packs().template store<Out>(s, outputs);
+      }
+    }
+    const auto write = [&](const Cursor<Operands>& at, int k) {
+      Out::template store<1, false>(s, at, at, output(k), 1);
+    };
+    const Span<Operands> span = own_span();
     int k = 0;
     if (span.linear) {
       const auto stride = Cursor<Operands>{}.advanced(span.step, rows.step);

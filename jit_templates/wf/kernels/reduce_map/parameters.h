@@ -46,6 +46,7 @@ struct LinesLaunch<0> {
   u32 slice_items;  // of a line, in one block
   Divisor slices;   // of a line
   Divisor column_tiles, tile_columns, column_lanes;
+  u32 column_packs;            // neighbouring columns move in packs (column_moves.cuh)
   u32 solo_items, quad_items;  // the longest segments for one lane, and for four
   u32 join_lanes;              // the threads that join the slices of a line
 
@@ -62,6 +63,8 @@ struct LinesLaunch : LinesLaunch<0> {
   StridedIndexer<1> numbers;       // from a line's turn to its row-major index
   StridedIndexer<Operands> items;  // from a flat index to a place
 };
+
+constexpr bool packs_columns(u32 item_size, u32 vector) { return item_size <= 2 && vector > 1; }
 
 // The shared memory for `items` of a tile, which may start anywhere in a pack of `vector`.
 constexpr u32 staged_bytes(u32 items, u32 vector, u32 item_size) {

@@ -219,11 +219,12 @@ WF_INLINE void deal(const Cut<V>& cut, Team team, Visit visit) {
   for (int k = team.lane; k < cut.packs; k += team.lanes) visit(Width<V>{}, cut.pack(k));
   if constexpr (V > 1) {
     int k = team.lane;
-    if (Unrolled && V >= 8 && team.lanes == 1 && cut.packs == 0) {
+    if (Unrolled && V >= 4 && team.lanes == 1 && cut.packs == 0) {
+      constexpr int kTogether = V >= 8 ? 4 : 2;
 #pragma unroll 1
-      for (; k + 4 <= cut.singles; k += 4) {
+      for (; k + kTogether <= cut.singles; k += kTogether) {
 #pragma unroll
-        for (int j = 0; j < 4; ++j) visit(Width<1>{}, k + j);
+        for (int j = 0; j < kTogether; ++j) visit(Width<1>{}, k + j);
       }
     }
 #pragma unroll 1

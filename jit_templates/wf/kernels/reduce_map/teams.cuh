@@ -11,22 +11,22 @@ namespace wf {
 
 // A short line with ragged ends goes as singles, since a warp would wait for both kinds in turn.
 template <int V>
-WF_INLINE Cut<V> cut_line(int phase, int count) {
-  return {phase, count, count % V == 0 || count >= 4 * V};
+WF_INLINE bool wants_packs(int count) {
+  return count % V == 0 || count >= 4 * V;
 }
 
 // Folds this thread's share of `count` items, the first of which is at `position`. The threads that
 // get items come first in the team, as a warp's reduce needs.
 template <class S, int V, bool Unrolled = false, class L>
 WF_INLINE auto fold_share(State s, const L& line, Staged<typename L::Item> items, int count,
-                          i64 position, Team team) {
+                          i64 position, Team team, bool with_packs = true) {
   auto acc = S::nothing();
   const auto add = [&]<int N>(Width<N>, int i) {
     join<typename S::F>(s, acc,
                         {line.template fold<S, N>(s, items.template read<N>(i), position + i)});
   };
   if constexpr (S::F::kCommutative) {
-    deal<Unrolled>(cut_line<V>(items.first, count), team, add);
+    deal<Unrolled>(Cut<V>(items.first, count, with_packs), team, add);
   } else {
     // Each thread takes neighbouring items. An odd number of them keeps it off its neighbours'
     // banks.
@@ -85,15 +85,17 @@ class WarpTile {
     const Team team{static_cast<int>(threadIdx.x) & (lanes - 1), lanes};
     const Staged<Item> items = items_.from(begin);
     const int count = present ? length : 0;
+    // Segments, which have no operands, differ in length, so all of a round choose by their lanes.
+    const bool with_packs = Operands == 0 ? lanes > 1 : wants_packs<V>(count);
     L line(s, number, length, present);
     L::each_stage([&]<class S>(S) {
-      const auto share = fold_share<S, V, true>(s, line, items, count, 0, team);
+      const auto share = fold_share<S, V, true>(s, line, items, count, 0, team, with_packs);
       line.template settle<S>({warp_all_reduce<S>(s, share, lanes), count > 0});
     });
     if (present && team.lane == 0) line.write(s);
     if constexpr (L::kMaps) {
       __syncwarp();
-      deal<true>(cut_line<V>(items.first, count), team, [&]<int N>(Width<N>, int i) {
+      deal<true>(Cut<V>(items.first, count, with_packs), team, [&]<int N>(Width<N>, int i) {
         outputs().template pack<N>(begin + i) =
             line.template map<N>(s, items.template read<N>(i), i);
       });
