@@ -38,7 +38,8 @@ REFERENCES = {
 }
 # Short, odd and long rows; those of a cluster and beyond it; short and long columns; empty ones.
 SHAPES = [((300, 8), 1), ((9, 1001), 1), ((3, 9000), 1), ((2, 40001), 1), ((1, 450000), 1)]
-SHAPES += [((50, 70), 0), ((9000, 5), 0), ((40, 1), 1), ((4, 0), 1), ((0, 4), 1)]
+SHAPES += [((50, 70), 0), ((9000, 5), 0), ((2100, 40), 0), ((5, 9, 16), 1)]
+SHAPES += [((40, 1), 1), ((4, 0), 1), ((0, 4), 1)]
 
 
 def normal(shape, dtype, scale=3, mean=0):

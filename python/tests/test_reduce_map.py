@@ -180,6 +180,25 @@ def test_floats_stay_single_unless_an_input_is_double(function):
         same(wf.reduce_map(inputs, {"s": np.add}, function), wanted.astype(dtype), rtol)
 
 
+@pytest.mark.parametrize("map", ["exp(x)", lambda x: math.exp(x), lambda x: np.exp(x)])
+def test_the_quick_exp_of_every_bfloat16_is_within_its_stated_error(map):
+    x = np.arange(2**16, dtype="u2").view(bfloat16)
+    found = get(wf.reduce_map(put(x), {"top": np.maximum}, map, dtype="f4"))
+    with np.errstate(all="ignore"):
+        exact = np.exp(x.astype("f8"))
+        finite = np.isfinite(exact.astype("f4")) & np.isfinite(x)
+        np.testing.assert_array_equal(found[~finite], exact[~finite].astype("f4"))
+    bound = (6 + abs(x[finite].astype("f8"))) * 2.0**-23 * exact[finite] + 2.0**-149
+    assert (abs(found[finite] - exact[finite]) <= bound).all()
+    assert found[0] == 1
+
+
+def test_the_quick_exp_leaves_other_types_alone():
+    x = np.array([0.5, 20, -3], bfloat16)
+    found = wf.reduce_map(put(x), {"top": np.maximum}, "exp((double)x) + exp(position)", dtype="f8")
+    same(found, np.exp(x.astype("f8")) + np.exp(np.arange(3)), 1e-14)
+
+
 def test_no_step_is_taken_in_double():
     ones = put(np.ones(3, "f4"))
     tiny = wf.reduce_map(ones, {"s": np.add}, lambda x: math.sqrt(x) + 1e-10 - 1.0)

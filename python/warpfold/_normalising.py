@@ -1,28 +1,21 @@
 """Softmax and the norms, as uses of `reduce_map`. Integers are computed in float64."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._algorithms.on_chip import is_long
 from ._algorithms.stages import StageLike
 from ._arrays.nodes import broadcast
 from ._arrays.operands import Axes, GpuArray, reduced
-from ._core import Array, array, device_arch
+from ._core import Array, array
 from ._operators import Operator
 from ._reduce_map import reduce_map
-from ._statistics import first_items, moments
+from ._statistics import SQUARES, deviations, first_items, moments
 from ._types import F32, F64, NARROW, DType, is_real_float, struct
 
-# What the C library keeps on the chip: in a block, in a cluster of blocks, and of a column. A
-# longer line is read once for each stage, so it gets a job of one stage that does more work.
-_BLOCK_BYTES = 96 << 10
-_CLUSTER_BYTES = 16 * _BLOCK_BYTES
-_COLUMN_ITEMS = 2048
-# Segments whose mean size is above this are likely to include such lines.
-_SEGMENT_BYTES = 8 << 10
-
-# The GPU's own instruction, which gives 0 for a result below 2 ** -126.
+# The GPU's own instruction. It is one fewer than an operator's `exp` of narrow floats takes, and
+# gives 0 for a result below 2 ** -126.
 _QUICK_EXP = """[](float power) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(power * 1.44269504f));
   return power;
@@ -41,20 +34,6 @@ def _computed(x: Array, function: str) -> tuple[DType, DType]:
         raise TypeError(f"{function} needs real numbers, not {x.dtype}")
     stored = x.dtype if is_real_float(x.dtype) else F64
     return F64 if stored == F64 else F32, stored
-
-
-def _is_long(x: Array, axis: Axes, offsets: Any, maps: bool = True) -> bool:
-    """A job that `maps` no items has no use for a cluster, whose blocks wait for each other."""
-    if offsets is not None:
-        count = array(offsets[0] if isinstance(offsets, tuple) else offsets).size
-        return x.size * x.dtype.itemsize > count * _SEGMENT_BYTES
-    axes = reduced(x.shape, axis, False)[0]
-    dims = range(x.ndim) if axes is None else axes
-    length = math.prod([x.shape[d] for d in dims])
-    if length > _COLUMN_ITEMS and all(abs(x.strides[d]) != x.dtype.itemsize for d in dims):
-        return True
-    size = length * x.dtype.itemsize
-    return size > _BLOCK_BYTES and (not maps or size > _CLUSTER_BYTES or device_arch() < 90)
 
 
 class _Exponentials(NamedTuple):
@@ -98,7 +77,7 @@ def softmax(
     """
     x = array(x)
     work, stored = _computed(x, "softmax")
-    stages, top, total, exp = _exponentials(x, work, _is_long(x, axis, offsets))
+    stages, top, total, exp = _exponentials(x, work, is_long(x, axis, offsets))
     text = f"{exp}(x - {top}) * (1 / {total})"
     return reduce_map(
         x, stages, text, axis=axis, offsets=offsets, dtype=_stored(stored, out), out=out
@@ -111,7 +90,7 @@ def log_softmax(
     """The logarithm of `softmax`, without its underflow."""
     x = array(x)
     work, stored = _computed(x, "log_softmax")
-    stages, top, total, _ = _exponentials(x, work, _is_long(x, axis, offsets))
+    stages, top, total, _ = _exponentials(x, work, is_long(x, axis, offsets))
     text = f"x - {top} - log({total})"
     return reduce_map(
         x, stages, text, axis=axis, offsets=offsets, dtype=_stored(stored, out), out=out
@@ -130,7 +109,7 @@ def logsumexp(
     x = array(x)
     work, stored = _computed(x, "logsumexp")
     stages, top, total, _ = _exponentials(
-        x, work, _is_long(x, axis, offsets, maps=False), finite=True
+        x, work, is_long(x, axis, offsets, maps=False), finite=True
     )
     return reduce_map(
         x,
@@ -204,23 +183,14 @@ def layer_norm(
     work, stored = _computed(x, "layer_norm")
     inputs = _norm_inputs(x, axis, work.type(eps), weight=weight, bias=bias)
     stages: dict[str, StageLike]
-    if _is_long(x, axis, None):
+    if is_long(x, axis, None):
         inputs["mean"] = first_items(x, axis)
         stages = {"s": moments(work, shifted=True)}
         start = "const auto d = x - decltype(s.mean)(mean) - s.mean;"
         start += "const auto spread = s.squares / length;"
     else:
-        # The deviations would add up to zero if the mean were exact, so their sum corrects it.
-        deviations = (
-            Operator("{a.sum + b.sum, a.squares + b.squares}", commutative=True),
-            "const auto d = x - total / length; return {d, d * d};",
-            struct((work, work), ("sum", "squares")),
-        )
-        stages = {"total": (np.add, None, work), "off": deviations}
-        start = (
-            "const auto error = off.sum / length; const auto d = x - total / length - error;"
-            "const auto spread = off.squares / length - error * error;"
-        )
-    text = f"{start} return d * rsqrt((spread < 0 ? 0 : spread) + eps)"
+        stages = deviations(work)
+        start = f"{SQUARES} const auto d = x - total / length - error, spread = squares / length;"
+    text = f"{start} return d * rsqrt(spread + eps)"
     text += " * weight" * (weight is not None) + " + bias" * (bias is not None) + ";"
     return reduce_map(inputs, stages, text, axis=axis, dtype=_stored(stored, out), out=out)

@@ -109,6 +109,8 @@ def reduce_map(
 
     Floats of 8 and 16 bits are read as float32. Unless an input is float64, Python's floats, the
     quotients of integers and `math` stay in float32 too. In C++, write `0.5f` for that.
+    In a map that reads such a narrow float, `exp(x)` of a float32 is the GPU's quick one, whose
+    relative error is below `(6 + abs(x)) * 2**-23`. `expf` in C++ is always CUDA's.
 
     Outputs have the types `dtype` and `line_dtype`, or those of `out` and `line_out`, or those that
     the maps return; but floats for the items are as narrow as the first input. A tuple is several

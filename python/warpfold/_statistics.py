@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._algorithms.on_chip import is_long
+from ._algorithms.stages import StageLike
 from ._arrays.lines import along
 from ._arrays.nodes import broadcast
 from ._arrays.operands import Axes, GpuArray, reduced
@@ -19,6 +21,11 @@ const auto count = a.count + b.count;
 const auto share = count > 0 ? {share} : 0;
 const auto step = b.mean - a.mean;
 return {{count, a.mean + step * share, a.squares + b.squares + {square} * a.count * share}};
+"""
+# Deviations from the exact mean would add up to zero, so their sum tells the error of ours.
+SQUARES = """
+const auto error = off.sum / length;
+const auto squares = off.squares < error * off.sum ? 0 : off.squares - error * off.sum;
 """
 
 
@@ -122,6 +129,17 @@ def moments(work: DType, shifted: bool, masked: bool = False) -> tuple[Operator,
     return join, "if (!where) return {};" * masked + part, fields
 
 
+@cache
+def deviations(work: DType) -> dict[str, StageLike]:
+    """Two light stages for a line that is on the chip. SQUARES reads their results."""
+    add = Operator("{a.sum + b.sum, a.squares + b.squares}", commutative=True)
+    part = "const auto d = x - total / length; return {d, d * d};"
+    return {
+        "total": (np.add, None, work),
+        "off": (add, part, struct((work, work), ("sum", "squares"))),
+    }
+
+
 def _spread(
     root: str,
     a: GpuArray,
@@ -141,16 +159,21 @@ def _spread(
     real = _real(work)
     inputs = _in_memory_order(x, axis, where=None if where is True else where, mean=center)
     inputs["ddof"] = real.type(ddof if correction is None else correction)
-    if center is None and where is True and x.size > 0:
-        inputs["mean"] = first_items(inputs["x"], axis)
+    plain = center is None and where is True and x.size > 0
+    stages: dict[str, StageLike]
+    if plain and work == real and not is_long(x, axis, None, maps=False):
+        stages, start = deviations(work), SQUARES
+    else:
+        if plain:
+            inputs["mean"] = first_items(inputs["x"], axis)
+        stages = {"s": moments(work, "mean" in inputs, where is not True)}
+        from_center = "" if center is None else f" + s.count * {_square('s.mean', work)}"
+        start = f"const auto squares = s.squares{from_center};"
     count = "length" if where is True else "s.count"
-    squares = (
-        "s.squares" if center is None else f"(s.squares + s.count * {_square('s.mean', work)})"
-    )
     return reduce_map(
         inputs,
-        {"s": moments(work, "mean" in inputs, where is not True)},
-        line=f"{root}({squares} / ({count} > ddof ? {count} - ddof : 0))",
+        stages,
+        line=f"{start} return {root}(squares / ({count} > ddof ? {count} - ddof : 0));",
         axis=axis,
         line_dtype=None
         if out is not None

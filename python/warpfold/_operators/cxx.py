@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._types import BF16, BUILTINS, F16, I64, NARROW, U64, DType, alignment, members
 from . import cxx_text
-from .arguments import Argument
+from .arguments import HALF_LOG2_E, QUICK_EXP2, Argument, takes_quick_exp
 from .ufuncs import FLOAT8_HEADER
 
 _NAMES = dict(
@@ -72,6 +72,12 @@ _OVERLOAD = (
     "template <class... T> requires((requires(T x) {{ x % x; }}) && ...) "
     "double {0}(T... x) {{ return {0}(static_cast<double>(x)...); }}"
 )
+# These hide CUDA's `exp`, and the first passes on to it.
+_QUICK_EXP = f"""template <class T> auto exp(T x) -> decltype(::exp(x)) {{ return ::exp(x); }}
+[[maybe_unused]] float exp(float x) {{
+  asm("{QUICK_EXP2} %0, %1;" : "=f"(x) : "f"(x * {HALF_LOG2_E}f));
+  return x * x;
+}}"""
 # What a body returns for a narrow float. By way of `Result`, a wider number would be rounded twice.
 _ROUNDED = """struct wf_rounded {{
   {0} value;
@@ -192,6 +198,8 @@ class Source:
         named = list(zip(string.ascii_lowercase, values, strict=False))
         if arguments is not None:
             types.lines.append(_NOT_FINITE)
+            if takes_quick_exp(arguments):
+                types.lines.append(_QUICK_EXP)
             named = [(each.name, (each.dtype, _read(each, types))) for each in arguments]
         if state is not None:
             self._pointers.insert(0, f"const {types.name(state)}* state")

@@ -15,6 +15,7 @@ from numba.cuda.typing.templates import AbstractTemplate
 
 from ..._types import BOOL, F32, F64, I64, U64, DType, fits, widened
 from .. import ufuncs
+from ..arguments import HALF_LOG2_E, QUICK_EXP2
 from .scalars import (
     DTYPES,
     NUMBA_TYPES,
@@ -240,6 +241,14 @@ class Arithmetic:
 
     def _in(self, name: str, dtype: DType, *codes: Any) -> Any:
         return self._device(ufuncs.Loop(name, (dtype,) * len(codes), (dtype,)), *codes)[0]
+
+    def _quick_exp(self, code: Any) -> Any:
+        b, single = self.builder, ir.FloatType()
+        half = b.fmul(code, single(HALF_LOG2_E))
+        root = b.asm(
+            ir.FunctionType(single, [single]), f"{QUICK_EXP2} $0, $1;", "=f,f", [half], False
+        )
+        return b.fmul(root, root)
 
     # Python's operators and functions.
 
@@ -496,7 +505,10 @@ class Arithmetic:
         operands = [Value(NUMBA_TYPES[dtype], self.read(x, dtype)) for x in values]
         if function is math.ldexp:
             operands[1:] = map(self.plain, values[1:])
-        found = self.numba(function, *operands)
+        if function is math.exp and dtype == F32 and Precision.quick_exp and len(values) == 1:
+            found = Value(types.float32, self._quick_exp(operands[0].code))
+        else:
+            found = self.numba(function, *operands)
         if isinstance(found.kind, types.BaseTuple) and numbers[0].shown == F32 != dtype:
             # The parts of a float32 that frexp and modf give are exact in float32.
             narrow = partial(self.made, result_number(float, F32), dtype=F64)
@@ -523,11 +535,11 @@ class Arithmetic:
         )
         codes = [self.read(x, widened(t)) for x, t in zip(values, loop.inputs, strict=True)]
         shown = self._shown(ufunc, *numbers)
+        quick = ufunc is np.exp and loop.inputs == (F32,) and Precision.quick_exp
+        outputs = [self._quick_exp(*codes)] if quick else self._device(loop, *codes)
         results = [
             self.made(result_number(dtype, shown if dtype.kind in "fc" else dtype), code, dtype)
-            for dtype, code in zip(
-                map(widened, loop.outputs), self._device(loop, *codes), strict=True
-            )
+            for dtype, code in zip(map(widened, loop.outputs), outputs, strict=True)
         ]
         return results[0] if len(results) == 1 else self.pack(results)
 

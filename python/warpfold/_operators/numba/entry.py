@@ -36,7 +36,7 @@ from ..._types import (
     offsets,
     struct,
 )
-from ..arguments import Argument
+from ..arguments import Argument, takes_quick_exp
 from ..meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
 from ..ufuncs import FLOAT8_HEADER
 from . import (
@@ -373,6 +373,7 @@ def compile_function(
     where they lie. `single` is its Precision.
     """
     returned: list[DType | None] = []
+    quick_exp = takes_quick_exp(arguments or ())
     if arguments is None:
         arguments = [Argument("", i, 0, dtype) for i, dtype in enumerate(operands)]
     if spread:
@@ -416,7 +417,7 @@ def compile_function(
         with _lock, needing_no_gpu():
             errors.check_inner_calls(thaw.functions)
             Arithmetic.modules.clear()
-            Precision.single = single
+            Precision.single, Precision.quick_exp = single, quick_exp
             made, _ = cuda.compile_all(
                 entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
             )

@@ -34,6 +34,7 @@ class Precision:
     """
 
     single = False
+    quick_exp = False  # see takes_quick_exp
 
     @classmethod
     def limit(cls, found: Any, *operands: "Number") -> Any:
