@@ -144,7 +144,7 @@ def dense_rows(torch: Any, wf: Any, job: Job, name: str) -> Iterator[dict[str, A
     peer = peer_of(torch, job)
     torch.compiler.reset()
     compiled = torch.compile(peer, dynamic=False)
-    ours = {"ours": lambda: getattr(wf, job.function)(x, *weights, axis=job.axis)}
+    ours: dict[str, Work] = {"ours": lambda: getattr(wf, job.function)(x, *weights, axis=job.axis)}
     ours |= as_written(wf, job, x, w) if job.written else {}
     times = medians(
         torch, ours | {"torch": lambda: peer(x, w), "torch.compile": lambda: compiled(x, w)}

@@ -31,9 +31,7 @@ wf_status wf_describe_system(const char** json);
 
 typedef struct wf_plan wf_plan;
 
-enum {
-  WF_BUILD_FAST_MATH = 1
-};
+enum { WF_BUILD_FAST_MATH = 1 };
 
 typedef struct wf_build_options {
   uint64_t struct_size;
@@ -43,16 +41,9 @@ typedef struct wf_build_options {
 } wf_build_options;
 
 typedef int32_t wf_domain;
-enum {
-  WF_DOMAIN_RANGE = 0,
-  WF_DOMAIN_AXES = 1,
-  WF_DOMAIN_SEGMENTS = 2
-};
+enum { WF_DOMAIN_RANGE = 0, WF_DOMAIN_AXES = 1, WF_DOMAIN_SEGMENTS = 2 };
 
-enum {
-  WF_INDEX_BASE_1 = 1,
-  WF_INDEX_COLUMN_MAJOR = 2
-};
+enum { WF_INDEX_BASE_1 = 1, WF_INDEX_COLUMN_MAJOR = 2 };
 
 wf_status wf_plan_load(const wf_plan* plan, void* stream);
 
@@ -170,11 +161,7 @@ enum {
 };
 
 typedef int32_t wf_code_format;
-enum {
-  WF_CODE_LTOIR = 1,
-  WF_CODE_SOURCE = 2,
-  WF_CODE_PTX = 3
-};
+enum { WF_CODE_LTOIR = 1, WF_CODE_SOURCE = 2, WF_CODE_PTX = 3 };
 
 enum { WF_MAX_MODULE_SIZE = 256 << 20, WF_MAX_MODULES = 256, WF_MAX_NAME_LENGTH = 4096 };
 
@@ -186,9 +173,7 @@ typedef struct wf_module {
   uint32_t reserved;
 } wf_module;
 
-enum {
-  WF_OP_COMMUTATIVE = 1
-};
+enum { WF_OP_COMMUTATIVE = 1 };
 
 typedef struct wf_op_desc {
   uint64_t struct_size;
@@ -264,15 +249,9 @@ wf_status wf_iter_query(const wf_iter* iter, const wf_type** type, uint32_t* slo
 void wf_iter_cleanup(wf_iter* iter);
 
 typedef int32_t wf_binning;
-enum {
-  WF_BINS_EVEN = 0,
-  WF_BINS_EDGES = 1,
-  WF_BINS_INDEX = 2
-};
+enum { WF_BINS_EVEN = 0, WF_BINS_EDGES = 1, WF_BINS_INDEX = 2 };
 
-enum {
-  WF_HISTOGRAM_CLOSED = 1
-};
+enum { WF_HISTOGRAM_CLOSED = 1 };
 
 typedef struct wf_histogram_desc {
   uint64_t struct_size;
@@ -472,9 +451,7 @@ wf_status wf_reduce_by_key_temp_size(const wf_plan* plan, const wf_reduce_by_key
                                      uint64_t* size);
 wf_status wf_reduce_by_key_compute(const wf_plan* plan, const wf_reduce_by_key_args* args);
 
-enum {
-  WF_SCAN_EXCLUSIVE = 1
-};
+enum { WF_SCAN_EXCLUSIVE = 1 };
 
 typedef struct wf_scan_desc {
   uint64_t struct_size;
@@ -512,9 +489,7 @@ wf_status wf_scan_build(const wf_scan_desc* desc, wf_plan** plan);
 wf_status wf_scan_temp_size(const wf_plan* plan, const wf_scan_args* args, uint64_t* size);
 wf_status wf_scan_compute(const wf_plan* plan, const wf_scan_args* args);
 
-enum {
-  WF_SEARCH_UPPER_BOUND = 1
-};
+enum { WF_SEARCH_UPPER_BOUND = 1 };
 
 typedef struct wf_search_desc {
   uint64_t struct_size;
@@ -579,11 +554,7 @@ wf_status wf_select_temp_size(const wf_plan* plan, const wf_select_args* args, u
 wf_status wf_select_compute(const wf_plan* plan, const wf_select_args* args);
 
 typedef int32_t wf_index_layout;
-enum {
-  WF_INDICES_FLAT = 0,
-  WF_INDICES_BY_ITEM = 1,
-  WF_INDICES_BY_AXIS = 2
-};
+enum { WF_INDICES_FLAT = 0, WF_INDICES_BY_ITEM = 1, WF_INDICES_BY_AXIS = 2 };
 
 typedef struct wf_find_all_desc {
   uint64_t struct_size;
@@ -618,11 +589,7 @@ wf_status wf_find_all_compute(const wf_plan* plan, const wf_find_all_args* args)
 enum { WF_SORT_DESCENDING = 1 };
 
 typedef int32_t wf_sort_method;
-enum {
-  WF_SORT_AUTO = 0,
-  WF_SORT_RADIX = 1,
-  WF_SORT_MERGE = 2
-};
+enum { WF_SORT_AUTO = 0, WF_SORT_RADIX = 1, WF_SORT_MERGE = 2 };
 
 typedef struct wf_sort_desc {
   uint64_t struct_size;
