@@ -23,7 +23,9 @@ template <class Visit>
 [[gnu::always_inline]] inline void for_lanes(Mask mask, Visit visit) {
   if (mask == kAllLanes) {
     // The compiler vectorises this loop.
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (int lane = 0; lane < kLanes; ++lane) visit(lane);
   } else {
     for (; mask != 0; mask &= mask - 1) visit(std::countr_zero(mask));

@@ -30,9 +30,11 @@ Function* chosen(Function* real, const char* name) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-#define ROUTE(name, parameters, arguments) \
-  extern "C" decltype(name) __real_##name; \
-  extern "C" auto __wrap_##name parameters { return chosen(__real_##name, #name) arguments; }
+#define ROUTE(name, parameters, arguments)                             \
+  extern "C" decltype(name) __real_##name;                             \
+  extern "C" auto __wrap_##name parameters->decltype(name arguments) { \
+    return chosen(__real_##name, #name) arguments;                     \
+  }
 
 ROUTE(cudaMalloc, (void** pointer, size_t bytes), (pointer, bytes))
 ROUTE(cudaMallocHost, (void** pointer, size_t bytes), (pointer, bytes))
