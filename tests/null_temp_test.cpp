@@ -40,10 +40,11 @@ TEST(NullTemp, ServesCallsOfAnySizeAndGraphs) {
 
 TEST(NullTemp, NeedsNoMemoryPools) {
   const std::string program = std::filesystem::read_symlink("/proc/self/exe");
-  EXPECT_THAT(
-      shell({}, "env -u WARPFOLD_TEST_GPU WARPFOLD_SIMULATE=sm_90 WARPFOLD_SIMULATE_POOLS=0 '" +
-                    program + "' --gtest_filter=NullTemp.ServesCallsOfAnySizeAndGraphs"),
-      testing::HasSubstr("PASSED  ] 1 test"));
+  EXPECT_THAT(shell({},
+                    "env -u WARPFOLD_TEST_GPU -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX "
+                    "WARPFOLD_SIMULATE=sm_90 WARPFOLD_SIMULATE_POOLS=0 '" +
+                        program + "' --gtest_filter=NullTemp.ServesCallsOfAnySizeAndGraphs"),
+              testing::HasSubstr("PASSED  ] 1 test"));
 }
 
 }  // namespace
