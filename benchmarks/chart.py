@@ -5,12 +5,15 @@ import math
 import sys
 from pathlib import Path
 
-PEERS = {"cub": "CUB", "cupy": "CuPy", "torch": "PyTorch"}
+PEERS = {"cub": "CUB", "cupy": "CuPy", "torch": "PyTorch", "torch.compile": "torch.compile"}
 ROWS = {
     "range/2^28/i32/ltoir": "reduce 2^28 i32, custom operator",
     "range/small/100000/i32/ltoir": "reduce 10^5 i32, custom operator",
     "axes/4194304x17/1/C/sum": "sum the rows of 2^22 x 17",
     "axes/256x224x224x3/0,1,2/C/sum": "sum 256 images by channel",
+    "jobs/listed/softmax/32768x4096/1/bfloat16": "softmax of 32,768 x 4096 bf16",
+    "jobs/listed/rms_norm/32768x8192/1/bfloat16": "RMS norm of 32,768 x 8192 bf16",
+    "jobs/listed/logsumexp/4096x131072/1/bfloat16": "logsumexp of 4096 x 131,072 bf16",
     "scan/range/2^28/i32/ltoir": "scan 2^28 i32, custom operator",
     "scan/range/2^30/i8/builtin": "scan 2^30 i8",
     "select/half": "select half of 2^28 u32",
