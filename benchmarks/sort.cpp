@@ -115,6 +115,32 @@ void top_k_row(Row& row) {
              [&] { return leads_sort(data, kCount, indices.data(), kBest, std::greater()); });
 }
 
+// Beside our own time on random keys, all of whose digits differ.
+void small_keys_row(Row& row) {
+  constexpr uint64_t kCount = 100'000'000;
+  const Allocation small(8 * kCount), ours(8 * kCount), theirs(8 * kCount);
+  const Iter longs = pointer(WF_I64);
+  const Op reduced = source_op("reduced", R"(extern "C" __device__ void reduced(
+      const unsigned long long* x, long long* out) { *out = *x % 1000; })");
+  const Slots random{random_data(Fill::kBits)}, in{small.data()}, out{ours.data()},
+      other{theirs.data()};
+  compute(build_desc(wf_transform_desc{0, longs.get(), longs.get(), reduced.get()}),
+          wf_transform_args{0, random, in, kCount});
+  const wf_sort_desc desc{0, longs.get(), longs.get()};
+  row.add_ours(desc, wf_sort_args{0, in, out, nullptr, nullptr, kCount});
+  const Plan plan = build_desc(desc);
+  wf_sort_args args{sizeof args, random, other, nullptr, nullptr, kCount};
+  const Allocation temp(args.temp_size = temp_size(plan, args));
+  args.temp = temp.data();
+  row.add("random keys", [&] { compute(plan, args); });
+  row.finish(Clock::kDevice, 16.0 * kCount, {{"random keys", 0.4}}, [&] {
+    compute(build_desc(wf_sort_desc{
+                .keys = longs.get(), .out_keys = longs.get(), .method = WF_SORT_MERGE}),
+            wf_sort_args{0, in, other, nullptr, nullptr, kCount});
+    return same_bytes(ours.data(), theirs.data(), 8 * kCount);
+  });
+}
+
 void merge_row(Row& row, const Op& less) {
   constexpr int64_t kHalf = 1 << 27;
   const Allocation sorted(8 * kHalf), ours(8 * kHalf), theirs(8 * kHalf);
@@ -156,7 +182,9 @@ void add_sort_benchmarks(Benchmarks& all) {
   for (const int64_t count :
        {100, 1000, 4000, 10'000, 30'000, 100'000, 300'000, 1'000'000, 10'000'000})
     add(fmt::format("size/{}", count), {words, count, {"radix_u32", "merge_sort_u32"}, 1});
-  all.insert(all.end(), {{"sort/rows", rows_row}, {"top-k/100-of-10^8", top_k_row}});
+  all.insert(all.end(), {{"sort/rows", rows_row},
+                         {"sort/small-keys", small_keys_row},
+                         {"top-k/100-of-10^8", top_k_row}});
 
   constexpr std::array kFactors{1.1, 1.1, 0.4, 0.06, 0.25};
   for (const bool custom : {false, true}) {

@@ -23,6 +23,36 @@ TEST(Sort, NansComeLastAndZerosKeepTheirOrderAndBits) {
   }
 }
 
+// Whichever passes are left, the keys and their values must end in the outputs.
+TEST(Sort, RadixPassesAreSkippedWhereAllKeysShareADigit) {
+  Sorter pairs = sorter("u32");
+  pairs.value = type(WF_U32);
+  const Plan plan = pairs.plan({.method = WF_SORT_RADIX});
+  NEEDS_GPU();
+  Random random(1);
+  constexpr int64_t kCount = 20'000;
+  for (uint32_t varying = 0; varying < 16; ++varying) {
+    Bytes keys = random_bytes(random, 4 * kCount);
+    const Bytes values = random_bytes(random, 4 * kCount);
+    for (size_t i = 0; i < keys.size(); ++i) keys[i] = varying >> i % 4 & 1 ? keys[i] : 7;
+    // In half of the rounds, only the last key has another top digit.
+    if (varying >= 8) {
+      for (size_t i = 3; i + 1 < keys.size(); i += 4) keys[i] = 7;
+    }
+    const Sorted sorted = pairs.sort(keys, values, {{0, kCount}});
+    for (const int in_place : {0, 1, 2}) {
+      const Allocation in(keys), in_values(values), out(keys.size()), out_values(keys.size());
+      char* const to = in_place == 1 ? in.data() : out.data();
+      char* const values_to = in_place == 2 ? in_values.data() : out_values.data();
+      run(plan, wf_sort_args{0, Slots{in.data()}, Slots{to}, Slots{in_values.data()},
+                             Slots{values_to}, kCount});
+      EXPECT_EQ(first_difference(download(to, keys.size()), sorted.keys, 4), -1) << varying;
+      EXPECT_EQ(first_difference(download(values_to, keys.size()), sorted.values, 4), -1)
+          << varying;
+    }
+  }
+}
+
 TEST(Sort, EightKeysWithLargeValues) {
   const Plan plan = sorter("f32_with_384_bytes").plan();
   NEEDS_GPU();

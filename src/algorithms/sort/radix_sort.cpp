@@ -47,7 +47,7 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
                                State& state) {
   auto* const starts = reinterpret_cast<u64*>(temp);
   auto* const digit_statuses = reinterpret_cast<u32*>(starts + portions_ * portion_starts());
-  // One for each launch of a pass.
+  // One for the passes that are needed, and one for the tickets of each launch.
   auto* counter = reinterpret_cast<u64*>(digit_statuses + lines_ * line_tiles_ * kDigits);
   const auto for_each_line = [&](const PlanKernel& kernel, int64_t blocks) {
     launch_.line_blocks = divisor(blocks);
@@ -56,6 +56,11 @@ SegmentMarks RadixSort::launch(const StreamContext& context, const SortData& dat
   clear(context, temp, temp_bytes());
   launch_.data = data;
   launch_.starts = starts;
+  launch_.needed_passes = reinterpret_cast<u32*>(counter++);
+  const auto holds_input = [](const DoubleBuffer& items) {
+    return items.in != nullptr && (items.in == items.buffers[0] || items.in == items.buffers[1]);
+  };
+  launch_.starts_in_buffer = holds_input(data.keys) || holds_input(data.tags);
   // A block counts in 32 bits, so it gets no more than a portion.
   const PlanKernel& count = *kernels_.count;
   const int64_t most = std::max<int64_t>(count.full_grid(context.device()) / lines_, portions_);

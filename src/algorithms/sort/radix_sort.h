@@ -26,7 +26,7 @@ class RadixSort {
 
   Route route() const { return {true, launch_.passes % 2, false}; }
   uint64_t temp_bytes() const {
-    return portions_ * (portion_starts() + launch_.passes) * sizeof(u64) +
+    return (portions_ * (portion_starts() + launch_.passes) + 1) * sizeof(u64) +
            lines_ * line_tiles_ * kDigits * sizeof(u32);
   }
   SegmentMarks launch(const StreamContext& context, const SortData& data, char* temp, State& state);

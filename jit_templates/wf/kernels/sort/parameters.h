@@ -91,8 +91,10 @@ struct RadixLaunch {
   Divisor line_blocks;
   u32 passes;
   u32 begin_bit;
-  u64 mask;     // of the bits from there on
-  u64* starts;  // where each digit's keys start: by line, by pass, by digit
+  u64 mask;              // of the bits from there on
+  u64* starts;           // where each digit's keys start: by line, by pass, by digit
+  u32* needed_passes;    // a bit for each pass in whose digit the keys of some line differ
+  u32 starts_in_buffer;  // the input lies in one of the two buffers
 
   // A status word counts fewer than 2^30 keys. So longer lines are cut into portions, and each pass
   // takes a launch for each portion.

@@ -1,6 +1,6 @@
 // Radix sort of lines by the onesweep method, from the least significant digit up. One kernel
 // counts the digits of all passes, which gives where the keys of each digit start. Each pass then
-// reads and writes the keys once.
+// reads and writes the keys once, unless all of them have the same digit.
 //
 // In a pass, a block counts the digits of its tile and posts the counts. It sorts the tile by digit
 // in shared memory. A thread for each digit then makes a decoupled look-back over the earlier
@@ -27,6 +27,7 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
 
   u32 line = blockIdx.x;
   const u32 block = take_digit(line, launch.line_blocks);
+  const Key first_key = item_at<Key>(launch.data.keys.in, line * launch.length);
 #pragma unroll 1
   for (i64 begin = i64{block} * kTile; begin < launch.length;
        begin += i64{launch.line_blocks.value} * kTile) {
@@ -44,9 +45,11 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
   }
   __syncthreads();
 
+  const Bits first_bits = S::Order::bits(s, first_key) >> launch.begin_bit & Bits(launch.mask);
 #pragma unroll 1
   for (u32 pass = threadIdx.x / 32; pass < launch.passes; pass += P::kThreads / 32) {
     u64* const starts = launch.starts + (u64{line} * launch.passes + pass) * kDigits;
+    const u32 first_digit = (first_bits >> pass * kDigitBits) % kDigits;
     u32 before = 0;
 #pragma unroll 1
     for (int digit = threadIdx.x % 32; digit < kDigits; digit += 32) {
@@ -54,6 +57,8 @@ WF_INLINE void count_digits(const RadixLaunch& launch, State s) {
       atomicAdd(starts + digit, u64{sum - own});
       before = broadcast(sum, 31);
     }
+    if (threadIdx.x % 32 == 0 && counts[pass * kDigits + first_digit] != before)
+      atomicOr(launch.needed_passes, 1U << pass);
   }
 }
 
@@ -92,9 +97,9 @@ class DigitLookBack {
   u32 tile_;
 
  public:
-  WF_INLINE DigitLookBack(const RadixLaunch& launch, u32 ticket, u32 tile)
+  WF_INLINE DigitLookBack(const RadixLaunch& launch, u32 step, u32 ticket, u32 tile)
       : word_(launch.digit_statuses + u64{ticket} * kDigits + threadIdx.x),
-        total_state_(launch.pass % 2 == 0 ? 2 * kOwn : 0),
+        total_state_(step % 2 == 0 ? 2 * kOwn : 0),
         tile_(tile) {}
 
   WF_INLINE void post(u32 count) const { *word_ = count | (tile_ == 0 ? total_state_ : kOwn); }
@@ -126,6 +131,14 @@ class DigitLookBack {
 // On an H100, prefetching takes 4% off a sort of 10^7 keys, but adds as much to one of 2^28.
 inline constexpr u32 kMostPrefetchedTiles = 4096;
 
+// A bit for each pass that runs. One does in any case, since the keys must reach their buffer. So
+// does one more, if the first would otherwise write to the buffer that it reads.
+WF_INLINE u32 running_passes(const RadixLaunch& launch) {
+  u32 passes = max(__ldg(launch.needed_passes), 1U);
+  if (launch.starts_in_buffer && (launch.passes - __popc(passes)) % 2 != 0) passes |= passes + 1;
+  return passes;
+}
+
 template <class S, class P>
 WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   using Key = typename S::Key;
@@ -139,9 +152,11 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
 
   const SortData& data = launch.data;
   const int thread = threadIdx.x, lane = thread % 32, warp = thread / 32;
-  const u32 left = launch.passes - 1 - launch.pass;
+  const u32 running = running_passes(launch);
+  if ((running >> launch.pass & 1) == 0) return;
+  const u32 left = __popc(running >> launch.pass) - 1, step = __popc(running) - 1 - left;
   const auto source = [&](const DoubleBuffer& from) {
-    return launch.pass == 0 ? from.in : from.buffers[(left + 1) % 2];
+    return step == 0 ? from.in : from.buffers[(left + 1) % 2];
   };
   // While it waits for its ticket, a block prefetches the tile of its index, which some block that
   // started at about the same time will draw.
@@ -181,7 +196,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   Key keys[kItems];
   load_own(keys, data.keys);
   // Prefetch the tags into L2. There are no registers to load them into yet.
-  const bool makes_tags = launch.pass == 0 && S::makes_tags(data);
+  const bool makes_tags = step == 0 && S::makes_tags(data);
   if (S::kTagged && !makes_tags) {
     constexpr int kLine = 128 / sizeof(Tag);
     const Tag* const in = static_cast<const Tag*>(source(data.tags)) + base + begin;
@@ -196,7 +211,7 @@ WF_INLINE void radix_pass(const RadixLaunch& launch, State s) {
   __syncthreads();
 
   // One thread for each digit turns the counts into places in the sorted tile.
-  const DigitLookBack look_back(launch, ticket, tile_index);
+  const DigitLookBack look_back(launch, step, ticket, tile_index);
   u32 total = 0, start = 0;
   if (thread < kDigits) {
 #pragma unroll
