@@ -66,7 +66,7 @@ set(sample
   Range.Agrees*/sum_i32 OverAxes.*/sum_i32 OverSegments.*OneArray*/sum_i32 RangeScan.*/sum_i32
   ShapedScan.*/sum_u8 Transform.TwoInputs* Select.ByPredicate* FindAll.APredicate* Runs.Unique*
   RunsOfValues.*/sum_f32 Histogram.GivenEdges Search.BothBounds* RangeSort.*/u32 RangeSortByRadix.*
-  ShapedSort.*/f32_indexed RangeTopK.*/f32_indexed Merge.*/u32 ReduceMap.*/words)
+  ShapedSort.*/f32_indexed ByRank.*/top_f32_with_own_k Merge.*/u32 ReduceMap.*/words)
 list(JOIN sample : sample)
 # add_simulated_test(<name> <filter> <setting>...)
 function(add_simulated_test name filter)

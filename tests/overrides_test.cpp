@@ -96,7 +96,9 @@ class Overrides : public testing::Test {
                            .second_count = kCount / 3},
              &wf_merge_args::out_keys),
         call("top_k", wf_top_k_desc{0, i64, i64},
-             wf_top_k_args{.keys = in, .count = kCount, .k = 100}, &wf_top_k_args::out_keys)};
+             wf_top_k_args{.keys = in, .count = kCount, .k = 100}, &wf_top_k_args::out_keys),
+        call("rank_filter", wf_top_k_desc{0, i64, i64},
+             wf_top_k_args{.keys = in, .count = kCount, .k = 9000}, &wf_top_k_args::out_keys)};
   }
 
   static Bytes result(const TunedCall& call, const Plan& plan) {
@@ -142,9 +144,9 @@ class Overrides : public testing::Test {
 
 TEST_F(Overrides, ATileMayUseTheSharedMemoryAbove48KiB) {
   // These have no tile, or one whose size the launch decides.
-  const std::set<std::string> without_tiles{"reduce",        "reduce_direct", "histogram",
-                                            "search",        "short_lines",   "long_lines",
-                                            "across_columns"};
+  const std::set<std::string> without_tiles{"reduce",         "reduce_direct", "histogram",
+                                            "search",         "short_lines",   "long_lines",
+                                            "across_columns", "top_k",         "rank_filter"};
   for (const TunedCall& call : calls()) {
     if (without_tiles.contains(call.policy)) continue;
     const Plan usual = call.build({});

@@ -46,8 +46,8 @@ void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes) {
   }
 }
 
-void clear(const StreamContext& context, char* memory, uint64_t bytes) {
-  check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), 0, bytes,
+void clear(const StreamContext& context, char* memory, uint64_t bytes, uint8_t value) {
+  check(driver().cuMemsetD8Async(reinterpret_cast<CUdeviceptr>(memory), value, bytes,
                                  static_cast<CUstream>(context.stream())),
         "clearing temp storage");
 }

@@ -25,8 +25,8 @@ inline char* aligned_temp(void* given) {
 // Needs no GPU. A null `given` always passes.
 void check_temp_size(const void* given, uint64_t given_size, uint64_t bytes);
 
-// These enqueue the zeroing and the copying of device memory.
-void clear(const StreamContext& context, char* memory, uint64_t bytes);
+// These enqueue the filling and the copying of device memory.
+void clear(const StreamContext& context, char* memory, uint64_t bytes, uint8_t value = 0);
 void copy(const StreamContext& context, void* to, const void* from, uint64_t bytes);
 
 // Aligned temp storage for the launches enqueued during its lifetime: the caller's, if `given` is

@@ -27,6 +27,10 @@ std::string leaf_members(const Type& type, std::string_view name, std::string_vi
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+void Composer::include(std::string_view header) {
+  includes_ += fmt::format("#include \"wf/kernels/{}\"\n", header);
+}
+
 uint32_t Composer::reserve(uint32_t size, uint32_t alignment) {
   const uint32_t offset = round_up(state_size_, alignment);
   state_size_ = offset + size;
@@ -176,7 +180,7 @@ void Composer::kernel(const std::string& name, uint32_t threads, std::string_vie
 }
 
 Program Composer::finish() const {
-  std::string source = fmt::format("#include \"wf/kernels/{}\"\nusing namespace wf;\n", header_);
+  std::string source = includes_ + "using namespace wf;\n";
   for (const Role& role : roles_) source += role.declaration() + ";\n";
   source +=
       fmt::format("using StateBytes = Opaque<{}, {}>;\n{}",

@@ -19,8 +19,9 @@ class Composer {
     kStridedWrite,
   };
 
-  // `header` is in jit_templates/wf/kernels.
-  Composer(std::string_view header, Target target) : header_(header), target_(target) {}
+  // Headers are in jit_templates/wf/kernels.
+  Composer(std::string_view header, Target target) : target_(target) { include(header); }
+  void include(std::string_view header);
 
   // When the kernel may write memory that an iterator reads. Only memory that it never writes is
   // loaded through the read-only cache.
@@ -67,7 +68,7 @@ class Composer {
   uint32_t reserve(uint32_t size, uint32_t alignment);
   uint32_t add_slot(SlotList& list, Slot::Kind kind, const Type& type);
 
-  std::string header_;
+  std::string includes_;
   Target target_;
   std::vector<Role> roles_;
   std::vector<std::string> kernels_;

@@ -43,6 +43,9 @@ constexpr auto kFields = std::to_array<Field>({
 #undef WF_THRESHOLD
 });
 
+// Tuning files and programs may still set these thresholds, which no longer mean anything.
+constexpr std::array<std::string_view, 2> kRetiredOfTopK{"filter_blocks", "share_tiles"};
+
 json to_json(const Policy& policy, std::string_view name) {
   json fields;
   for (const Field& field : kFields) {
@@ -54,6 +57,8 @@ json to_json(const Policy& policy, std::string_view name) {
 
 void override_fields(const Node& changes, std::string_view name, Policy& policy) {
   for (const auto& member : changes.members()) {
+    if (name == "top_k" && std::ranges::count(kRetiredOfTopK, lower_case(member.first)) > 0)
+      continue;
     const auto* field = std::find_if(kFields.begin(), kFields.end(), [&](const Field& known) {
       return lower_case(member.first) == known.name && known.belongs_to(name);
     });

@@ -106,6 +106,7 @@ CLIENT_CALLS(histogram)
 CLIENT_CALLS(search)
 CLIENT_CALLS(sort)
 CLIENT_CALLS(top_k)
+CLIENT_CALLS(nth)
 CLIENT_CALLS(merge)
 CLIENT_CALLS(reduce_map)
 

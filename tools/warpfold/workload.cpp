@@ -45,11 +45,12 @@ Workload::Workload(const Json& desc, const Problem& problem)
     } else if (field.kind == Field::kOutput) {
       bind(*node, {output_shape(name)}, name);
     } else {
-      const std::vector<int64_t> shape = name == "init"           ? output_shape("out")
-                                         : name == "per_line"     ? output_shape("line_out")
-                                         : name == "per_position" ? positions_shape()
-                                         : name == "needles"      ? std::vector{problem_.needles}
-                                         : name == "edges"        ? std::vector{problem_.bins + 1}
+      const std::vector<int64_t> shape = name == "init"              ? output_shape("out")
+                                         : name == "per_line"        ? output_shape("line_out")
+                                         : name.starts_with("line_") ? output_shape(name)
+                                         : name == "per_position"    ? positions_shape()
+                                         : name == "needles"         ? std::vector{problem_.needles}
+                                         : name == "edges" ? std::vector{problem_.bins + 1}
                                          : name.starts_with("first_") ? std::vector{count_ / 2}
                                          : name.starts_with("second_")
                                              ? std::vector{count_ - count_ / 2}
@@ -71,8 +72,8 @@ void Workload::settle_problem() {
   if (domain != "axes" && !axes.empty()) invalid("--axes is only for a plan over axes");
   if ((domain == "segments") != (problem_.segments > 0))
     invalid("--segments is needed for a plan over segments, and is for no other");
-  if ((algorithm_ == "top_k") != (problem_.k > 0))
-    invalid("-k is needed for a top-k, and is for nothing else");
+  if ((algorithm_ == "top_k" || algorithm_ == "nth") != (problem_.k > 0))
+    invalid("-k is needed for a top-k or an nth, and is for nothing else");
   if (desc_.contains("shape")) {
     if (!problem_.shape.empty() || !axes.empty()) invalid("the desc fixes the shape and the axes");
     problem_.shape = desc_["shape"].get<std::vector<int64_t>>();
@@ -100,10 +101,15 @@ std::vector<int64_t> Workload::output_shape(const std::string& argument) const {
   if (algorithm_ == "histogram") return {problem_.bins};
   if (algorithm_ == "search") return {problem_.needles};
   if (desc_.contains("layout")) return {count_, std::ssize(problem_.shape)};
-  if (algorithm_ != "reduce" && algorithm_ != "top_k" && argument != "line_out")
+  const auto has_flag = [&](const char* name) {
+    const Json flags = desc_.value("flags", Json::array());
+    return std::ranges::count(flags, Json(name)) > 0;
+  };
+  const bool by_line = argument.starts_with("line_");
+  if (!by_line && algorithm_ != "reduce" && (problem_.k == 0 || has_flag("partition")))
     return problem_.shape;
-  const int64_t kept = std::max<int64_t>(problem_.k, 1);
-  if (desc_.value("domain", "") != "axes") return {std::max(problem_.segments, kept)};
+  const int64_t kept = by_line ? 1 : algorithm_ == "top_k" ? problem_.k : has_flag("pairs") ? 2 : 1;
+  if (desc_.value("domain", "") != "axes") return {std::max<int64_t>(problem_.segments, 1) * kept};
   std::vector<int64_t> shape = problem_.shape;
   for (const int32_t axis : problem_.axes) shape[axis] = kept;
   return shape;
@@ -120,6 +126,7 @@ Content Workload::input_content(const std::string& argument) {
   const auto below = [this](int64_t end) -> Content {
     return [this, end](int64_t, int64_t) { return static_cast<int64_t>(random_() % end); };
   };
+  if (argument.starts_with("line_")) return below(problem_.k + (argument == "line_k" ? 1 : 0));
   if (argument == "edges") return [](int64_t i, int64_t) { return i; };
   if (argument == "sorted" || (algorithm_ == "merge" && argument.ends_with("keys"))) {
     const int64_t last = argument == "sorted" ? count_ : count_ / 2 + 1;
@@ -269,6 +276,10 @@ void Workload::prepare(const Table& table,
   SET(needle_count, problem_.needles);
   SET(segment_count, problem_.segments);
   SET(k, problem_.k);
+  SET(ranks_per_line, 1);
+  if (!desc_.contains("line_ranks")) {
+    SET(ranks, reinterpret_cast<const uint64_t*>(&problem_.k));
+  }
   SET(bin_count, problem_.bins);
   if (shaped && !desc_.contains("shape")) {
     SET(shape, problem_.shape.data());

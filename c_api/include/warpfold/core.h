@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 #define WF_VERSION_MAJOR 0
-#define WF_VERSION_MINOR 2
+#define WF_VERSION_MINOR 3
 #define WF_VERSION_PATCH 0
 
 typedef int32_t wf_status;

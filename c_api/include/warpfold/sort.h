@@ -1,4 +1,4 @@
-/* Sort, top-k and merge. All are stable: keys that are equivalent keep their order, in a descending
+/* Sort and merge. Both are stable: keys that are equivalent keep their order, in a descending
  * sort too. Fields that scan.h also has mean what they do there.
  *
  * The built-in order is NumPy's. NaNs of either sign are greatest, and -0.0 equals 0.0; no key's
@@ -12,6 +12,7 @@
 
 #include <warpfold/iterators.h>
 #include <warpfold/plan.h>
+#include <warpfold/rank.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -91,46 +92,6 @@ typedef struct wf_sort_args {
 wf_status wf_sort_build(const wf_sort_desc* desc, wf_plan** plan);
 wf_status wf_sort_temp_size(const wf_plan* plan, const wf_sort_args* args, uint64_t* size);
 wf_status wf_sort_compute(const wf_plan* plan, const wf_sort_args* args);
-
-/* Top-k writes the first k items of a descending sort, so ties go to the lower index. */
-enum { WF_TOP_K_SMALLEST = 1 /* of an ascending sort */ };
-
-typedef struct wf_top_k_desc {
-  uint64_t struct_size;
-  const wf_iter* keys;
-  /* One of the two may be null. Along an axis they have the keys' shape, with k on that axis. */
-  const wf_iter* out_keys;
-  const wf_iter* out_indices;
-  const wf_op* less;
-  const wf_op* extract;
-  const wf_type* extracted;
-  const wf_build_options* options;
-  wf_domain domain; /* the whole range, or axes */
-  uint32_t flags;   /* WF_TOP_K_SMALLEST */
-  uint32_t index_flags;
-  uint32_t reserved;
-} wf_top_k_desc;
-
-typedef struct wf_top_k_args {
-  uint64_t struct_size;
-  void* const* keys;
-  void* const* out_keys;
-  void* const* out_indices;
-  uint64_t count;
-  uint64_t k; /* at most the count, or the axis's extent */
-  void* stream;
-  void* temp;
-  uint64_t temp_size;
-  const void* less_state;
-  const void* extract_state;
-  const int64_t* shape; /* null for that of the keys' first view */
-  uint32_t rank;
-  int32_t axis;
-} wf_top_k_args;
-
-wf_status wf_top_k_build(const wf_top_k_desc* desc, wf_plan** plan);
-wf_status wf_top_k_temp_size(const wf_plan* plan, const wf_top_k_args* args, uint64_t* size);
-wf_status wf_top_k_compute(const wf_plan* plan, const wf_top_k_args* args);
 
 /* Merge of two sorted ranges, with ties going to the first. Inputs are converted to the type of
  * their output before they are compared. No output may overlap an input. */

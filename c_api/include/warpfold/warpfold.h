@@ -9,6 +9,7 @@
 #include <warpfold/iterators.h>
 #include <warpfold/operators.h>
 #include <warpfold/plan.h>
+#include <warpfold/rank.h>
 #include <warpfold/reduce.h>
 #include <warpfold/reduce_map.h>
 #include <warpfold/runs.h>

@@ -49,12 +49,37 @@ WF_INLINE RadixBits<T> radix_bits(const T& value) {
   }
 }
 
+// The other way around. Returns false for a zero or a NaN, whose sign and payload the bits have
+// lost.
+template <class T>
+WF_INLINE bool from_radix_bits(RadixBits<T> bits, T& value) {
+  using Bits = RadixBits<T>;
+  constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+  if constexpr (kGreatestBits<T> != 0) {
+    value = part_at<T>(bits & kSign ? bits - kSign : (kSign - bits) | kSign, 0);
+    return bits != kSign && bits != (kSign | (kSign - 1));
+  } else {
+    value = part_at<T>(static_cast<T>(-1) < static_cast<T>(0) ? bits ^ kSign : bits, 0);
+    return true;
+  }
+}
+
 // Extract maps a key to the Part by which it is sorted.
-template <class Part, class Extract, class Compare, bool Descending>
+template <class Extracted, class Extract, class Compare, bool Descending>
 struct KeyOrder {
+  using Part = Extracted;
   using Bits = RadixBits<Part>;
   static constexpr int kBytes = sizeof(Part);
+  static constexpr bool kDescending = Descending;
+  static constexpr bool kExtracts = !kSame<Extract, Convert>;
 
+  template <class Key>
+  static WF_INLINE Part part_of(State s, const Key& key) {
+    return Extract::template map<Part>(s, key);
+  }
+  static WF_INLINE bool part_precedes(State s, const Part& a, const Part& b) {
+    return Compare::test(s, Descending ? b : a, Descending ? a : b);
+  }
   template <class Key>
   static WF_INLINE bool precedes(State s, const Key& a, const Key& b) {
     return Compare::test(s, Extract::template map<Part>(s, Descending ? b : a),

@@ -38,7 +38,7 @@ constexpr u32 padded(u32 size, u32 alignment) {
   return (size + alignment - 1) / alignment * alignment;
 }
 
-// Of a value and then a 32-bit word, as in a Maybe or in a Candidate of top-k.
+// Of a value and then a 32-bit word, as in a Maybe or in a Winner of top-k.
 constexpr u32 size_with_word(u32 size, u32 alignment) {
   return padded(padded(size, 4) + 4, alignment);
 }

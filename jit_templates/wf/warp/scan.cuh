@@ -15,6 +15,15 @@ WF_INLINE u32 warp_inclusive_sum(u32 value) {
   return value;
 }
 
+// Every lane gets the sum of all.
+WF_INLINE u32 warp_sum(u32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_add_sync(kAllLanes, value);
+#else
+  return broadcast(warp_inclusive_sum(value), 31);
+#endif
+}
+
 // Scans the packs of a warp tile. The warp calls add() for each row in turn. An item that is a head
 // starts a new run, and the open run is the items since the last head.
 template <class F, int Rows>

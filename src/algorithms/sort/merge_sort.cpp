@@ -27,12 +27,12 @@ std::optional<SharedUse> merge_needs(const Policy& policy, uint32_t item_size) {
 }
 
 void MergeSortKernels::compose(const Type& key, const std::optional<Type>& tag, bool segments,
-                               PlanBuilder& builder) {
+                               uint32_t most_items, PlanBuilder& builder) {
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
-  const ChosenPolicy chosen =
-      builder.chooser.choose(sort_query("merge_sort", key, tag, [&](const Policy& policy) {
-        return merge_needs(policy, item_size);
-      }));
+  PolicyQuery query = sort_query(
+      "merge_sort", key, tag, [&](const Policy& policy) { return merge_needs(policy, item_size); });
+  query.adapt = [&](Policy& policy) { policy.items = std::min(policy.items, most_items); };
+  const ChosenPolicy chosen = builder.chooser.choose(query);
   const std::string arguments = fmt::format("S, {}", segments);
   builder.kernel(pieces, "wf_sort_pieces", chosen, "MergeSortLaunch", "sort_pieces", arguments);
   builder.kernel(runs, "wf_merge_runs", chosen, "MergeSortLaunch", "merge_runs", arguments);

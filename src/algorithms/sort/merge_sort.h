@@ -31,7 +31,7 @@ void launch_merge(const PlanKernel& kernel, const StreamContext& context, Launch
 }
 
 struct MergeSortKernels {
-  void compose(const Type& key, const std::optional<Type>& tag, bool segments,
+  void compose(const Type& key, const std::optional<Type>& tag, bool segments, uint32_t most_items,
                PlanBuilder& builder);
 
   const PlanKernel* pieces = nullptr;

@@ -149,8 +149,8 @@ class SortJob {
                           marks};
       plan_.gather->launch(context, gather_tiles_, launch, state);
     }
-    keys_.store(context, lines_.length, marks, state);
-    values_.store(context, lines_.length, marks, state);
+    keys_.store(context, marks, state);
+    values_.store(context, marks, state);
   }
 
  private:

@@ -33,9 +33,9 @@ void* address_of(const SlotList& list, void* const* given) {
   return list.slots[0].is_view() ? list.view(given, 0).data : given[0];
 }
 
-// The turns of threads that move `kept` items of each line.
-int64_t staging_turns(const Lines& lines, int64_t kept) {
-  return lines.outer * kept * round_up(lines.inner, std::min(lines.inner, kStagingGroup));
+// The turns of threads that move the items.
+int64_t staging_turns(const Lines& lines) {
+  return lines.outer * lines.length * round_up(lines.inner, std::min(lines.inner, kStagingGroup));
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ void SortBuffersComposer::add(const SortBuffersDesc& desc, SortBuffersPlan& plan
   plan.item_size = desc.type.size;
   plan.alignment = desc.type.alignment;
   plan.plain_in = is_plain(desc.in, desc.type);
-  plan.plain_out = is_plain(desc.out, desc.type) && !desc.prefix;
+  plan.plain_out = is_plain(desc.out, desc.type);
   const auto may_move = [&](const Iterator* iterator, bool plain) {
     return iterator != nullptr &&
            (!plain || iterator->kind == IteratorKind::kView || domain_ == Domain::kAxes);
@@ -86,8 +86,7 @@ SortBuffers::SortBuffers(const SortBuffersPlan& plan, const Arguments& arguments
                       (arguments.spare == nullptr || (plan.in.built && !reads_directly_))) {
   // Refuses now what a later launch would.
   for (const PlanKernel* kernel : {plan.stage, plan.unstage}) {
-    if (kernel != nullptr && lines.items() > 0)
-      tiles_of(staging_turns(lines, lines.length), kernel->policy());
+    if (kernel != nullptr && lines.items() > 0) tiles_of(staging_turns(lines), kernel->policy());
   }
   buffer_bytes_ = round_up(static_cast<uint64_t>(lines.items()) * plan.item_size, kTempAlignment);
 }
@@ -118,7 +117,7 @@ DoubleBuffer SortBuffers::load(const StreamContext& context, char*& temp, State&
   void* const start = double_buffer_.buffers[route_.start];
   double_buffer_.in = start;
   if (!reads_directly_) {
-    move(*plan_.stage, context, start, lines_.length, {}, state);
+    move(*plan_.stage, context, start, {}, state);
   } else if (const void* in = address_of(plan_.in, arguments_.in);
              route_.in_place || in != double_buffer_.buffers[1 - route_.start]) {
     double_buffer_.in = in;
@@ -128,21 +127,19 @@ DoubleBuffer SortBuffers::load(const StreamContext& context, char*& temp, State&
   return double_buffer_;
 }
 
-void SortBuffers::store(const StreamContext& context, int64_t kept, const SegmentMarks& marks,
-                        State& state) {
+void SortBuffers::store(const StreamContext& context, const SegmentMarks& marks, State& state) {
   if (plan_.out.built && !writes_directly_)
-    move(*plan_.unstage, context, double_buffer_.buffers[0], kept, marks, state);
+    move(*plan_.unstage, context, double_buffer_.buffers[0], marks, state);
 }
 
 void SortBuffers::move(const PlanKernel& kernel, const StreamContext& context, void* buffer,
-                       int64_t kept, const SegmentMarks& marks, State& state) const {
+                       const SegmentMarks& marks, State& state) const {
   const int64_t group = std::min(lines_.inner, kStagingGroup);
   StagingLaunch launch{.buffer = buffer,
-                       .count = staging_turns(lines_, kept),
+                       .count = staging_turns(lines_),
                        .inner = lines_.inner,
-                       .pitch = lines_.length,
                        .group = wide_divisor(group),
-                       .length = wide_divisor(kept),
+                       .length = wide_divisor(lines_.length),
                        .groups = wide_divisor(ceil_div(lines_.inner, group)),
                        .marks = marks};
   kernel.launch(context, tiles_of(launch.count, kernel.policy()), launch, state);

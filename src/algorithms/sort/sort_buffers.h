@@ -34,7 +34,6 @@ struct SortBuffersDesc {
   const char* in_argument;
   const Iterator* out;
   const char* out_argument;
-  bool prefix = false;  // the output takes only the first items of each line
 };
 
 struct SortBuffersPlan {
@@ -86,11 +85,11 @@ class SortBuffers {
   DoubleBuffer place(char*& temp);
   // The same, and brings the input to where the sort may read it.
   DoubleBuffer load(const StreamContext& context, char*& temp, State& state);
-  // Writes the first `kept` items of each line, if the sort has not.
-  void store(const StreamContext& context, int64_t kept, const SegmentMarks& marks, State& state);
+  // Writes the output, if the sort has not.
+  void store(const StreamContext& context, const SegmentMarks& marks, State& state);
 
  private:
-  void move(const PlanKernel& kernel, const StreamContext& context, void* buffer, int64_t kept,
+  void move(const PlanKernel& kernel, const StreamContext& context, void* buffer,
             const SegmentMarks& marks, State& state) const;
 
   const SortBuffersPlan& plan_;

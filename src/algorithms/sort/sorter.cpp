@@ -12,11 +12,11 @@ void SorterPlan::compose(const SorterDesc& desc, PlanBuilder& builder) {
         "desc.method is WF_SORT_RADIX, which takes no desc.less, and needs keys of up to 128 bytes "
         "that are, or have extracted from them, a real built-in type");
   }
-  builder.composer.alias("S",
-                         fmt::format("Sorting<{}, {}, Order, {}>", desc.key.device_name(),
-                                     desc.tag ? desc.tag->device_name() : "NoTag", desc.indexes));
+  builder.composer.alias(
+      "S", fmt::format("Sorting<{}, {}, {}, {}>", desc.key.device_name(),
+                       desc.tag ? desc.tag->device_name() : "NoTag", desc.order, desc.indexes));
   if (desc.method != SortMethod::kRadix)
-    merge.compose(desc.key, desc.tag, desc.domain == Domain::kSegments, builder);
+    merge.compose(desc.key, desc.tag, desc.domain == Domain::kSegments, desc.most_items, builder);
   if (desc.method != SortMethod::kMerge && desc.radix_bits > 0 && desc.domain != Domain::kSegments)
     radix.compose(desc.key, desc.tag, desc.radix_bits, builder);
 }

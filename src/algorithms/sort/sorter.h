@@ -19,10 +19,12 @@ struct SorterDesc {
   uint32_t radix_bits;  // 0 if there can be no radix sort
   Domain domain;
   SortMethod method;
+  uint32_t most_items = UINT32_MAX;  // for each thread of a merge sort
+  std::string order = "Order";       // in device code
 };
 
 struct SorterPlan {
-  // Order, Offsets and Ends are named in device code. It names the Sorting S.
+  // For segments, Offsets and Ends are named in device code. It names the Sorting S.
   void compose(const SorterDesc& desc, PlanBuilder& builder);
 
   MergeSortKernels merge;

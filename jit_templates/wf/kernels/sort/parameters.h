@@ -1,4 +1,4 @@
-// What the host hands to the kernels of sort, top-k and merge. core/parameters.h gives the rules.
+// What the host hands to the kernels of sort and merge. core/parameters.h gives the rules.
 #pragma once
 
 #include "wf/grid/parameters.h"
@@ -105,11 +105,11 @@ struct RadixLaunch {
   u64* next_starts;  // null for the last portion
 };
 
-// Moves items between an iterator's (outer, length, inner) and a buffer's (outer, inner, pitch).
+// Moves items between an iterator's (outer, length, inner) and a buffer's (outer, inner, length).
 struct StagingLaunch {
   void* buffer;
   i64 count;  // the threads' turns, each of which moves at most one item
-  i64 inner, pitch;
+  i64 inner;
   WideDivisor group;  // neighbours along `inner` that threads take together
   WideDivisor length;
   WideDivisor groups;
@@ -121,18 +121,6 @@ struct GatherLaunch {
   void* out;
   const u32* sources;
   SegmentMarks marks;
-};
-
-// Each line is cut into shares, of which the first `longer_shares` have one item more.
-struct TopKLaunch {
-  void* keys;
-  void* indices;
-  i64 index_base;
-  i64 length;
-  Divisor shares;
-  u32 share;
-  u32 longer_shares;
-  u32 k;
 };
 
 }  // namespace wf

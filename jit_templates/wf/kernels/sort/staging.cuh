@@ -24,7 +24,7 @@ WF_INLINE void move_items(const StagingLaunch& launch, State s, Get get, Put put
     const i64 position = take_digit(outer, launch.length);
     column += take_digit(outer, launch.groups) * launch.group.value;
     indices[j] = (outer * launch.length.value + position) * launch.inner + column;
-    places[j] = (outer * launch.inner + column) * launch.pitch + position;
+    places[j] = (outer * launch.inner + column) * launch.length.value + position;
     if (turn >= launch.count || column >= launch.inner || !coverage.covers(turn)) places[j] = -1;
     if (places[j] >= 0) items[j] = get(indices[j], places[j]);
   }
