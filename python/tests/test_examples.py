@@ -88,6 +88,17 @@ def test_edge_softmax():
         np.testing.assert_allclose(attention[edges], powers / powers.sum(), rtol=2e-6)
 
 
+def test_sampling():
+    found = run_example("sampling")
+    assert set(found["draws"]) == {1, 96}
+    for logits, chances, drawn in found["draws"].values():
+        for row, chance, token in zip(logits.astype("f8"), chances, drawn, strict=True):
+            best = np.argsort(-row, stable=True)[:50]
+            mass = np.cumsum(np.exp(row[best] / 0.8))
+            nucleus = mass[: np.searchsorted(mass, 0.9 * mass[-1]) + 1]
+            assert token == best[np.searchsorted(nucleus, chance * nucleus[-1])]
+
+
 @pytest.mark.gpu
 def test_linear_recurrence():
     found = run_example("linear_recurrence")

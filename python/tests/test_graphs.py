@@ -124,6 +124,13 @@ CALLS = {
         lambda x, _: wf.histogram(x, 7, (-20, 9)),
         lambda x: np.histogram(x, 7, (-20, 9)),
     ),
+    "median": ("f4", lambda x, _: wf.median(x), np.median),
+    "listed quantiles": (
+        "f8",
+        lambda x, _: wf.quantile(x, [0.25, 1], method="lower"),
+        lambda x: np.quantile(x, [0.25, 1], method="lower"),
+    ),
+    "top k": ("i4", lambda x, _: wf.topk(x, 300).values, lambda x: np.sort(x)[:-301:-1]),
     "listed needles": (
         "i4",
         lambda x, _: wf.searchsorted(wf.sort(x), [7, -3, 20]),

@@ -11,9 +11,11 @@ from ._normalising import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 from ._operators import DeviceCode, Operator, OpKind
 from ._operators.meaning import Meaning as _Meaning
 from ._operators.toolchain import prefer_wheels as _prefer_wheels
+from ._partitions import argpartition, partition
+from ._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ._reduce_map import reduce_map
 from ._reductions import all, any, argmax, argmin, cumprod, cumsum, max, min, prod, sum
-from ._sorting import argsort, searchsorted, sort, topk
+from ._sorting import argsort, lexsort, searchsorted, sort, topk
 from ._statistics import mean, std, var
 from ._structs import gpu_struct
 
@@ -26,7 +28,16 @@ __all__ = [
     "any",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
+    "lexsort",
+    "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "partition",
+    "percentile",
+    "quantile",
     "argwhere",
     "bincount",
     "cache",

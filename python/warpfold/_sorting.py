@@ -1,37 +1,38 @@
-"""Sorting and searching."""
+"""Sorting, top-k and searching."""
 
 from collections.abc import Sequence
 from operator import index
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from ._algorithms import Fields
-from ._algorithms.domains import along_axis
+from ._algorithms.domains import one_axis
+from ._algorithms.rank import top_k_fields
 from ._algorithms.search import search_fields
-from ._algorithms.sort import sort_fields, top_k_fields
+from ._algorithms.sort import sort_fields
 from ._algorithms.transform import copy
 from ._arrays.libraries import Shape, empty, is_device_array, to_device
-from ._arrays.nodes import Items, converted, permuted
-from ._arrays.operands import GpuArray, segments
+from ._arrays.nodes import Items, broadcast, constant, converted, permuted
+from ._arrays.operands import Columns, GpuArray, segments
 from ._core import Array, array, run
 from ._operators.binding import Signature, bind
-from ._types import I64, is_real_float, promote, struct
+from ._types import BOOL, I64, DType, has_floats, members, promote, struct
+
+# From so many items on, a radix sort for each of several keys is quicker than a merge sort.
+_KEY_BY_KEY = 1 << 18
 
 
-def _along(x: Array, axis: int | None) -> tuple[Fields | None, Shape, int]:
-    """The domain for one axis or for the flattened array, the shape, and the axis in it."""
-    if axis is not None:
-        axis = normalize_axis_index(axis, x.ndim)
-    if axis is None or x.ndim == 1:
-        return None, (x.size,), 0
-    return along_axis(x.shape, axis), x.shape, axis
+def _reversed(value: str, dtype: DType) -> str:
+    """An expression that rises where `value` falls, and keeps NaNs last."""
+    return ("-" if has_floats(dtype) else "!" if dtype == BOOL else "~") + value
 
 
-def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> tuple[bool, Fields]:
+def ordering(
+    key: DType, order: str | Sequence[str] | None, descending: bool, several: bool = False
+) -> tuple[bool, Fields]:
     """Whether the sort descends, and the fields that extract what it compares."""
-    text, dtype = None, x.dtype
+    text, dtype = None, key
     if order is not None:
         first = [order] if isinstance(order, str) else list(order)
         if not set(first) <= set(dtype.names or ()) or len(set(first)) < len(first):
@@ -39,41 +40,91 @@ def _ordering(x: Array, order: str | Sequence[str] | None, descending: bool) -> 
         names = first + [name for name in dtype.names or () if name not in first]
         text = "{" + ", ".join(f"a.{name}" for name in names) + "}"
         dtype = struct(tuple(dtype[name] for name in names))
-    elif descending and (is_real_float(dtype) or dtype.kind == "c"):
+    elif descending and has_floats(dtype) and (several or not dtype.names):
         # NumPy keeps NaNs last, where the C library's descending order has them first.
-        text, descending = "-a", False
+        parts = [_reversed(f"a.{name}", dtype[name]) for name in dtype.names or ()]
+        text, descending = "{" + ", ".join(parts) + "}" if several else "-a", False
     if text is None:
         return descending, {}
-    extract = bind(text, Signature((x.dtype,), dtype))[0]
+    extract = bind(text, Signature((key,), dtype))[0]
     return descending, {"extract": extract, "extracted": dtype}
+
+
+def _order_key_by_key(keys: Columns, descending: bool) -> Array:
+    """Sorts by the least significant key first. Later sorts are stable, and carry the indices."""
+    order = None
+    for key in reversed(keys.arrays):
+        descends, extraction = ordering(key.dtype, None, descending)
+        items = key if order is None else permuted(key, order)
+        carried, order = order, empty((key.size,), I64, key)
+        run("sort", sort_fields(items, None, carried, order, descends, None, key.size) | extraction)
+    assert order is not None
+    return order
+
+
+def _outputs(given: Columns, shape: Shape, ragged: bool) -> Columns:
+    """An item outside all segments, which the sort leaves unwritten, stays where it is."""
+    made = given.allocate(shape)
+    for source, target in zip(given.arrays, made.arrays, strict=True):
+        if ragged:
+            copy(source, target)
+    return made
 
 
 def _sort(
     indices: bool,
-    a: GpuArray,
+    a: Any,
     axis: int | None,
     kind: str | None,
     order: Any,
-    descending: Any,
+    descending: bool,
     offsets: Any,
-) -> GpuArray:
+    values: Any = None,
+) -> Any:
     if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
         raise ValueError(f"the kind of sort {kind!r} is unknown")
-    x = array(a)
-    domain, shape, _ = _along(x, None if indices and x.ndim == 0 and axis in (0, -1) else axis)
+    keys = Columns(a, "the keys")
+    x, several = keys.arrays[0], len(keys.arrays) > 1
+    if several and (order is not None or any(members(key.dtype) for key in keys.arrays)):
+        raise TypeError("several keys must be arrays of numbers, and take no `order`")
+    carried = None if values is None else Columns(values, "the keys and `values`", x.shape)
+    domain, shape, _ = one_axis(
+        x.shape, None if indices and x.ndim == 0 and axis in (0, -1) else axis
+    )
     if offsets is not None:
         domain = segments(offsets, x.shape)
-    result = empty(shape, I64 if indices else x.dtype, x)
-    descends, extraction = _ordering(x, order, bool(descending))
-    # An item outside all segments, which the sort leaves unwritten, is as if it were one by itself.
-    if offsets is not None and indices:
-        result.write(None)
-    elif offsets is not None:
-        copy(x, result)
-    out_keys, out_values = (None, result) if indices else (result, None)
-    fields = sort_fields(x, out_keys, None, out_values, descends, None, x.size, domain)
-    run("sort", fields | extraction)
-    return result.result
+    ragged = offsets is not None
+    out_keys = None if indices else _outputs(keys, shape, ragged)
+    out_values = None if carried is None else _outputs(carried, shape, ragged)
+
+    if several and domain is None and x.size >= _KEY_BY_KEY:
+        places = _order_key_by_key(keys, descending)
+        for given, made in (keys, out_keys), (carried, out_values):
+            if given is not None and made is not None:
+                for source, target in zip(given.arrays, made.arrays, strict=True):
+                    copy(permuted(source, places), target)
+    else:
+        if indices:
+            places = empty(shape, I64, x)
+            if ragged:
+                places.write(None)
+        items = keys.items
+        descends, extraction = ordering(items.dtype, order, descending, several)
+        written = places if indices else out_values and out_values.items
+        fields = sort_fields(
+            items,
+            out_keys and out_keys.items,
+            carried and carried.items,
+            written,
+            descends,
+            None,
+            x.size,
+            domain,
+        )
+        run("sort", fields | extraction)
+    if out_keys is None:
+        return places.result
+    return out_keys.result if out_values is None else (out_keys.result, out_values.result)
 
 
 def sort(
@@ -85,12 +136,15 @@ def sort(
     stable: bool | None = None,
     descending: bool | None = None,
     offsets: GpuArray | None = None,
+    values: GpuArray | None = None,
 ) -> GpuArray:
     """A sorted copy, as `numpy.sort`. It is always stable, and NaNs come last.
 
+    `a` may be a tuple of arrays, of which the first counts most; the result is then a tuple too.
+    `values`, an array or a tuple of them, moves with the keys, and the result is `(keys, values)`.
     With `offsets`, as in `reduce`, each segment is sorted. Other items stay where they are.
     """
-    return _sort(False, a, axis, kind, order, descending, offsets)
+    return _sort(False, a, axis, kind, order, bool(descending), offsets, values)
 
 
 def argsort(
@@ -107,7 +161,21 @@ def argsort(
 
     With `offsets` they count from the start of each segment, and are 0 for items outside all.
     """
-    return _sort(True, a, axis, kind, order, descending, offsets)
+    return _sort(True, a, axis, kind, order, bool(descending), offsets)
+
+
+def lexsort(keys: Any, axis: int = -1) -> GpuArray:
+    """The indices that sort by several keys, of which the last counts most, as `numpy.lexsort`.
+
+    `keys` is a sequence of arrays of one shape, or an array whose rows are the keys.
+    """
+    if not isinstance(keys, tuple | list):
+        x = array(keys)
+        if x.ndim == 0:
+            raise TypeError("`keys` must be a sequence of arrays, not one value")
+        rows = range(x.shape[0])
+        keys = [x.restride(x.shape[1:], x.strides[1:], i * x.strides[0], False) for i in rows]
+    return argsort(tuple(keys[::-1]), axis)
 
 
 class TopK(NamedTuple):
@@ -115,18 +183,41 @@ class TopK(NamedTuple):
     indices: GpuArray
 
 
-def topk(a: GpuArray, k: int, axis: int | None = -1, *, largest: bool = True) -> TopK:
+def topk(
+    a: GpuArray,
+    k: int,
+    axis: int | None = -1,
+    *,
+    largest: bool = True,
+    sorted: bool = True,
+    offsets: GpuArray | None = None,
+    line_k: GpuArray | None = None,
+) -> TopK:
     """The `k` largest or smallest items along an axis, the best first, and their indices.
 
-    NaNs count as largest, as in `torch.topk`. Ties go to the lower index.
+    NaNs count as largest, as in `torch.topk`. Ties go to the lower index. If not `sorted`, the
+    items keep the order that they have in `a`.
+
+    With `offsets`, as in `reduce`, there is a row of `k` for each segment, and indices count from
+    its start. `line_k` holds a lower k for each line or segment. Where those leave fewer than `k`
+    items, the rest of the row is zeros with the index -1.
     """
     x, k = array(a), index(k)
-    domain, shape, axis = _along(x, axis)
+    domain, shape, axis = one_axis(x.shape, axis)
+    if offsets is not None:
+        domain = segments(offsets, x.shape)
+        shape, axis = (domain["segment_count"], max(k, 0)), 1
     if not 0 <= k <= shape[axis]:
         raise ValueError(f"k is {k}, but there are {shape[axis]} items to choose from")
+    own = None
+    if line_k is not None:
+        own = broadcast(array(line_k), shape[:axis] + shape[axis + 1 :], "`line_k`")
     shape = (*shape[:axis], k, *shape[axis + 1 :])
     values, indices = empty(shape, x.dtype, x), empty(shape, I64, x)
-    run("top_k", top_k_fields(x, values, indices, k, largest, x.size, domain))
+    if offsets is not None or line_k is not None:
+        values.write(None)
+        copy(constant(-1, I64), indices)
+    run("top_k", top_k_fields(x, values, indices, k, own, largest, sorted, x.size, domain))
     return TopK(values.result, indices.result)
 
 

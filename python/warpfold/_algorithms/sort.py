@@ -4,7 +4,7 @@ from .._arrays.nodes import Items
 from .._operators.binding import Bound
 from . import Fields
 
-_DESCENDING = _SMALLEST = 1
+_DESCENDING = 1
 
 
 def sort_fields(
@@ -25,26 +25,6 @@ def sort_fields(
         "out_values": out_values,
         "flags": _DESCENDING if descending else 0,
         "less": less,
-        "count": count,
-    }
-    return fields if domain is None else fields | domain
-
-
-def top_k_fields(
-    keys: Items,
-    out_keys: Items,
-    out_indices: Items,
-    k: int,
-    largest: bool,
-    count: int,
-    domain: Fields | None,
-) -> Fields:
-    fields = {
-        "keys": keys,
-        "out_keys": out_keys,
-        "out_indices": out_indices,
-        "k": k,
-        "flags": 0 if largest else _SMALLEST,
         "count": count,
     }
     return fields if domain is None else fields | domain

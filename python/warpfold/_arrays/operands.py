@@ -84,6 +84,33 @@ class Operands:
         return constant(x, promote(*numbers, x))
 
 
+class Columns:
+    """An array, or a tuple of arrays of one shape, whose items move together."""
+
+    def __init__(self, given: Any, name: str, shape: Shape | None = None) -> None:
+        self._tree = each(_core.array, given)
+        self.arrays: list[Array] = [*leaves(self._tree)]
+        if not self.arrays:
+            raise TypeError(f"{name} must hold at least one array")
+        shapes = dict.fromkeys(
+            [*([] if shape is None else [shape]), *(x.shape for x in self.arrays)]
+        )
+        if len(shapes) > 1:
+            raise ValueError(f"{name} need one shape, but have {', '.join(map(str, shapes))}")
+
+    @property
+    def items(self) -> Items:
+        return self.arrays[0] if len(self.arrays) == 1 else zipped(self.arrays)
+
+    @property
+    def result(self) -> Any:
+        return owners(self._tree)
+
+    def allocate(self, shape: Shape) -> "Columns":
+        """New arrays of the same types and libraries."""
+        return Columns(each(lambda x: empty(shape, x.dtype, x), self._tree), "the results")
+
+
 def check_output(out: Array, shape: Shape) -> None:
     if out.shape != shape:
         raise ValueError(f"out has the shape {out.shape}, but the result has {shape}")
