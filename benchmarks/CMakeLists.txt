@@ -9,7 +9,7 @@ warpfold_nvcc("${here}/pinned_cub.o" cub_peer.cu ${object_options} -DPEER=pinned
   "-I${WARPFOLD_CCCL_INCLUDE}")
 
 add_executable(run_time harness.cpp range.cpp axes.cpp segments.cpp scan.cpp sort.cpp streaming.cpp
-  reduce_map.cpp "${here}/kernels.o" "${here}/toolkit_cub.o" "${here}/pinned_cub.o")
+  rank.cpp reduce_map.cpp "${here}/kernels.o" "${here}/toolkit_cub.o" "${here}/pinned_cub.o")
 target_link_libraries(run_time PRIVATE client CLI11::CLI11)
 target_compile_options(run_time PRIVATE -O1)
 

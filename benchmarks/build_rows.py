@@ -37,6 +37,7 @@ COLD_SHARE_OF_PLAIN = {
     "sort-axes/builtin": 0.5,
     "sort-segments/ltoir": 0.5,
     "top-k/builtin": 0.5,
+    "nth/builtin": 0.5,
     "merge/builtin": 0.5,
     "sort/new-operator": 1 / 3,
 }

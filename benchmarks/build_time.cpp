@@ -114,6 +114,7 @@ double measure(std::string_view name) {
   if (name == "histogram/builtin") return timed(wf_histogram_desc{0, floats.get(), items});
   if (name == "top-k/builtin")
     return timed(wf_top_k_desc{0, floats.get(), floats.get(), longs.get()});
+  if (name == "nth/builtin") return timed(wf_nth_desc{0, floats.get(), floats.get()});
   if (name == "merge/builtin") return timed(wf_merge_desc{0, items, items, items});
   if (name == "reduce-map/range") return timed(Softmax(WF_DOMAIN_RANGE).desc());
   if (name == "reduce-map/axes") return timed(Softmax(WF_DOMAIN_AXES).desc());

@@ -158,6 +158,7 @@ int main(int argc, char** argv) try {
   add_scan_benchmarks(all);
   add_streaming_benchmarks(all);
   add_sort_benchmarks(all);
+  add_rank_benchmarks(all);
   add_reduce_map_benchmarks(all);
   const std::regex wanted(filter);
   for (const auto& [name, measure] : all) {

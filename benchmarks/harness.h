@@ -75,6 +75,7 @@ void add_segment_benchmarks(Benchmarks& all);
 void add_scan_benchmarks(Benchmarks& all);
 void add_streaming_benchmarks(Benchmarks& all);
 void add_sort_benchmarks(Benchmarks& all);
+void add_rank_benchmarks(Benchmarks& all);
 void add_reduce_map_benchmarks(Benchmarks& all);
 
 // Random data, the same in every row that asks for that fill.

@@ -27,6 +27,7 @@ def run_rows(options: argparse.Namespace) -> Iterator[Row]:
         row = json.loads(line)
         times = row["microseconds"]
         times["floor / 0.8 + launch"] = times["floor"] / 0.8 + times["launch"]
+        times["floor / 0.4 + 4 launches"] = times["floor"] / 0.4 + 4 * times["launch"]
         for peer, _ in row["targets"]:
             if peer in PEERS and not options.no_array_peers and importlib.util.find_spec(peer):
                 times[peer] = PEERS[peer](row["array_peers"])
