@@ -2,7 +2,7 @@
 
 using namespace wf;
 
-static_assert(same(OpKind::kPlus, WF_PLUS) && same(OpKind::kCount, WF_COUNT) &&
+static_assert(same(OpKind::kPlus, WF_PLUS) && same(OpKind::kOrderFreePlus, WF_ORDER_FREE_PLUS) &&
               same(CodeFormat::kLtoIr, WF_CODE_LTOIR) && same(CodeFormat::kPtx, WF_CODE_PTX) &&
               same(kMaxModuleSize, WF_MAX_MODULE_SIZE) && same(kMaxModules, WF_MAX_MODULES) &&
               same(kMaxNameLength, WF_MAX_NAME_LENGTH));
@@ -10,13 +10,13 @@ static_assert(same(OpKind::kPlus, WF_PLUS) && same(OpKind::kCount, WF_COUNT) &&
 const wf_op* wf_op_builtin(wf_op_kind kind) {
   // Their names are short enough to stay off the heap, so making them cannot throw.
   static const auto kBuiltins = [] {
-    std::array<wf_op, WF_COUNT> ops;
+    std::array<wf_op, WF_ORDER_FREE_PLUS> ops;
     for (size_t i = 0; i < ops.size(); ++i) {
       ops[i] = wf_op(Operator::builtin(static_cast<OpKind>(i + 1)));
     }
     return ops;
   }();
-  return kind >= WF_PLUS && kind <= WF_COUNT ? &kBuiltins[kind - 1] : nullptr;
+  return kind >= WF_PLUS && kind <= WF_ORDER_FREE_PLUS ? &kBuiltins[kind - 1] : nullptr;
 }
 
 wf_status wf_op_create(const wf_op_desc* desc, wf_op** op) {

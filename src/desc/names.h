@@ -12,7 +12,7 @@ inline constexpr std::array kTypeNames{"bool", "i8",        "i16",        "i32",
 inline constexpr std::array kOpNames{"plus",        "times",      "min",         "max",
                                      "logical_and", "logical_or", "logical_xor", "bit_and",
                                      "bit_or",      "bit_xor",    "identity",    "argmin",
-                                     "argmax",      "minmax",     "count"};
+                                     "argmax",      "minmax",     "count",       "order_free_plus"};
 inline constexpr std::array kFormatNames{"ltoir", "source", "ptx"};
 inline constexpr std::array kModifierNames{"read_only", "cache_all", "cache_l2", "streaming",
                                            "volatile"};

@@ -9,7 +9,8 @@ namespace {
 
 using nlohmann::json;
 
-static_assert(kTypeNames.size() == kBuiltinKinds.size() && same(kOpNames.size(), OpKind::kCount) &&
+static_assert(kTypeNames.size() == kBuiltinKinds.size() &&
+              same(kOpNames.size(), OpKind::kOrderFreePlus) &&
               same(kIteratorNames.size() - 1, IteratorKind::kCustom));
 
 // `first` is the value that has the first name.

@@ -32,6 +32,11 @@ inline uint32_t opt_in_shared_bytes(uint32_t arch) {
   return arch == 90 || arch == 100 || arch == 103 || arch == 110 ? 227 << 10 : 99 << 10;
 }
 
+// The same on every card that runs the architecture's code. That for sm_80 also runs on sm_86.
+inline uint32_t portable_shared_bytes(uint32_t arch) {
+  return opt_in_shared_bytes(arch == 80 ? 86 : arch);
+}
+
 struct Device {
   int handle;
   uint32_t arch;

@@ -25,7 +25,7 @@ struct BuiltinOp {
 };
 
 const BuiltinOp& builtin_of(OpKind kind) {
-  static constexpr std::array<BuiltinOp, 15> kBuiltinOps{{
+  static constexpr std::array<BuiltinOp, 16> kBuiltinOps{{
       {"WF_PLUS", "Plus"},
       {"WF_TIMES", "Times"},
       {"WF_MIN", "Extreme<false>"},
@@ -41,6 +41,7 @@ const BuiltinOp& builtin_of(OpKind kind) {
       {"WF_ARGMAX", ""},
       {"WF_MINMAX", ""},
       {"WF_COUNT", "Plus"},
+      {"WF_ORDER_FREE_PLUS", "Plus"},
   }};
   return kBuiltinOps.at(static_cast<size_t>(kind) - 1);
 }

@@ -45,6 +45,7 @@ enum class OpKind : int32_t {
   kArgMax,
   kMinMax,
   kCount,
+  kOrderFreePlus,
 };
 
 struct Operator {
@@ -61,6 +62,9 @@ struct Operator {
 
   bool is_custom() const { return kind == OpKind::kCustom; }
   bool is_binary_builtin() const { return kind >= OpKind::kPlus && kind <= OpKind::kBitXor; }
+  bool adds() const {
+    return kind == OpKind::kPlus || kind == OpKind::kCount || kind == OpKind::kOrderFreePlus;
+  }
   bool is_logical() const { return kind >= OpKind::kLogicalAnd && kind <= OpKind::kLogicalXor; }
 
   // The type that a built-in computes in when asked for `wanted`, which `what` names in the error.

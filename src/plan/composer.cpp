@@ -28,7 +28,7 @@ std::string leaf_members(const Type& type, std::string_view name, std::string_vi
 }
 
 void Composer::include(std::string_view header) {
-  includes_ += fmt::format("#include \"wf/kernels/{}\"\n", header);
+  includes_ += fmt::format("#include \"wf/{}\"\n", header);
 }
 
 uint32_t Composer::reserve(uint32_t size, uint32_t alignment) {
@@ -72,6 +72,11 @@ std::string Composer::test(const Operator& op, std::string_view name, std::strin
                            SlotList& list) {
   if (!op.is_custom()) invalid("{} is {}, not a device function", name, op.name);
   return fmt::format("CustomTest<{}>", call(op, arguments, list));
+}
+
+std::string Composer::equality(const Operator* equal, const Type& type, SlotList& list) {
+  if (equal != nullptr) return test(*equal, "desc.equal", "a, b, out", list);
+  return fmt::format("Equal<{}>", leaf_members(type, "desc.equal", "equality"));
 }
 
 std::string Composer::cache_name(const Iterator& it) const {

@@ -19,8 +19,11 @@ class Composer {
     kStridedWrite,
   };
 
-  // Headers are in jit_templates/wf/kernels.
-  Composer(std::string_view header, Target target) : target_(target) { include(header); }
+  // `header` is in jit_templates/wf/kernels.
+  Composer(std::string_view header, Target target) : target_(target) {
+    include(fmt::format("kernels/{}", header));
+  }
+  // One more, by its path in jit_templates/wf.
   void include(std::string_view header);
 
   // When the kernel may write memory that an iterator reads. Only memory that it never writes is
@@ -37,6 +40,8 @@ class Composer {
   // A predicate or a comparison, which `name` names in errors.
   std::string test(const Operator& op, std::string_view name, std::string_view arguments,
                    SlotList& list);
+  // desc.equal, or if that is null the built-in equality of `type`.
+  std::string equality(const Operator* equal, const Type& type, SlotList& list);
   // The Call of a custom operator, whose state, if it has one, becomes a slot of `list`.
   // `sizes`, if given, are those of its arguments, which C++ source may not exceed.
   std::string call(const Operator& op, std::string_view arguments, SlotList& list,
@@ -48,6 +53,8 @@ class Composer {
   void kernel(const std::string& name, uint32_t threads, std::string_view launch,
               std::string_view function);
 
+  // Keeps the next operand for the algorithm's own use.
+  void add_operand() { ++operands_; }
   // Of the iterators that are walked.
   uint32_t operands() const { return operands_; }
   bool counts_items() const { return counts_items_ || operands_ == 1; }

@@ -26,10 +26,10 @@ struct BuildOptions {
 };
 
 // The values of wf_domain.
-enum class Domain : int32_t { kRange, kAxes, kSegments };
+enum class Domain : int32_t { kRange, kAxes, kSegments, kLabels };
 
 inline const char* domain_name(Domain domain) {
-  return std::array{"range", "axes", "segments"}.at(static_cast<size_t>(domain));
+  return std::array{"range", "axes", "segments", "labels"}.at(static_cast<size_t>(domain));
 }
 
 struct PlanKernel {

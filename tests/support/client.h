@@ -107,6 +107,7 @@ CLIENT_CALLS(search)
 CLIENT_CALLS(sort)
 CLIENT_CALLS(top_k)
 CLIENT_CALLS(nth)
+CLIENT_CALLS(group_by)
 CLIENT_CALLS(merge)
 CLIENT_CALLS(reduce_map)
 

@@ -37,6 +37,11 @@ enum {
   WF_ARGMAX = 13,
   WF_MINMAX = 14,
   WF_COUNT = 15, /* of the items that are not zero */
+  /* A sum whose bits depend only on which items are summed: not on their order, the other lines,
+   * the layout, the policy or the GPU. It serves scans too. For floats it keeps at least 46 bits
+   * below the largest item of an f32 sum, or 87 of an f64 one, for up to 2^34 items. A zero sum is
+   * +0.0. For other types it is WF_PLUS. */
+  WF_ORDER_FREE_PLUS = 16,
   WF_ALL = WF_LOGICAL_AND,
   WF_ANY = WF_LOGICAL_OR
 };

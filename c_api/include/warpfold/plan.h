@@ -41,9 +41,10 @@ typedef struct wf_build_options {
 /* Where an algorithm works. */
 typedef int32_t wf_domain;
 enum {
-  WF_DOMAIN_RANGE = 0,   /* on all the items */
-  WF_DOMAIN_AXES = 1,    /* along axes of an N-d shape */
-  WF_DOMAIN_SEGMENTS = 2 /* within each of many ragged segments */
+  WF_DOMAIN_RANGE = 0,    /* on all the items */
+  WF_DOMAIN_AXES = 1,     /* along axes of an N-d shape */
+  WF_DOMAIN_SEGMENTS = 2, /* within each of many ragged segments */
+  WF_DOMAIN_LABELS = 3    /* within groups, which an unsorted label for each item gives */
 };
 
 /* How the indices that an algorithm returns are counted. */

@@ -1,14 +1,14 @@
-/* Reduce: over the whole range, over axes, or over segments. plan.h describes the calls.
+/* Reduce: over the whole range, over axes, over segments, or by labels. plan.h describes the calls.
  *
  * The operator must be associative. Items are folded in order (over axes, in row-major order),
  * unless the operator is a built-in or is flagged commutative. Its operands are only ever items,
- * the initial value, and folds of them. Over axes or segments, the output must not overlap the
- * input.
+ * the initial value, and folds of them. Except over the whole range, the output must not overlap
+ * the input.
  *
  * The initial value comes first, once for each output, and need not be neutral. With no items, the
  * result is the initial value, else the identity of plus, times, count, or a logical or bitwise
- * built-in. With neither, an empty range or axis is an error, and an empty segment's output is left
- * as it was. */
+ * built-in. With neither, an empty range or axis is an error, and the output of an empty segment or
+ * group is left as it was. */
 #ifndef WARPFOLD_REDUCE_H
 #define WARPFOLD_REDUCE_H
 
@@ -19,15 +19,25 @@
 extern "C" {
 #endif
 
+enum {
+  /* Waives the promise that results repeat bit for bit. A float sum by labels may then take
+     atomics. */
+  WF_REDUCE_NONDETERMINISTIC = 1,
+  /* Segments or labels divide one axis of an N-d shape, so that each of their items is a row of
+   * features. The output has that shape, with the number of segments or groups on the axis. */
+  WF_REDUCE_ALONG_AXIS = 2
+};
+
 typedef struct wf_reduce_desc {
   uint64_t struct_size;
   const wf_iter* in;
-  /* One item for the whole range; else one for each segment, or for each place along the axes that
-   * are kept, in row-major order.
+  /* One item for the whole range; else one for each segment or group, or for each place along the
+   * axes that are kept, in row-major order.
    *
    * WF_MINMAX writes a struct or zip of (minimum, maximum). WF_ARGMIN and WF_ARGMAX write an
    * integer index, or a struct or zip of (value, index). The index is that of the first NaN, else
-   * of the first extreme, counted within the segment or within the reduced axes. */
+   * of the first extreme, counted within the segment or within the reduced axes. By labels, it is
+   * counted among all the labelled items. */
   const wf_iter* out;
   const wf_op* op;
   /* Optional; read as the output is written. A constant gives a host value, a device constant one
@@ -58,13 +68,24 @@ typedef struct wf_reduce_desc {
   const int32_t* axes;
   uint32_t rank;
   uint32_t axis_count;
+
+  /* Labels, of any integer type: one for each item, or along an axis for each row. They count from
+   * 0. An item whose label is negative, or not below the number of groups, is dropped. Temp storage
+   * is at most 9 bytes for each group, and for each item 17 bytes, or 41 if items have 5 to 16
+   * bytes. Beside that, it holds accumulators for up to a quarter of the items. */
+  const wf_iter* labels;
+  /* Optional, along an axis: integers that pick the rows to which the offsets or the labels refer.
+   * A row may be picked many times. One that is negative or beyond the axis gives the last row. */
+  const wf_iter* gather;
+  uint32_t flags; /* WF_REDUCE_* */
+  uint32_t reserved;
 } wf_reduce_desc;
 
 typedef struct wf_reduce_args {
   uint64_t struct_size;
   void* const* in; /* slot lists, as in iterators.h */
   void* const* out;
-  uint64_t count; /* of input items, below 2^62; not used for axes */
+  uint64_t count; /* of input items, below 2^62; with a shape, used only for those of `gather` */
   void* stream;   /* a CUstream or cudaStream_t */
   void* temp;
   uint64_t temp_size;
@@ -83,6 +104,11 @@ typedef struct wf_reduce_args {
   const int32_t* axes;  /* negative ones count from the last; null for all */
   uint32_t rank;
   uint32_t axis_count;
+
+  /* Labels. With WF_REDUCE_ALONG_AXIS, they and segments also take a shape and one axis. */
+  void* const* labels;
+  uint64_t group_count; /* below 2^31 */
+  void* const* gather;
 } wf_reduce_args;
 
 wf_status wf_reduce_build(const wf_reduce_desc* desc, wf_plan** plan);

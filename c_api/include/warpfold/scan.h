@@ -1,5 +1,5 @@
-/* Scan: over the whole range, along one axis, or within segments. Fields that reduce.h also has
- * mean what they do there.
+/* Scan: over the whole range, along one axis, within segments, or within runs of equal keys. Fields
+ * that reduce.h also has mean what they do there.
  *
  * The operator must be associative, and items are folded in order. Output i is the fold of the
  * initial value and the items up to i; if the scan is exclusive, of those before i. The output may
@@ -16,7 +16,10 @@ extern "C" {
 
 enum {
   /* Needs an initial value, or a built-in that has an identity. */
-  WF_SCAN_EXCLUSIVE = 1
+  WF_SCAN_EXCLUSIVE = 1,
+  /* The segments divide one axis of an N-d shape, so that each of their items is a row of features.
+   */
+  WF_SCAN_ALONG_AXIS = 2
 };
 
 typedef struct wf_scan_desc {
@@ -33,13 +36,17 @@ typedef struct wf_scan_desc {
   /* Items outside all segments may be read, but do not reach `op`, and their outputs stay. */
   const wf_iter* offsets;
   const wf_iter* ends;
+  /* Optional, for the whole range: the scan starts afresh at each run of equal keys, as in runs.h.
+   */
+  const wf_iter* keys;
+  const wf_op* equal;
 } wf_scan_desc;
 
 typedef struct wf_scan_args {
   uint64_t struct_size;
   void* const* in;
   void* const* out;
-  uint64_t count; /* not used for axes */
+  uint64_t count; /* not used with a shape */
   void* stream;
   void* temp;
   uint64_t temp_size;
@@ -55,6 +62,10 @@ typedef struct wf_scan_args {
   const int64_t* shape; /* null for that of the first view */
   uint32_t rank;
   int32_t axis; /* a negative one counts from the last */
+
+  /* Runs. */
+  void* const* keys;
+  const void* equal_state;
 } wf_scan_args;
 
 wf_status wf_scan_build(const wf_scan_desc* desc, wf_plan** plan);

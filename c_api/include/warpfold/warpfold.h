@@ -5,6 +5,7 @@
 
 #include <warpfold/cache.h>
 #include <warpfold/core.h>
+#include <warpfold/group_by.h>
 #include <warpfold/histogram.h>
 #include <warpfold/iterators.h>
 #include <warpfold/operators.h>

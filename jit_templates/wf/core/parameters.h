@@ -43,6 +43,9 @@ constexpr u32 size_with_word(u32 size, u32 alignment) {
   return padded(padded(size, 4) + 4, alignment);
 }
 
+// Of a BinnedSum (order_free_sum.cuh), of f32 or of f64.
+constexpr u32 binned_sum_size(bool single) { return 4 + 8 * (single ? 3 : 4); }
+
 // Of an OpenRun (folds.cuh).
 constexpr u32 open_run_size(u32 accumulator_size) { return padded(accumulator_size, 4) + 8; }
 

@@ -89,8 +89,8 @@ void RankPlan::build(const RankDesc& desc, Plan& plan, const BuildOptions& optio
   const std::string launch = fmt::format("RankLaunch<{}>", operands);
   add_kernels(launch, options.target.arch, builder);
   if (sorts) {
-    builder.composer.include("sort/merge_sort.cuh");
-    if (radix) builder.composer.include("sort/radix_sort.cuh");
+    builder.composer.include("kernels/sort/merge_sort.cuh");
+    if (radix) builder.composer.include("kernels/sort/radix_sort.cuh");
     sorter.compose(
         {.key = radix ? item : Type::opaque(winner_size, std::max(item.alignment, 4U)),
          .tag = Type::builtin(TypeKind::kI64),
@@ -114,9 +114,7 @@ void RankPlan::add_kernels(const std::string& launch, uint32_t arch, PlanBuilder
     query.adapt = [=](Policy& policy) { policy = {{}, threads, runs * kRunItems, 1, 1}; };
     return query;
   };
-  // The code for sm_80 also runs on sm_86, which has less shared memory.
-  const uint32_t fitting =
-      threads_with_runs(opt_in_shared_bytes(arch == 80 ? 86 : arch), item_size);
+  const uint32_t fitting = threads_with_runs(portable_shared_bytes(arch), item_size);
   const ChosenPolicy teams =
       builder.chooser.choose(query_for("top_k", std::min(fitting, 1024U), 1));
   most_threads = std::min(teams.policy.threads, fitting);

@@ -2,6 +2,7 @@
 // itself.
 #include "algorithms/reduce/reduce.h"
 
+#include "algorithms/groups/grouped_reduce.h"
 #include "algorithms/reduce/direct.h"
 #include "algorithms/reduce/reduce_plan.h"
 #include "algorithms/reduce/tile_schedule.h"
@@ -286,6 +287,8 @@ struct ReduceJobs : ReducePlan {
     check_domain(
         domain, args.offsets != nullptr || args.ends != nullptr || args.segment_count != 0,
         args.shape != nullptr || args.axes != nullptr || args.rank != 0 || args.axis_count != 0);
+    if (args.labels != nullptr || args.group_count != 0 || args.gather != nullptr)
+      invalid("args has labels, groups or a gather, but the plan was built without them");
     if (domain == Domain::kAxes) return action(AxesJob(*this, args));
     if (domain == Domain::kSegments) return action(SegmentsJob(*this, args));
     return action(RangeJob(*this, args, checked_count(args.count, "args.count")));
@@ -295,10 +298,16 @@ struct ReduceJobs : ReducePlan {
 }  // namespace
 
 std::shared_ptr<Plan> make_plan(const wf_reduce_desc& desc, const BuildOptions& options) {
+  if (desc.labels != nullptr && desc.domain != WF_DOMAIN_LABELS)
+    invalid("desc.labels is set, but desc.domain is not WF_DOMAIN_LABELS");
+  if (desc.gather != nullptr && !has_flag(desc.flags, WF_REDUCE_ALONG_AXIS))
+    invalid("desc.gather needs WF_REDUCE_ALONG_AXIS; single items can take a permutation iterator");
+  if (is_grouped(desc)) return make_grouped_plan(desc, options);
   return std::make_shared<RunsJobs<ReduceJobs, wf_reduce_args>>(desc, options);
 }
 
 json explain_reduce(const PlanFor<ReduceArgs>& plan, const ReduceArgs& args) {
+  if (const auto grouped = explain_grouped(plan, args)) return *grouped;
   return static_cast<const ReduceJobs&>(plan).with_job(
       args, [](const auto& job) { return job.explain(); });
 }

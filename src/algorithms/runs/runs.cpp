@@ -17,14 +17,8 @@ struct Runs : Compaction {
     check_readable(*desc.keys, "desc.keys");
     check_output(desc.keys->type, "desc.keys", *desc.out_keys, "desc.out_keys");
     if (desc.values != nullptr) check_readable(*desc.values, "desc.values");
-    if (desc.equal != nullptr) {
-      builder.composer.alias(
-          "Same", builder.composer.test(*desc.equal, "desc.equal", "a, b, out", equal_state));
-    } else {
-      builder.composer.alias(
-          "Same",
-          fmt::format("Equal<{}>", leaf_members(desc.keys->type, "desc.equal", "equality")));
-    }
+    builder.composer.alias("Same",
+                           builder.composer.equality(desc.equal, desc.keys->type, equal_state));
     builder.iterator("Keys", desc.keys, Use::kRead, "args.keys", keys);
     builder.iterator("Values", desc.values, Use::kRead, "args.values", values);
     builder.iterator("OutKeys", desc.out_keys, Use::kWrite, "args.out_keys", out_keys);

@@ -3,6 +3,7 @@
 #include "algorithms/scan/columns.h"
 #include "algorithms/shared/checks.h"
 #include "algorithms/shared/fold.h"
+#include "algorithms/shared/row_segments.h"
 #include "algorithms/shared/tile_status.h"
 #include "model/divisors.h"
 #include "plan/builder.h"
@@ -21,7 +22,9 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   auto with_job(const wf_scan_args& args, Action action) const;
 
   Domain domain;
-  SlotList in, out, init, op_state, offsets, ends;
+  bool along_axis;
+  SlotList in, out, init, op_state, offsets, ends, keys, equal_state{"args.equal_state"};
+  RowKernels rows;
   const PlanKernel* single_pass = nullptr;
   const PlanKernel* columns = nullptr;
   const PlanKernel* chunk_totals = nullptr;
@@ -35,7 +38,10 @@ struct ScanPlan : PlanFor<wf_scan_args> {
 };
 
 ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
-    : PlanFor(options), domain(Domain{desc.domain}), item_size(desc.in->load_size) {
+    : PlanFor(options),
+      domain(Domain{desc.domain}),
+      along_axis(has_flag(desc.flags, WF_SCAN_ALONG_AXIS)),
+      item_size(desc.in->load_size) {
   check_readable(*desc.in, "desc.in");
   check_writable(*desc.out, "desc.out");
   check_segment_iterators(domain, desc.offsets, desc.ends);
@@ -43,9 +49,26 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
       desc.init->kind != IteratorKind::kDeviceConstant) {
     invalid("desc.init is neither a constant nor a device constant");
   }
+  if (along_axis && domain != Domain::kSegments)
+    invalid("desc.flags has WF_SCAN_ALONG_AXIS, which is only for segments");
+  if (desc.keys != nullptr && domain != Domain::kRange)
+    invalid("desc.keys is set, but desc.domain is not WF_DOMAIN_RANGE");
+  if (desc.keys == nullptr && desc.equal != nullptr)
+    invalid("desc.equal is set, but desc.keys is null");
 
-  PlanBuilder builder(*this, domain == Domain::kAxes ? "scan/columns.cuh" : "scan/single_pass.cuh",
+  PlanBuilder builder(*this,
+                      along_axis                ? "scan/rows.cuh"
+                      : domain == Domain::kAxes ? "scan/columns.cuh"
+                                                : "scan/single_pass.cuh",
                       options);
+  keys.name = "args.keys";
+  keys.built = false;
+  if (desc.keys != nullptr) {
+    check_readable(*desc.keys, "desc.keys");
+    builder.iterator("Keys", desc.keys, Use::kRead, "args.keys", keys);
+    builder.composer.alias("Same",
+                           builder.composer.equality(desc.equal, desc.keys->type, equal_state));
+  }
   builder.composer.allow_in_place();
   const Fold fold =
       compose_plain_fold({desc.in->type, desc.out->type, *desc.op, desc.init, desc.accumulator},
@@ -55,7 +78,7 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
     invalid("an exclusive scan needs desc.init, since {} has no identity", desc.op->name);
   }
   accumulator_size = fold.accumulator.size;
-  const bool is_strided = domain == Domain::kAxes;
+  const bool is_strided = domain == Domain::kAxes || along_axis;
   builder.iterator("In", desc.in, is_strided ? Use::kStridedRead : Use::kRead, "args.in", in);
   builder.iterator("Out", desc.out, is_strided ? Use::kStridedWrite : Use::kWrite, "args.out", out);
   builder.iterator("Init", desc.init, Use::kRead, "args.init", init);
@@ -74,16 +97,24 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
 
 void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuilder& builder) {
   const uint32_t operands = builder.composer.operands();
-  const Type held =
-      widest(fold.accumulator, {desc.in->load_size, desc.in->type.size, desc.out->type.size});
+  if (along_axis) {
+    return rows.compose("scan", "S, Offsets, Ends",
+                        std::max(desc.in->load_size, desc.out->type.size), accumulator_size, true,
+                        builder);
+  }
+  const Type held = widest(fold.accumulator,
+                           {desc.in->load_size, desc.in->type.size, desc.out->type.size,
+                            keys.built ? std::max(desc.keys->load_size, desc.keys->type.size) : 0});
   const ChosenPolicy chosen =
       builder.chooser.choose(packed_query("scan", "scan", held, [&](const Policy& policy) {
         return SharedUse{0, look_back_shared_bytes(policy, accumulator_size)};
       }));
-  builder.kernel(single_pass, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", operands),
-                 "scan_single_pass",
-                 std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
-                     static_cast<size_t>(domain)));
+  builder.kernel(
+      single_pass, "wf_scan_stretches", chosen, fmt::format("ScanLaunch<{}>", operands),
+      "scan_single_pass",
+      keys.built ? "S, RunHeads<Keys, Same>"
+                 : std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
+                       static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
     const ChosenPolicy column_policy = builder.chooser.choose(itemwise_query(
         "scan_columns", "segmented_scan", held,
@@ -106,11 +137,13 @@ void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& it
   state.bind(plan.init, args.init, {std::min<int64_t>(items.items, 1)},
              {.read_before_last_item = plan.domain == Domain::kRange});
   // With separate ends, only the launch that marks the segments reads the offsets.
-  const Sharing marked{.read_first = plan.ends.built};
+  const Sharing marked{.read_first = plan.ends.built && !plan.along_axis};
   state.bind(plan.offsets, args.offsets,
              {plan.ends.built || segments == 0 ? segments : segments + 1}, marked);
   state.bind(plan.ends, args.ends, {segments}, marked);
+  state.bind(plan.keys, args.keys, items);
   state.bind_operator(plan.op_state, args.op_state);
+  state.bind_operator(plan.equal_state, args.equal_state);
 }
 
 // Items that follow one another: a range, segments, or lines of one length.
@@ -152,7 +185,7 @@ class SinglePassJob {
  private:
   uint64_t bitmaps_bytes() const { return bitmap_bytes_ * (plan_.ends.built ? 2 : 1); }
   uint64_t look_back_size() const {
-    return look_back_bytes(tiles_, plan_.domain == Domain::kRange
+    return look_back_bytes(tiles_, plan_.domain == Domain::kRange && !plan_.keys.built
                                        ? plan_.accumulator_size
                                        : open_run_size(plan_.accumulator_size));
   }
@@ -198,11 +231,35 @@ class ColumnsJob {
   ColumnsLaunch<kMaxOperands> launch_;
 };
 
+class RowScanJob {
+ public:
+  RowScanJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
+             const Layout& layout)
+      : plan_(plan),
+        args_(args),
+        items_(items),
+        segments_(checked_count(args.segment_count, "args.segment_count")),
+        rows_(plan.rows, layout.positions, segments_, &layout) {}
+
+  uint64_t temp_bytes() const { return rows_.temp_bytes(); }
+  void bind(State& state) const { bind_slots(plan_, args_, items_, segments_, state); }
+  void launch(const StreamContext& context, char* temp, State& state) {
+    if (items_.items > 0) rows_.launch(context, temp, state, true);
+  }
+
+ private:
+  const ScanPlan& plan_;
+  const wf_scan_args& args_;
+  Extent items_;
+  int64_t segments_;
+  RowsJob rows_;
+};
+
 template <class Action>
 auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
   check_domain(domain, args.offsets != nullptr || args.segment_count != 0,
-               args.shape != nullptr || args.rank != 0 || args.axis != 0);
-  if (domain != Domain::kAxes)
+               !along_axis && (args.shape != nullptr || args.rank != 0 || args.axis != 0));
+  if (domain != Domain::kAxes && !along_axis)
     return action(SinglePassJob(*this, args, {checked_count(args.count, "args.count")}));
 
   const Shape shape =
@@ -210,6 +267,7 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
   const Extent items{item_count(shape), true, &shape};
   Layout layout = indexer_layout(shape, axis_mask(&args.axis, 1, shape.size(), "args.axis"),
                                  counts_items, {{in, args.in}, {out, args.out}});
+  if (along_axis) return action(RowScanJob(*this, args, items, layout));
   const bool lines = layout.is_dense() && (layout.positions == 1 || layout.dims()[0].reduced);
   if (items.items == 0 || lines) return action(SinglePassJob(*this, args, items, &layout));
   return action(ColumnsJob(*this, args, items, layout));

@@ -1,6 +1,7 @@
 #include "algorithms/shared/fold.h"
 
 #include "model/error.h"
+#include "wf/core/parameters.h"
 
 namespace wf {
 namespace {
@@ -62,6 +63,16 @@ Fold minmax_fold(const FoldDesc& desc) {
           accumulator, Ordering::kAny, false, UINT64_MAX};
 }
 
+// `sum` is a real or complex float of 32 or 64 bits.
+Fold order_free_fold(const Type& sum, Composer& composer) {
+  const uint32_t parts = sum.is_complex() ? 2 : 1;
+  const bool single = sum.size == 4 * parts;
+  composer.include("core/order_free_sum.cuh");
+  return {fmt::format("OrderFreeSum<{}, {}>", sum.device_name(), single ? "float" : "double"),
+          Type::opaque(uint64_t{parts} * binned_sum_size(single), 4), Ordering::kAny, true,
+          UINT64_MAX};
+}
+
 }  // namespace
 
 Fold compose_fold(const FoldDesc& desc, Composer& composer, SlotList& op_state) {
@@ -79,6 +90,11 @@ Fold compose_fold(const FoldDesc& desc, Composer& composer, SlotList& op_state) 
                  counts ? "a test for zero" : kAccumulator);
   if (desc.init != nullptr) check_converts(desc.init->type, "desc.init", accumulator, kAccumulator);
   check_converts(accumulator, kAccumulator, desc.out, desc.out_name);
+
+  const bool has_floats = accumulator.is_complex() || accumulator.kind == TypeKind::kF32 ||
+                          accumulator.kind == TypeKind::kF64;
+  if (op.kind == OpKind::kOrderFreePlus && has_floats)
+    return order_free_fold(accumulator, composer);
 
   const std::string name =
       op.is_custom() ? composer.call(op, "a, b, out", op_state) : op.device_name();

@@ -9,7 +9,7 @@
 namespace wf {
 
 void RadixSortKernels::compose(const Type& key, const std::optional<Type>& tag, uint32_t key_bits,
-                               PlanBuilder& builder) {
+                               PlanBuilder& builder, const char* sorting) {
   bits = key_bits;
   const uint32_t item_size = std::max(key.size, tag ? tag->size : 0);
   PolicyQuery query = sort_query("radix_sort", key, tag, [&](const Policy& policy) {
@@ -19,10 +19,10 @@ void RadixSortKernels::compose(const Type& key, const std::optional<Type>& tag, 
   });
   query.least_threads = kDigits;
   builder.kernel(pass, "wf_radix_pass", builder.chooser.choose(query), "RadixLaunch", "radix_pass",
-                 "S");
+                 sorting);
   builder.kernel(count, "wf_count_digits",
                  builder.chooser.choose(itemwise_query("count_digits", "radix_histogram", key)),
-                 "RadixLaunch", "count_digits", "S");
+                 "RadixLaunch", "count_digits", sorting);
 }
 
 RadixSort::RadixSort(const RadixSortKernels& kernels, const Lines& lines, BitRange bits)

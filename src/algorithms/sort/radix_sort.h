@@ -13,7 +13,7 @@ struct BitRange {
 
 struct RadixSortKernels {
   void compose(const Type& key, const std::optional<Type>& tag, uint32_t key_bits,
-               PlanBuilder& builder);
+               PlanBuilder& builder, const char* sorting = "S");
 
   const PlanKernel* pass = nullptr;
   const PlanKernel* count = nullptr;

@@ -5,7 +5,7 @@
 
 #include "wf/grid/segment_marks.cuh"
 #include "wf/kernels/scan/parameters.h"
-#include "wf/warp/tile.cuh"
+#include "wf/warp/runs.cuh"
 
 namespace wf {
 
@@ -31,6 +31,18 @@ struct LineHeads {
       marks[k] = ahead < P::kVector ? launch.line_pattern << ahead & warp_tile.kWholePack : 0;
       ahead += (ahead < row ? length : 0) - row;
     }
+  }
+};
+
+// For a scan within runs of equal keys.
+template <class Keys, class Equal>
+struct RunHeads {
+  template <class Launch, class P>
+  static WF_INLINE void mark(const Launch&, State s, const WarpTile<P>& warp_tile, u32* marks) {
+    RunKeys<Keys, Equal, P> keys(s, warp_tile);
+    keys.unpack(s, warp_tile);
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) marks[k] = keys.heads(k);
   }
 };
 
