@@ -46,6 +46,23 @@ def test_order_is_kept_across_chunks(client):
     assert sum(bool(keys) for keys in client.has_what().values()) > 1
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_by_labels_in_order(axis):
+    labels = numbers(HOST.shape[axis], low=-1, high=6)
+    lazy = spread(labels, 4)
+    found = wfd.reduce(
+        "b != 0 ? b : a", spread(), axis, labels=lazy, groups=7, init=99, split_every=2
+    )
+    wanted = np.full((7, *np.delete(HOST.shape, axis)), 99, "i4")
+    for label, row in zip(labels, np.moveaxis(HOST, axis, 0), strict=True):
+        if label >= 0:
+            wanted[label] = np.where(row != 0, row, wanted[label])
+    assert found.shape == np.moveaxis(wanted, 0, axis).shape
+    same(found.compute(), np.moveaxis(wanted, 0, axis))
+    with pytest.raises(TypeError, match="`groups`"):
+        wfd.reduce(np.add, spread(), axis, labels=lazy)
+
+
 def test_several_arrays_into_a_struct():
     Sums = wf.gpu_struct({"dot": np.float64, "count": np.int64})
     weights = numbers(12, "f8")

@@ -99,6 +99,35 @@ def test_sampling():
             assert token == best[np.searchsorted(nucleus, chance * nucleus[-1])]
 
 
+def test_k_means():
+    found = run_example("k_means")
+    points, centres, nearest, moved = (
+        get(found[n]) for n in ("points", "centres", "nearest", "moved")
+    )
+    distances = np.array([((points - centre) ** 2).sum(1) for centre in centres])
+    np.testing.assert_allclose(distances[nearest, range(len(points))], distances.min(0), rtol=1e-5)
+    means = [points[nearest == k].mean(0, "f8") for k in range(len(centres) - 1)]
+    np.testing.assert_allclose(moved, [*means, centres[-1]], atol=1e-5)
+
+
+def test_message_passing():
+    found = run_example("message_passing")
+    features, sources, targets = (get(found[n]) for n in ("features", "sources", "targets"))
+    for name, ufunc in ("sums", np.add), ("peaks", np.maximum):
+        wanted = np.zeros(features.shape)
+        ufunc.at(wanted, targets, features[sources].astype("f8"))
+        np.testing.assert_allclose(get(found[name]), wanted, rtol=1e-5, atol=1e-3)
+
+
+def test_pricing_summary():
+    found = run_example("pricing_summary")
+    shipped, quantity, price, discount, tax = map(get, found["columns"])
+    kept, net = shipped <= 2436, price * (1 - discount)
+    terms = quantity, price, net, net * (1 + tax), discount, np.ones(kept.size)
+    for total, term in zip(found["sums"], terms, strict=True):
+        np.testing.assert_allclose(get(total), np.bincount(get(found["flags"])[kept], term[kept]))
+
+
 @pytest.mark.gpu
 def test_linear_recurrence():
     found = run_example("linear_recurrence")

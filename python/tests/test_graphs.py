@@ -124,6 +124,11 @@ CALLS = {
         lambda x, _: wf.histogram(x, 7, (-20, 9)),
         lambda x: np.histogram(x, 7, (-20, 9)),
     ),
+    "labels": (
+        "i4",
+        lambda x, _: wf.reduce("a + b", x, labels=x, groups=70_000),
+        lambda x: np.bincount(x[x >= 0], x[x >= 0], 70_000).astype("i4"),
+    ),
     "median": ("f4", lambda x, _: wf.median(x), np.median),
     "listed quantiles": (
         "f8",

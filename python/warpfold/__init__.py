@@ -6,6 +6,7 @@ from ._arrays.overlap import run_apart as _run_apart
 from ._core import CompileError
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
+from ._grouping import group_by
 from ._histograms import bincount, histogram
 from ._normalising import layer_norm, log_softmax, logsumexp, rms_norm, softmax
 from ._operators import DeviceCode, Operator, OpKind
@@ -44,6 +45,7 @@ __all__ = [
     "cumprod",
     "cumsum",
     "gpu_struct",
+    "group_by",
     "histogram",
     "layer_norm",
     "log_softmax",

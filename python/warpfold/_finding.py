@@ -1,18 +1,20 @@
 """Functions whose results have a size that depends on the data. Each waits for its count."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ._algorithms import Fields
+from ._algorithms.domains import by_labels
+from ._algorithms.keys import find_few_keys
+from ._algorithms.reduce import count_by_labels, reduce_fields
 from ._algorithms.scan import scan_fields
 from ._algorithms.search import search_fields
-from ._algorithms.select import find_all_fields, runs_fields
+from ._algorithms.select import compact, find_all_fields, runs_fields
 from ._algorithms.sort import sort_fields
 from ._algorithms.transform import copy
-from ._arrays.libraries import dense_strides, empty, refuse_capture, to_host
+from ._arrays.libraries import dense_strides, empty, refuse_capture
 from ._arrays.nodes import (
     Items,
     Node,
@@ -24,28 +26,18 @@ from ._arrays.nodes import (
     permuted,
     zipped,
 )
-from ._arrays.operands import GpuArray
+from ._arrays.operands import Columns, GpuArray
 from ._core import Array, array, run
 from ._operators import Operator, OpKind
-from ._operators.binding import PLUS, bind_test
-from ._types import F32, I64, NARROW, struct
+from ._operators.binding import MIN, PLUS, bind_test
+from ._types import F32, I32, I64, NARROW, has_floats, struct
 
+# Fewer items sort in less time than a failed attempt to hash them would take.
+_WORTH_HASHING = 1 << 18
 _UNKNOWN_SIZE = (
     "the size of its result depends on the data. In warpfold.compute, select and unique_by_key "
     "write into arrays of a fixed size, and can be captured"
 )
-
-
-def _compact(algorithm: str, like: Array, fields_for: Callable[[Array, int], Fields]) -> Fields:
-    """Runs with no room, to count, and then into outputs of just that size.
-
-    `fields_for(found, capacity)` makes the outputs. The fields of the last run are returned.
-    """
-    found = empty((), I64, like)
-    run(algorithm, fields := fields_for(found, 0))
-    if count := int(to_host(found)):
-        run(algorithm, fields := fields_for(found, count))
-    return fields
 
 
 def _find(function: str, x: Array, by_axis: bool) -> GpuArray:
@@ -55,7 +47,7 @@ def _find(function: str, x: Array, by_axis: bool) -> GpuArray:
         out = empty((x.ndim, n) if by_axis else (n, x.ndim), I64, x)
         return find_all_fields(x, out, by_axis, found, n)
 
-    return _compact("find_all", x, fields_for)["out"].result
+    return compact("find_all", x, fields_for)["out"].result
 
 
 def argwhere(a: GpuArray) -> GpuArray:
@@ -121,6 +113,35 @@ class _Rows:
         return taken
 
 
+def _unique_of_few(
+    x: Array, return_index: bool, return_inverse: bool, return_counts: bool
+) -> list[Array] | None:
+    """The results of `unique` without a sort, or None if too many items are distinct."""
+    label_type = I64 if return_inverse else I32 if return_index or return_counts else None
+    found = find_few_keys(Columns(x, "`ar`"), label_type)
+    if found is None:
+        return None
+    (values,), labels = found[0].arrays, found[1]
+    results = [values]
+    if labels is not None:
+        if return_index:
+            results.append(empty(values.shape, I64, x))
+            domain = by_labels(labels, values.size)
+            run(
+                "reduce",
+                reduce_fields(counting(0, I64), results[-1], MIN, None, None, x.size, domain),
+            )
+        if return_inverse:
+            results.append(labels)
+        if return_counts:
+            results.append(count_by_labels(labels, labels.size, empty(values.shape, I64, x)))
+    return results
+
+
+def _unpacked(results: list[Array]) -> GpuArray:
+    return results[0].result if len(results) == 1 else tuple(result.result for result in results)
+
+
 def unique(
     ar: GpuArray,
     return_index: bool = False,
@@ -137,6 +158,10 @@ def unique(
     axis = None if axis is None else normalize_axis_index(axis, x.ndim)
     placed = return_index or return_inverse
     rows = _Rows(x, axis) if axis is not None and x.ndim > 1 else None
+    if rows is None and x.size >= _WORTH_HASHING and (equal_nan or not has_floats(x.dtype)):
+        few = _unique_of_few(x, return_index, return_inverse, return_counts)
+        if few is not None:
+            return _unpacked(few)
 
     # Sort, and find the runs of equal keys. Slices stay where they are: their keys are indices.
     if rows is None:
@@ -156,7 +181,7 @@ def unique(
             keys, None, equal, (empty((n,), keys.dtype, x), lengths), found, count, n
         )
 
-    runs = _compact("reduce_by_key", x, fields_for)
+    runs = compact("reduce_by_key", x, fields_for)
     values, lengths = runs["out_keys"], runs["out_values"]
     results = [values if rows is None else rows.take(values)]
 
@@ -172,4 +197,4 @@ def unique(
             run("search", search_fields(*operands, None, True, later.size, count))
     if return_counts:
         results.append(lengths)
-    return results[0].result if len(results) == 1 else tuple(result.result for result in results)
+    return _unpacked(results)

@@ -7,14 +7,16 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._algorithms.domains import along_axis, over_axes
-from ._algorithms.promotion import applied, folded
-from ._algorithms.reduce import reduce_fields
+from ._algorithms.promotion import applied, folded, repeatable
+from ._algorithms.reduce import NONDETERMINISTIC, reduce_fields
 from ._algorithms.scan import scan_fields
 from ._algorithms.transform import transform_fields
-from ._arrays.libraries import Shape, is_device_array, is_simulated_array
+from ._arrays.groups import grouped, one_divided_axis
+from ._arrays.libraries import is_device_array, is_simulated_array
 from ._arrays.nodes import Items, broadcast, device_constant
 from ._arrays.operands import (
     Axes,
+    Columns,
     GpuArray,
     Operands,
     common_shape,
@@ -46,8 +48,13 @@ def reduce(
     dtype: Any = None,
     out: GpuArray | None = None,
     keepdims: bool = False,
+    labels: GpuArray | None = None,
+    groups: int | None = None,
+    gather: GpuArray | None = None,
+    deterministic: bool = True,
+    order_free: bool = False,
 ) -> GpuArray:
-    """Folds `x` with an associative operator: all of it, over axes, or within segments.
+    """Folds `x` with an associative operator: all of it, over axes, within segments, or by labels.
 
     `x` is an array, or a tuple of arrays that are broadcast together. `map` is applied to each item
     first, with one argument for each array. Items are folded in row-major order, after `init`: a
@@ -56,19 +63,30 @@ def reduce(
     `offsets` holds the boundaries of the segments, or is a pair of starts and ends. An empty
     segment gives `init`, else the identity of a built-in, else zero, or leaves `out` as it was.
 
+    `labels` gives each item its group, from 0 to `groups` - 1; any other label drops the item. An
+    empty group is as an empty segment. Without `groups`, the call waits for the largest label.
+
+    If `x` has more dimensions, the offsets or labels divide its `axis`, by default the first, so
+    that each of their items is a row. With `gather`, they divide the rows that those indices pick.
+
+    Results repeat bit for bit, unless a float sum by labels need not be `deterministic`, which can
+    be quicker. The bits of an `order_free` sum depend only on which items are summed, on any GPU.
+
     `dtype` is that of the accumulator and the result; by default that of the mapped items, promoted
     with `init`. A struct comes back as a tuple of arrays, unless `x` is an array of structs.
     """
     given = Operands(x)
     domain, walked = None, False
-    if offsets is None:
+    whole = offsets is labels is groups is gather is None
+    if whole:
         axes, shape = reduced(given.shape, axis, keepdims)
         walked = axes is not None or not given.dense
         if walked:
             domain = over_axes(given.shape, axes)
     else:
-        domain = _segments_along(offsets, given.shape, axis)
-        shape = (domain["segment_count"],)
+        domain, shape, walked = grouped(given.shape, axis, offsets, labels, groups, gather)
+        if not deterministic:
+            domain["flags"] = domain.get("flags", 0) | NONDETERMINISTIC
 
     fold = folded(op, given, walked, init, map, dtype)
     result = outputs(out, shape, fold.result, given.first)
@@ -77,10 +95,11 @@ def reduce(
         initial = _initial_values(Operands(init, shape))
     elif init is not None:
         initial = fold.initial(init)
-    elif offsets is not None and out is None and builtin_of(op) in (None, MIN, MAX):
+    elif not whole and out is None and builtin_of(op) in (None, MIN, MAX):
         _zero(result)
     written, count = result.items(False), math.prod(given.shape)
-    fields = reduce_fields(fold.items, written, fold.op, initial, fold.accumulator, count, domain)
+    bound = repeatable(fold, True) if order_free else fold.op
+    fields = reduce_fields(fold.items, written, bound, initial, fold.accumulator, count, domain)
     _core.run("reduce", fields)
     return owners(result.tree)
 
@@ -100,13 +119,6 @@ def _zero(result: Operands) -> None:
         array.write(None)
 
 
-def _segments_along(offsets: Any, shape: Shape, axis: Axes) -> dict[str, Any]:
-    fields = segments(offsets, shape)
-    if axis not in (None, 0, -1):
-        raise ValueError(f"offsets run along the one axis, not along {axis}")
-    return fields
-
-
 def scan(
     op: OperatorLike,
     x: GpuArray,
@@ -118,19 +130,31 @@ def scan(
     exclusive: bool = False,
     dtype: Any = None,
     out: GpuArray | None = None,
+    keys: GpuArray | None = None,
+    order_free: bool = False,
 ) -> GpuArray:
-    """The running folds of `x`: flattened, along an axis, or within segments.
+    """The running folds of `x`: flattened, along an axis, within segments, or within runs of keys.
 
     The arguments are those of `reduce`. `init` is one value, on the host or the GPU, which starts
     each line or segment. An exclusive scan leaves each item out of its own result, and needs
     `init` unless the operator has an identity. Items outside all segments give zeros, or leave
     `out` as it was.
+
+    `keys` is an array of one dimension, or a tuple of them. The scan starts afresh wherever they
+    change.
     """
     given = Operands(x)
     count = math.prod(given.shape)
     domain, walked = None, False
-    if offsets is not None:
-        domain = _segments_along(offsets, given.shape, axis)
+    if keys is not None:
+        if offsets is not None or len(given.shape) != 1 or axis not in (None, 0, -1):
+            raise ValueError("`keys` need an array of one dimension, and go without `offsets`")
+        domain = {"keys": Columns(keys, "`x` and `keys`", given.shape).items}
+    elif offsets is not None:
+        axis = one_divided_axis(given.shape, axis)
+        domain, walked = segments(offsets, (given.shape[axis],)), len(given.shape) > 1
+        if walked:
+            domain |= {"shape": given.shape, "axis": axis}
     elif axis is not None:
         axis = normalize_axis_index(axis, max(len(given.shape), 1))
         walked = len(given.shape) > 1
@@ -148,7 +172,15 @@ def scan(
         _zero(result)
     written = result.items(walked)
     fields = scan_fields(
-        fold.items, written, fold.op, initial, fold.accumulator, count, exclusive, domain
+        fold.items,
+        written,
+        repeatable(fold, order_free),
+        initial,
+        fold.accumulator,
+        count,
+        exclusive,
+        domain,
+        walked and offsets is not None,
     )
     _core.run("scan", fields)
     return owners(result.tree)

@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ._algorithms.domains import by_labels
 from ._algorithms.histogram import bins_between, bins_by_index, even_bins, histogram_fields
-from ._algorithms.reduce import reduce_fields
+from ._algorithms.reduce import NONDETERMINISTIC, count_by_labels, reduce_fields
 from ._algorithms.transform import copy
 from ._arrays.libraries import empty, is_device_array, refuse_capture, to_device, to_host
 from ._arrays.nodes import Items, advanced, converted, mapped, zipped
 from ._arrays.operands import GpuArray
 from ._core import Array, array, run
 from ._operators import Operator
-from ._operators.binding import MINMAX
+from ._operators.binding import MINMAX, PLUS
 from ._types import (
     BF16,
     BOOL,
@@ -173,8 +174,10 @@ def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0
     if bins >= 2**31:
         raise ValueError(f"{bins} bins are above the limit of 2^31 - 1")
     counts = empty((bins,), I64 if weighted is None else F64, samples)
-    if bins:
-        doubles = None if weighted is None else converted(weighted, F64)
-        fields = histogram_fields(samples, counts, doubles, bins_by_index(), samples.size, bins)
-        run("histogram", fields)
+    labels = converted(samples, U8) if samples.dtype == BOOL else samples
+    if weighted is None:
+        count_by_labels(labels, samples.size, counts)
+    else:
+        domain = by_labels(labels, bins) | {"flags": NONDETERMINISTIC}
+        run("reduce", reduce_fields(weighted, counts, PLUS, None, F64, samples.size, domain))
     return counts.result

@@ -8,17 +8,19 @@ import numpy as np
 from . import _general
 from ._algorithms.domains import over_axes
 from ._algorithms.reduce import reduce_fields
+from ._algorithms.transform import copy
+from ._arrays.groups import grouped
 from ._arrays.libraries import empty, is_device_array
 from ._arrays.nodes import Items, broadcast, check_one_value, constant, mapped, zipped
 from ._arrays.operands import Axes, GpuArray, check_output, reduced
 from ._core import array, reduce_all, run
 from ._operators import OpKind
-from ._operators.binding import AND, ARGMAX, ARGMIN, MAX, MIN, OR, PLUS, TIMES
+from ._operators.binding import AND, ARGMAX, ARGMIN, MAX, MIN, OR, ORDER_FREE_PLUS, PLUS, TIMES
 from ._types import BOOL, BUILTINS, I64, DType, as_dtype, promote
 
 # The type in which NumPy adds and multiplies.
 _SUMMED = {d: {"b": I64, "i": I64, "u": np.dtype(np.uint64)}.get(d.kind, d) for d in BUILTINS}
-_IDENTITIES = {PLUS: 0, TIMES: 1, AND: True, OR: False}
+_IDENTITIES = {PLUS: 0, ORDER_FREE_PLUS: 0, TIMES: 1, AND: True, OR: False}
 
 
 def _masked(x: Any, where: Any, neutral: Any, dtype: DType) -> Items:
@@ -54,15 +56,15 @@ def _reduce(
         if dtype is not None:
             work = as_dtype(dtype)
         else:
-            work = _SUMMED.get(own, own) if op <= TIMES else own
-        y = empty(shape, I64 if op >= ARGMIN else work, x)
+            work = _SUMMED.get(own, own) if op in (PLUS, TIMES, ORDER_FREE_PLUS) else own
+        y = empty(shape, I64 if op in (ARGMIN, ARGMAX) else work, x)
     else:
         y = array(out)
         check_output(y, shape)
         if dtype is not None:
             work = as_dtype(dtype)
         else:
-            work = own if own is y.dtype or op >= ARGMIN else promote(own, y.dtype)
+            work = own if own is y.dtype or op in (ARGMIN, ARGMAX) else promote(own, y.dtype)
 
     items: Items = x
     domain = init = None
@@ -92,9 +94,16 @@ def sum(
     keepdims: bool = False,
     initial: Any = None,
     where: Any = True,
+    *,
+    order_free: bool = False,
 ) -> GpuArray:
-    """The sum over the given axes, as `numpy.sum`."""
-    return _reduce(PLUS, a, axis, dtype, out, keepdims, initial, where)
+    """The sum over the given axes, as `numpy.sum`.
+
+    If it is `order_free`, its bits depend only on which items are summed, on any GPU.
+    """
+    return _reduce(
+        ORDER_FREE_PLUS if order_free else PLUS, a, axis, dtype, out, keepdims, initial, where
+    )
 
 
 def prod(
@@ -134,18 +143,63 @@ def max(
     return _reduce(MAX, a, axis, None, out, keepdims, initial, where)
 
 
-def argmin(
-    a: GpuArray, axis: int | None = None, out: GpuArray | None = None, *, keepdims: bool = False
+def _find_extreme(
+    op: int,
+    a: GpuArray,
+    axis: int | None,
+    out: GpuArray | None,
+    keepdims: bool,
+    offsets: Any,
+    labels: Any,
+    groups: Any,
 ) -> GpuArray:
-    """The index of the first NaN, or else of the first minimum, as `numpy.argmin`."""
-    return _reduce(ARGMIN, a, None if axis is None else index(axis), None, out, keepdims)
+    axis = None if axis is None else index(axis)
+    if offsets is labels is groups is None:
+        return _reduce(op, a, axis, None, out, keepdims)
+    x = array(a)
+    domain, shape, walked = grouped(x.shape, axis, offsets, labels, groups, None)
+    y = empty(shape, I64, x) if out is None else array(out)
+    check_output(y, shape)
+    if out is None:
+        copy(constant(-1, I64), y)
+    run("reduce", reduce_fields(x.walk() if walked else x, y, op, None, None, x.size, domain))
+    return y.result
+
+
+def argmin(
+    a: GpuArray,
+    axis: int | None = None,
+    out: GpuArray | None = None,
+    *,
+    keepdims: bool = False,
+    offsets: GpuArray | None = None,
+    labels: GpuArray | None = None,
+    groups: int | None = None,
+) -> GpuArray:
+    """The index of the first NaN, or else of the first minimum, as `numpy.argmin`.
+
+    With `offsets`, as in `reduce`, it counts from the start of each segment, and with `labels`
+    among all items. An empty segment or group gives -1, or leaves `out` as it was.
+    """
+    return _find_extreme(ARGMIN, a, axis, out, keepdims, offsets, labels, groups)
 
 
 def argmax(
-    a: GpuArray, axis: int | None = None, out: GpuArray | None = None, *, keepdims: bool = False
+    a: GpuArray,
+    axis: int | None = None,
+    out: GpuArray | None = None,
+    *,
+    keepdims: bool = False,
+    offsets: GpuArray | None = None,
+    labels: GpuArray | None = None,
+    groups: int | None = None,
 ) -> GpuArray:
-    """The index of the first NaN, or else of the first maximum, as `numpy.argmax`."""
-    return _reduce(ARGMAX, a, None if axis is None else index(axis), None, out, keepdims)
+    """The index of the first NaN, or else of the first maximum, as `numpy.argmax`.
+
+    With `offsets`, as in `reduce`, it counts from the start of each segment, and with `labels`
+    among all items. An empty segment or group gives -1, or leaves `out` as it was.
+    """
+    return _find_extreme(ARGMAX, a, axis, out, keepdims, offsets, labels, groups)
 
 
 def any(

@@ -13,6 +13,8 @@ DType: TypeAlias = np.dtype[Any]
 
 BOOL = np.dtype(np.bool_)
 U8 = np.dtype(np.uint8)
+I32 = np.dtype(np.int32)
+U32 = np.dtype(np.uint32)
 I64 = np.dtype(np.int64)
 U64 = np.dtype(np.uint64)
 F32 = np.dtype(np.float32)

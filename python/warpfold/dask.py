@@ -17,12 +17,13 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from . import _general
 from ._algorithms.promotion import folded
 from ._algorithms.transform import copy
+from ._arrays.groups import one_divided_axis
 from ._arrays.libraries import Shape, empty, is_device_array, is_simulated_array
 from ._arrays.operands import Axes, Operands, allocate, each, leaves, owners
 from ._core import Array
-from ._operators import OperatorLike
+from ._operators import OperatorLike, OpKind
 from ._operators.binding import is_commutative, is_device_function
-from ._types import DType, widened
+from ._types import I64, DType, widened
 
 __all__ = ["reduce", "scan"]
 
@@ -73,7 +74,7 @@ def _without_empty_chunks(array: Any) -> Any:
 
 @dataclass(frozen=True)
 class _Fold:
-    """What every task needs. Its methods are the tasks."""
+    """What every task needs. Its first methods are the tasks."""
 
     op: OperatorLike
     map: OperatorLike | None
@@ -84,17 +85,21 @@ class _Fold:
     axes: tuple[int, ...]
 
     def total(self, *chunks: Any) -> Any:
-        return self._total(self._input(chunks), self.map)
+        return self._total(self.input(chunks), self.map)
 
     def combine(self, nested: Any, axis: Any = None, keepdims: bool = True) -> Any:
         totals = [_unpacked(total) for total in flatten([nested], container=list)]
+        return self._total(self.joined(totals), None)
+
+    def joined(self, totals: list[Operands]) -> Any:
+        """One after the other, along the first folded axis."""
         axis = self.axes[0]
         extents = [total.shape[axis] for total in totals]
-        joined = self._allocate(totals[0], {axis: sum(extents)})
+        joined = self.allocate(totals[0], {axis: sum(extents)})
         starts = itertools.accumulate(extents, initial=0)
         for total, start, extent in zip(totals, starts, extents, strict=False):
             _assign(total.tree, _sliced(joined, axis, start, extent))
-        return self._total(joined, None)
+        return joined
 
     def finish(self, total: Any, keepdims: bool) -> Any:
         x = _unpacked(total).tree
@@ -104,14 +109,14 @@ class _Fold:
 
     def carries(self, totals: list[Any]) -> list[Any]:
         """For each chunk of a line, the total of those before it."""
-        nothing = _packed(self._allocate(_unpacked(totals[0]), {self.axes[0]: 0}))
+        nothing = _packed(self.allocate(_unpacked(totals[0]), {self.axes[0]: 0}))
         return list(
             itertools.accumulate(totals[:-1], lambda a, b: self.combine([a, b]), initial=nothing)
         )
 
     def scan(self, carries: list[Any], place: Any, *chunks: Any, exclusive: bool) -> Any:
         (axis,) = self.axes
-        x, carry = Operands(self._input(chunks)), carries[place.item()]
+        x, carry = Operands(self.input(chunks)), carries[place.item()]
         result = allocate(x.shape, self.dtype, x.first, packed=False)
         run = partial(_general.scan, self.op, axis=axis, map=self.map, dtype=self.dtype)
         if _unpacked(carry).shape[axis] == 0 or x.shape[axis] == 0:
@@ -127,18 +132,18 @@ class _Fold:
             _assign(carry, _sliced(result, axis, 0, 1))
         return owners(result)
 
-    def _input(self, chunks: tuple[Any, ...]) -> Any:
+    def input(self, chunks: tuple[Any, ...]) -> Any:
         return each(lambda number: _aligned(chunks[number]), self.layout)
 
-    def _allocate(self, like: Operands, extents: dict[int, int]) -> Any:
+    def allocate(self, like: Operands, extents: dict[int, int]) -> Any:
         shape = tuple(extents.get(d, n) for d, n in enumerate(like.shape))
         return allocate(shape, self.accumulator, like.first, packed=False)
 
     def _total(self, tree: Any, map: OperatorLike | None) -> Any:
         x, extents = Operands(tree), dict.fromkeys(self.axes, 1)
         if any(x.shape[d] == 0 for d in self.axes):
-            return _packed(self._allocate(x, extents | {self.axes[0]: 0}))
-        out = self._allocate(x, extents)
+            return _packed(self.allocate(x, extents | {self.axes[0]: 0}))
+        out = self.allocate(x, extents)
         _general.reduce(
             self.op, x.tree, self.axes, map=map, dtype=self.accumulator, out=out, keepdims=True
         )
@@ -182,6 +187,20 @@ def _unchanged(total: Any, axis: Any, keepdims: bool) -> Any:
     return total
 
 
+def _tree(totals: Any, combine: Callable[..., Any], axes: Shape, split_every: int | None) -> Any:
+    return da.reduction(
+        totals,
+        _unchanged,
+        combine,
+        axes,
+        keepdims=True,
+        dtype=_UNUSED.dtype,
+        split_every=split_every,
+        concatenate=False,
+        meta=_UNUSED.reshape((0,) * totals.ndim),
+    )
+
+
 def _leaf(chunk: Any, number: int) -> Any:
     return list(leaves(chunk))[number]
 
@@ -197,6 +216,70 @@ def _split(result: Any, dtype: DType, like: Array) -> Any:
     return each(field, allocate((0,), dtype, like, packed=False))
 
 
+@dataclass(frozen=True)
+class _ByLabels:
+    """The tasks of a reduce by labels. A total has a row for each group, and a label for each row,
+    which drops it if the group had no items. So totals that lie one after the other are an input
+    again."""
+
+    fold: _Fold
+    groups: int
+
+    def total(self, labels: Any, *chunks: Any) -> Any:
+        return self._total(self.fold.input(chunks), _aligned(labels), self.fold.map)
+
+    def combine(self, nested: Any, axis: Any = None, keepdims: bool = True) -> Any:
+        totals = [total.total for total in flatten([nested], container=list)]
+        rows = self.fold.joined([_unpacked(rows) for rows, _ in totals])
+        labels = replace(self.fold, accumulator=I64, axes=(0,)).joined(
+            [_unpacked(labels) for _, labels in totals]
+        )
+        return self._total(rows, labels, None)
+
+    def finish(self, nested: Any) -> Any:
+        (total,) = flatten([nested], container=list)
+        rows, labels = (_unpacked(part).tree for part in total.total)
+        return self._reduce(rows, labels, init=self.fold.init, dtype=self.fold.dtype)
+
+    def _reduce(self, x: Any, labels: Any, **options: Any) -> Any:
+        return _general.reduce(
+            self.fold.op, x, self.fold.axes[0], labels=labels, groups=self.groups, **options
+        )
+
+    def _total(self, tree: Any, labels: Any, map: OperatorLike | None) -> Any:
+        out = self.fold.allocate(Operands(tree), {self.fold.axes[0]: self.groups})
+        self._reduce(tree, labels, map=map, dtype=self.fold.accumulator, out=out)
+        present = _general.reduce(
+            OpKind.MAXIMUM, labels, labels=labels, groups=self.groups, init=-1, dtype=I64
+        )
+        return _Pickled((owners(out), present))
+
+
+def _by_labels(
+    fold: _Fold,
+    arrays: list[Any],
+    like: Array,
+    axis: Axes,
+    labels: Any,
+    groups: int | None,
+    split_every: int | None,
+) -> Any:
+    if not isinstance(labels, da.Array) or groups is None:
+        raise TypeError("`labels` must be a Dask array, and `groups` their number")
+    axis = one_divided_axis(arrays[0].shape, axis)
+    if labels.shape != (arrays[0].shape[axis],) or labels.dtype.kind not in "iu":
+        raise ValueError(f"`labels` needs an integer for each of {arrays[0].shape[axis]} places")
+    tasks, index = _ByLabels(replace(fold, axes=(axis,)), groups), tuple(range(arrays[0].ndim))
+    labels = _without_empty_chunks(labels).rechunk((arrays[0].chunks[axis],))
+    totals = _blockwise(
+        tasks.total, index, labels, (axis,), *_indexed(arrays), adjust_chunks={axis: 1}
+    )
+    tree = _tree(totals, tasks.combine, (axis,), split_every)
+    return _split(
+        _blockwise(tasks.finish, index, tree, index, adjust_chunks={axis: groups}), fold.dtype, like
+    )
+
+
 def reduce(
     op: OperatorLike,
     x: Any,
@@ -207,12 +290,17 @@ def reduce(
     dtype: Any = None,
     keepdims: bool = False,
     split_every: int | None = None,
+    labels: Any = None,
+    groups: int | None = None,
 ) -> Any:
     """As `warpfold.reduce`, of a Dask array or a tuple of them. A struct comes back as a tuple.
 
-    `split_every` is the number of totals that one task of the tree combines.
+    `split_every` is the number of totals that one task of the tree combines. `labels` is a Dask
+    array with a label for each place along `axis`, and needs `groups`.
     """
     fold, arrays, like = _prepare(op, x, init, map, dtype)
+    if labels is not None or groups is not None:
+        return _by_labels(fold, arrays, like, axis, labels, groups, split_every)
     index = tuple(range(arrays[0].ndim))
     axes = tuple(sorted(normalize_axis_tuple(index if axis is None else axis, len(index))))
     if not axes:
@@ -223,17 +311,7 @@ def reduce(
     stages = [axes] if is_commutative(op) else [(d,) for d in reversed(axes)]
     for stage in stages:
         fold = replace(fold, axes=stage)
-        tree = da.reduction(
-            _totals(fold, arrays),
-            _unchanged,
-            fold.combine,
-            stage,
-            keepdims=True,
-            dtype=_UNUSED.dtype,
-            split_every=split_every,
-            concatenate=False,
-            meta=_UNUSED.reshape((0,) * len(index)),
-        )
+        tree = _tree(_totals(fold, arrays), fold.combine, stage, split_every)
         arrays, fold = [tree], replace(fold, map=None, layout=0)
 
     def finish(nested: Any) -> Any:

@@ -9,7 +9,7 @@ from .._arrays.nodes import Items
 from . import Fields
 
 # wf_domain.
-_AXES, _SEGMENTS = 1, 2
+_AXES, _SEGMENTS, _LABELS = 1, 2, 3
 
 
 def over_axes(shape: Shape, axes: tuple[int, ...] | None) -> Fields:
@@ -28,6 +28,10 @@ def one_axis(shape: Shape, axis: int | None) -> tuple[Fields | None, Shape, int]
     if axis is None or len(shape) == 1:
         return None, (math.prod(shape),), 0
     return along_axis(shape, axis), shape, axis
+
+
+def by_labels(labels: Items, groups: int) -> Fields:
+    return {"domain": _LABELS, "labels": labels, "group_count": groups}
 
 
 def within_segments(offsets: Items, ends: Items | None, count: int | None) -> Fields:

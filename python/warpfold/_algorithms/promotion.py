@@ -12,7 +12,10 @@ from .._core import Array, CompileError
 from .._operators import OperatorLike, OpKind, expressions, ufuncs
 from .._operators.binding import (
     AND,
+    MAX,
+    MIN,
     OR,
+    ORDER_FREE_PLUS,
     PLUS,
     XOR,
     Bound,
@@ -25,7 +28,7 @@ from .._operators.binding import (
     ufunc_of,
     unwrap,
 )
-from .._types import BOOL, I64, NARROW, DType, as_dtype, members, promote, widened
+from .._types import BOOL, I64, NARROW, DType, as_dtype, has_floats, members, promote, widened
 
 _ONLY_ARRAYS = {Array}
 _PYTHON_NUMBERS = (bool, int, float, complex)
@@ -45,6 +48,23 @@ class Fold(NamedTuple):
         """A host value as the fold's initial value."""
         check_one_value(value, "init")
         return constant(value, self.result)
+
+
+def order_free_form(op: Bound | int, accumulator: DType) -> Bound | int | None:
+    """The operator whose results depend only on which items it folds, or None if there is none."""
+    if not has_floats(accumulator) or op in (MIN, MAX):
+        return op
+    return ORDER_FREE_PLUS if op == PLUS else None
+
+
+def repeatable(fold: Fold, order_free: bool) -> Bound | int:
+    """The fold's operator, in its order-free form if that is wanted."""
+    op = order_free_form(fold.op, fold.accumulator) if order_free else fold.op
+    if op is None:
+        raise ValueError(
+            "of floats, only the built-in sum, minimum and maximum can be `order_free`"
+        )
+    return op
 
 
 def accumulator_of(op: OperatorLike, dtype: DType) -> DType:

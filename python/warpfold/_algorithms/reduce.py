@@ -1,9 +1,13 @@
 """The fields of reduce.h."""
 
-from .._arrays.nodes import Items
-from .._operators.binding import Bound
-from .._types import DType
+from .._arrays.nodes import Items, constant
+from .._core import Array, run
+from .._operators.binding import PLUS, Bound
+from .._types import I64, U32, DType
 from . import Fields
+from .domains import by_labels
+
+NONDETERMINISTIC, ALONG_AXIS = 1, 2
 
 
 def reduce_fields(
@@ -24,3 +28,11 @@ def reduce_fields(
         "count": count,
     }
     return fields if domain is None else fields | domain
+
+
+def count_by_labels(labels: Items, count: int, counts: Array) -> Array:
+    """Fills `counts` with how often each label occurs. Narrow counters fit in shared memory."""
+    counter = U32 if count < 2**32 else I64
+    domain = by_labels(labels, counts.size)
+    run("reduce", reduce_fields(constant(1, counter), counts, PLUS, None, counter, count, domain))
+    return counts

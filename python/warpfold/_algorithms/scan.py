@@ -5,7 +5,7 @@ from .._operators.binding import Bound
 from .._types import DType
 from . import Fields
 
-_EXCLUSIVE = 1
+_EXCLUSIVE, _ALONG_AXIS = 1, 2
 
 
 def scan_fields(
@@ -17,6 +17,7 @@ def scan_fields(
     count: int | None,
     exclusive: bool,
     domain: Fields | None = None,
+    of_rows: bool = False,
 ) -> Fields:
     fields = {
         "in": items,
@@ -25,6 +26,6 @@ def scan_fields(
         "init": init,
         "accumulator": accumulator,
         "count": count,
-        "flags": _EXCLUSIVE if exclusive else 0,
+        "flags": (_EXCLUSIVE if exclusive else 0) | (_ALONG_AXIS if of_rows else 0),
     }
     return fields if domain is None else fields | domain

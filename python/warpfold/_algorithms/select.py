@@ -3,10 +3,11 @@
 A `capacity` is the room in each output. By default it is the number of items.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from .._arrays.libraries import empty, to_host
 from .._arrays.nodes import Items
-from .._core import Array
+from .._core import Array, run
 from .._operators.binding import Bound
 from .._types import I64, pack
 from . import Fields
@@ -70,3 +71,15 @@ def runs_fields(
         "count": count,
         "capacity": _room(capacity),
     }
+
+
+def compact(algorithm: str, like: Array, fields_for: Callable[[Array, int], Fields]) -> Fields:
+    """Runs with no room, to count, and then into outputs of just that size.
+
+    `fields_for(found, capacity)` makes the outputs. The fields of the last run are returned.
+    """
+    found = empty((), I64, like)
+    run(algorithm, fields := fields_for(found, 0))
+    if count := int(to_host(found)):
+        run(algorithm, fields := fields_for(found, count))
+    return fields

@@ -30,7 +30,7 @@ from .meaning import Meaning, declared_signatures
 
 # wf_op_kind.
 PLUS, TIMES, MIN, MAX, AND, OR, XOR, BIT_AND, BIT_OR, BIT_XOR, CONVERT = range(1, 12)
-ARGMIN, ARGMAX, MINMAX = range(12, 15)
+ARGMIN, ARGMAX, MINMAX, COUNT, ORDER_FREE_PLUS = range(12, 17)
 _MAX_COMPILED = 1024
 
 counters = {"numba_compiles": 0}

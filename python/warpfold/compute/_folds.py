@@ -4,7 +4,7 @@ from typing import Any
 
 from .._algorithms import Fields
 from .._algorithms.domains import within_segments
-from .._algorithms.promotion import accumulator_of
+from .._algorithms.promotion import accumulator_of, order_free_form
 from .._algorithms.reduce import reduce_fields
 from .._algorithms.scan import scan_fields
 from .._arrays.libraries import is_device_array
@@ -69,9 +69,13 @@ def _reduce(
     out, bound, initial, accumulator = _fold(
         source, d_out, None if count is None else 1, op, h_init
     )
-    portable = determinism is not None and Determinism(determinism) == Determinism.GPU_TO_GPU
-    if portable and accumulator.kind not in "biu":
-        raise NotImplementedError("only integers give the same bits on every model of GPU")
+    if determinism is not None and Determinism(determinism) == Determinism.GPU_TO_GPU:
+        portable = order_free_form(bound, accumulator)
+        if portable is None:
+            raise NotImplementedError(
+                "of floats, only PLUS, MINIMUM and MAXIMUM give the same bits on every GPU"
+            )
+        bound = portable
     return reduce_fields(source, out, bound, initial, accumulator, count)
 
 
