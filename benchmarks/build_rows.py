@@ -23,6 +23,8 @@ COLD_SHARE_OF_PLAIN = {
     "reduce-map/range": 1 / 3,
     "reduce-map/axes": 1 / 3,
     "reduce-map/segments": 1 / 3,
+    "labels/builtin": 1 / 3,
+    "labels/ltoir": 1 / 3,
     "scan/ltoir": 0.5,
     "scan-axes/ltoir": 0.5,
     "scan-segments/ltoir": 0.5,

@@ -85,6 +85,13 @@ double measure_fold(std::string_view name, const Iter& words) {
     if (again) scan(lto_op("add_f32", WF_OP_COMMUTATIVE));
     return scan(sum);
   }
+  if (name.starts_with("labels")) {
+    return timed(wf_reduce_desc{.in = in.get(),
+                                .out = in.get(),
+                                .op = sum.get(),
+                                .domain = WF_DOMAIN_LABELS,
+                                .labels = words.get()});
+  }
   return timed(wf_reduce_desc{.in = in.get(),
                               .out = words.get(),
                               .op = sum.get(),

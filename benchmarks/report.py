@@ -14,6 +14,7 @@ from typing import Any
 
 from array_peers import PEERS
 from build_rows import build_rows
+from group_rows import group_rows
 from job_rows import job_rows
 
 Row = dict[str, Any]
@@ -92,7 +93,7 @@ def main() -> int:
         "--policy", action="append", default=[], help="JSON of a policy to time as well"
     )
     parser.add_argument(
-        "--no-array-peers", action="store_true", help="leave out CuPy, PyTorch and jobs/"
+        "--no-array-peers", action="store_true", help="leave out CuPy, PyTorch, jobs/ and groups/"
     )
     options = parser.parse_args()
 
@@ -100,7 +101,8 @@ def main() -> int:
     rows += [judge(row) for row in run_rows(options)]
     rows += [judge(row) for row in mean_rows(rows)]
     if not options.no_array_peers:
-        rows += [judge(row) for row in job_rows(re.compile(options.filter).search)]
+        for through_python in job_rows, group_rows:
+            rows += [judge(row) for row in through_python(re.compile(options.filter).search)]
     (options.json or options.build / "bench.json").write_text(json.dumps(rows, indent=1))
     verdicts = collections.Counter(row["verdict"] for row in rows)
     print(
