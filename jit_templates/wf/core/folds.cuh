@@ -8,6 +8,9 @@
 //   combine(state, a, b)         joins two accumulators, a's items first
 //   initial(value)               the accumulator of an initial value
 //   result<T>(acc, origin)       the output, with indices counted from `origin`
+//
+// A fold that is exact, and quicker for several items at once, sets kTakesBatches. It then has an
+// identity, its Local is its Acc, and append_batch<N>(acc, count, item_at) takes up to N items.
 #pragma once
 
 #include "wf/core/operators.cuh"
@@ -18,6 +21,7 @@ namespace wf {
 template <class Self>
 struct PlainFold {
   static constexpr bool kIndexed = false;
+  static constexpr bool kTakesBatches = false;
 
   template <class Acc, class T>
   static WF_INLINE void append(State s, Acc& acc, const T& item, u32) {
@@ -114,6 +118,7 @@ struct ArgFold {
     WF_INLINE i64 index() const { return u64{high} << 32 | low; }
   };
   static constexpr bool kIndexed = true;
+  static constexpr bool kTakesBatches = false;
   static constexpr bool kCommutative = true;
   static constexpr bool kHasIdentity = false;
 

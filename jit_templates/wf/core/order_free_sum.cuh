@@ -27,40 +27,41 @@ class BinnedSum {
   Opaque<8 * kBins, 4> sums_;  // from the highest bin down
 
  public:
-  static WF_INLINE BinnedSum zero(int bin = 0) {
+  // Several items cost little more than their digits: they share one check, and sums of 32 bits.
+  template <int N>
+  WF_INLINE void add(const T (&items)[N]) {
     static_assert(sizeof(BinnedSum) == binned_sum_size(kSingle));
-    BinnedSum sum{};
-    sum.state_ = bin;
-    return sum;
-  }
+    bool fits = true;
+#pragma unroll
+    for (const T x : items) fits &= fabs(x) < limit();
+    if (!fits) make_room(items);
 
-  static WF_INLINE BinnedSum of(T x) {
-    const int exponent =
-        kSingle ? part_at<u32>(x, 0) >> 23 & 0xff : part_at<u32>(x, sizeof(T) - 4) >> 20 & 0x7ff;
-    const int above = exponent - kBias + 1 - kLowestUnit;
-    BinnedSum sum = zero(exponent > 2 * kBias ? 0 : max(above, 0) / kBinBits);
-    sum.add(x);
-    return sum;
-  }
-
-  WF_INLINE void add(T x) {
-    if (!(fabs(x) < limit())) x = make_room(x);
     // Adding this number rounds to an integer, which then lies in the low bits.
     constexpr T kRounder = kSingle ? 0x1.8p23 : 0x1.8p52;
-    T scale = power_of_two(-kLowestUnit - kBinBits * top());
+    constexpr int kDigitsInWord = 1 << (31 - kBinBits);
+    const T top_scale = power_of_two(-kLowestUnit - kBinBits * top());
+    u32 words[kBins] = {};
 #pragma unroll
-    for (int bin = 0; bin < kBins; ++bin) {
-      const T rounded = fma(x, scale, kRounder);
-      set_sum(bin, sum(bin) + (part_at<int>(rounded, 0) - part_at<int>(kRounder, 0)));
-      x = fma(x, scale, kRounder - rounded);
-      scale = 1 << kBinBits;
+    for (int j = 0; j < N; ++j) {
+      T x = items[j];
+#pragma unroll
+      for (int bin = 0; bin < kBins; ++bin) {
+        const T scale = bin == 0 ? top_scale : 1 << kBinBits, rounded = fma(x, scale, kRounder);
+        words[bin] += part_at<u32>(rounded, 0) - part_at<u32>(kRounder, 0);
+        x = fma(x, scale, kRounder - rounded);
+        if ((j + 1) % kDigitsInWord != 0 && j + 1 < N) continue;
+        set_sum(bin, sum(bin) + static_cast<int>(words[bin]));
+        words[bin] = 0;
+      }
     }
   }
 
   WF_INLINE void add(BinnedSum other) {
-    const int highest = max(top(), other.top());
-    raise_to(highest);
-    other.raise_to(highest);
+    if (top() != other.top()) {
+      const int highest = max(top(), other.top());
+      raise_to(highest);
+      other.raise_to(highest);
+    }
     state_ |= other.state_;
 #pragma unroll
     for (int bin = 0; bin < kBins; ++bin) set_sum(bin, sum(bin) + other.sum(bin));
@@ -104,27 +105,33 @@ class BinnedSum {
     return power_of_two(min(kLowestUnit + kBinBits * (top() + 1) - 1, kBias + 1));
   }
 
-  WF_INLINE void raise() {
-    ++state_;
+  WF_INLINE void raise_to(int highest) {
+    const int steps = highest - top();
+    state_ += steps;
 #pragma unroll
-    for (int bin = kBins - 1; bin >= 0; --bin) set_sum(bin, bin > 0 ? sum(bin - 1) : 0);
-  }
-  WF_INLINE void raise_to(int bin) {
-#pragma unroll 1
-    while (top() < bin) raise();
+    for (int bin = kBins - 1; bin >= 0; --bin) {
+      i64 moved = 0;
+#pragma unroll
+      for (int from = 0; from <= bin; ++from) moved = bin - from == steps ? sum(from) : moved;
+      set_sum(bin, moved);
+    }
   }
 
-  // Returns what is left to add.
-  WF_INLINE T make_room(T x) {
-    if (!(fabs(x) < power_of_two(kBias + 1))) {
-      state_ |= (x < 0 ? 0 : kPositiveInfinity) | (x > 0 ? 0 : kNegativeInfinity);
-      return 0;
+  // Once an item is not finite, the sums no longer count.
+  template <int N>
+  WF_INLINE void make_room(const T (&items)[N]) {
+    u32 largest = 0;
+#pragma unroll
+    for (const T x : items) largest = max(largest, part_at<u32>(x, sizeof(T) - 4) << 1);
+    const int exponent = largest >> (kSingle ? 24 : 21);
+    if (exponent <= 2 * kBias) {
+      raise_to(static_cast<u32>(exponent - kBias + 1 - kLowestUnit) / kBinBits);
+      return;
     }
-#pragma unroll 1
-    do {
-      raise();
-    } while (fabs(x) >= limit());
-    return x;
+    const T infinity = power_of_two(kBias + 1);
+#pragma unroll
+    for (const T x : items)
+      state_ |= (x < infinity ? 0 : kPositiveInfinity) | (x > -infinity ? 0 : kNegativeInfinity);
   }
 };
 
@@ -138,20 +145,28 @@ struct OrderFreeSum {
   static constexpr bool kIndexed = false;
   static constexpr bool kCommutative = true;
   static constexpr bool kHasIdentity = true;
+  static constexpr bool kTakesBatches = true;
 
   template <class T>
   static WF_INLINE Acc start(const T& item, u32) {
-    Acc acc;
-#pragma unroll
-    for (int i = 0; i < Parts; ++i)
-      acc.parts[i] = BinnedSum<Real>::of(part_at<Real>(convert<A>(item), i * sizeof(Real)));
+    Acc acc = identity();
+    append_batch<1>(acc, 1, [&](int) { return item; });
     return acc;
   }
   template <class T>
   static WF_INLINE void append(State, Acc& acc, const T& item, u32) {
+    append_batch<1>(acc, 1, [&](int) { return item; });
+  }
+  template <int N, class ItemAt>
+  static WF_INLINE void append_batch(Acc& acc, int count, ItemAt item_at) {
 #pragma unroll
-    for (int i = 0; i < Parts; ++i)
-      acc.parts[i].add(part_at<Real>(convert<A>(item), i * sizeof(Real)));
+    for (int i = 0; i < Parts; ++i) {
+      Real items[N];
+#pragma unroll
+      for (int j = 0; j < N; ++j)
+        items[j] = j < count ? part_at<Real>(convert<A>(item_at(j)), i * sizeof(Real)) : 0;
+      acc.parts[i].add(items);
+    }
   }
   template <class IndexOf>
   static WF_INLINE Acc finish(const Acc& acc, IndexOf) {

@@ -51,6 +51,15 @@ WF_INLINE Maybe<typename R::Acc> fold_packs(const Launch& launch, State s, const
         raw[k] = In::template fetch<V, false>(s, pack_at(k), step, V);
     }
 
+    if constexpr (F::kTakesBatches) {
+      if (packs == kTile) {
+        if (!total.valid) total = F::identity();
+        F::template append_batch<P::kPacks * V>(total.value, P::kPacks * V, [&](int j) {
+          return In::template item<V>(s, raw[j / V], j % V);
+        });
+        continue;
+      }
+    }
     auto local = F::start(In::template item<V>(s, raw[0], 0), 0);
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {

@@ -245,6 +245,14 @@ class SegmentReducer {
         if (j >= begin && j < end) take(items[j], j);
       }
     } else if (window.fills_thread()) {
+      if constexpr (F::kTakesBatches) {
+        if (flags == 0) {
+          Acc all = F::identity();
+          F::template append_batch<I>(
+              all, I, [&](int j) { return In::template item<V>(s_, raw_[j / V], j % V); });
+          return all;
+        }
+      }
 #pragma unroll
       for (int j = 0; j < I; ++j) take(In::template item<V>(s_, raw_[j / V], j % V), j);
     } else if constexpr (I > 1) {

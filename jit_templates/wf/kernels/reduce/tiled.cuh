@@ -100,17 +100,26 @@ WF_INLINE typename F::Local fold_staged(State s, u32 count, Address address_of) 
   // The first batch is the one that may be short.
   const u32 last = next + (count - next - 1) % kAtOnce;
   const Batch<Item, kAtOnce> head(next, [&](u32 number) { return address_of(min(number, last)); });
-  auto local = F::start(head.items[0], next);
+  typename F::Local local{};
+  if constexpr (F::kTakesBatches) {
+    F::template append_batch<kAtOnce>(local, last + 1, [&](int j) { return head.items[j]; });
+  } else {
+    local = F::start(head.items[0], next);
 #pragma unroll
-  for (int j = 1; j < kAtOnce; ++j) {
-    if (next + j <= last) F::append(s, local, head.items[j], next + j);
+    for (int j = 1; j < kAtOnce; ++j) {
+      if (next + j <= last) F::append(s, local, head.items[j], next + j);
+    }
   }
   if constexpr (F::kIndexed && kAtOnce == kBatch) return local;
 #pragma unroll 1
   for (next = last + 1; next < count; next += kAtOnce) {
     const Batch<Item, kAtOnce> batch(next, address_of);
+    if constexpr (F::kTakesBatches) {
+      F::template append_batch<kAtOnce>(local, kAtOnce, [&](int j) { return batch.items[j]; });
+    } else {
 #pragma unroll
-    for (int j = 0; j < kAtOnce; ++j) F::append(s, local, batch.items[j], next + j);
+      for (int j = 0; j < kAtOnce; ++j) F::append(s, local, batch.items[j], next + j);
+    }
   }
   return local;
 }
