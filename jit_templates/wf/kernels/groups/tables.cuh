@@ -72,6 +72,42 @@ class WarpTable {
   Acc* cells_;
 };
 
+// The items of a label that many lanes have would take several rounds of shuffles. Under a
+// commutative operator, each lane instead folds its items of one such label in a register.
+template <class F>
+class CrowdedGroup {
+  using Acc = typename F::Acc;
+  static constexpr int kLeastLanes = 8;
+
+ public:
+  WF_INLINE bool keeps(State s, u32 group, const Acc& acc) {
+    if (group != group_) return false;
+    join<F>(s, fold_, Maybe<Acc>(acc));
+    return true;
+  }
+
+  // Changes to a label that has far more lanes than the present one.
+  WF_INLINE void consider(State s, const WarpTable<F>& table, u32 group, u32 peers, bool kept) {
+    if (!__any_sync(kAllLanes, __popc(peers) >= kLeastLanes)) return;
+    const int keepers = __popc(__ballot_sync(kAllLanes, kept));
+    const u32 better = __ballot_sync(kAllLanes, __popc(peers) >= kLeastLanes + 2 * keepers);
+    if (better == 0) return;
+    flush(s, table);
+    group_ = broadcast(group, __ffs(better) - 1);
+  }
+
+  WF_INLINE void flush(State s, const WarpTable<F>& table) {
+    join_lanes<F>(s, fold_);
+    if (threadIdx.x % 32 == 0 && fold_.valid) table.add(s, group_, fold_.value);
+    fold_.valid = false;
+    __syncwarp();
+  }
+
+ private:
+  u32 group_ = kDropped - 1;  // no item has this
+  Maybe<Acc> fold_;
+};
+
 template <class R, class Labels, class P>
 WF_INLINE void fold_in_tables(const LabelsLaunch& launch, State s) {
   using F = typename R::Fold;
@@ -83,7 +119,10 @@ WF_INLINE void fold_in_tables(const LabelsLaunch& launch, State s) {
       if (group != kDropped) table.add(s, group * 32 + threadIdx.x % 32, acc);
     });
   } else {
+    CrowdedGroup<F> crowded;
     for_labelled_items<R, Labels, P>(launch, s, [&](u32 group, Acc acc) {
+      const bool kept = F::kCommutative && crowded.keeps(s, group, acc);
+      if (kept) group = kDropped;
       u32 peers = lanes_in_slot(table.slots, group);
 #pragma unroll 1
       for (u32 bit = kLabelSlotBits; bit < launch.label_bits; ++bit) {
@@ -92,7 +131,9 @@ WF_INLINE void fold_in_tables(const LabelsLaunch& launch, State s) {
       }
       if (fold_peers<F>(s, peers, acc)) table.add(s, group, acc);
       __syncwarp();
+      if constexpr (F::kCommutative) crowded.consider(s, table, group, peers, kept);
     });
+    if constexpr (F::kCommutative) crowded.flush(s, table);
   }
   __syncthreads();
 
