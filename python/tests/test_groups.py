@@ -8,6 +8,7 @@ from arrays import each_library, get, numbers, put, same
 
 import warpfold as wf
 from warpfold import compute
+from warpfold._algorithms import repeats
 
 ADD, MAXIMUM = wf.OpKind.PLUS, wf.OpKind.MAXIMUM
 
@@ -156,6 +157,21 @@ def test_unique_of_many_items_and_few_values(dtype):
         x[5, 5], x[9, 9] = np.nan, -np.nan
     same(wf.unique(put(x)), np.unique(x))
     same(wf.unique(put(x), True, True, True), np.unique(x, True, True, True))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f8"])
+def test_unique_drops_repeats_before_it_sorts(dtype, monkeypatch):
+    monkeypatch.setattr(repeats, "WORTH_THINNING", 1000)
+    rng = np.random.default_rng(3)
+    keys = rng.integers(-(2**62), 2**62, 2000).astype(dtype)
+    if dtype == "i8":
+        keys[:500] = keys[:500] >> 24 << 24  # These share their low bits.
+    else:
+        keys[:3] = np.nan, np.inf, -0.0
+    x = keys[rng.integers(0, keys.size, 40_000)]
+    x[0], x[-1] = 1, 2
+    assert repeats.thinned(wf._core.array(put(x))).size < x.size // 2
+    same(wf.unique(put(x)), np.unique(x))
 
 
 def test_bincount_with_many_bins():

@@ -9,6 +9,7 @@ from ._algorithms import Fields
 from ._algorithms.domains import by_labels
 from ._algorithms.keys import find_few_keys
 from ._algorithms.reduce import count_by_labels, reduce_fields
+from ._algorithms.repeats import thinned
 from ._algorithms.scan import scan_fields
 from ._algorithms.search import search_fields
 from ._algorithms.select import compact, find_all_fields, runs_fields
@@ -165,9 +166,10 @@ def unique(
 
     # Sort, and find the runs of equal keys. Slices stay where they are: their keys are indices.
     if rows is None:
-        count = x.size
+        items = x if placed or return_counts else thinned(x)
+        count = items.size
         keys, order = empty((count,), x.dtype, x), empty((count,), I64, x) if placed else None
-        run("sort", sort_fields(x, keys, None, order, False, None, count))
+        run("sort", sort_fields(items, keys, None, order, False, None, count))
         equal = None if equal_nan else bind_test(OpKind.EQUAL_TO, x.dtype, x.dtype)
     else:
         count = rows.count
