@@ -47,6 +47,14 @@ class Overrides : public testing::Test {
                 &wf_reduce_map_args::out);
   }
 
+  TunedCall by_labels(const char* policy, const wf_op* op, uint64_t groups) const {
+    return call(
+        policy,
+        wf_reduce_desc{.in = i64, .out = i64, .op = op, .domain = WF_DOMAIN_LABELS, .labels = i64},
+        wf_reduce_args{.in = ascending, .count = kCount, .labels = in, .group_count = groups},
+        &wf_reduce_args::out);
+  }
+
   std::vector<TunedCall> calls() const {
     const wf_sort_args sorting{.keys = in, .count = kCount};
     return {
@@ -64,6 +72,9 @@ class Overrides : public testing::Test {
              wf_reduce_args{
                  .in = in, .count = kCount, .offsets = ascending, .segment_count = kCount - 1},
              &wf_reduce_args::out),
+        by_labels("label_tables", plus, 20),
+        by_labels("label_atomics", plus, 400),
+        by_labels("rows", wf_op_builtin(WF_TIMES), kCount),
         call("scan_columns",
              wf_scan_desc{.in = i64, .out = i64, .op = plus, .domain = WF_DOMAIN_AXES},
              wf_scan_args{.in = in, .shape = tall_.data(), .rank = 2, .axis = 0},
@@ -146,7 +157,8 @@ TEST_F(Overrides, ATileMayUseTheSharedMemoryAbove48KiB) {
   // These have no tile, or one whose size the launch decides.
   const std::set<std::string> without_tiles{"reduce",         "reduce_direct", "histogram",
                                             "search",         "short_lines",   "long_lines",
-                                            "across_columns", "top_k",         "rank_filter"};
+                                            "across_columns", "top_k",         "rank_filter",
+                                            "label_tables",   "label_atomics", "rows"};
   for (const TunedCall& call : calls()) {
     if (without_tiles.contains(call.policy)) continue;
     const Plan usual = call.build({});

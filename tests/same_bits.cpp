@@ -102,6 +102,32 @@ class Workloads {
            wf_reduce_args{0, in, out, kCount});
   }
 
+  void groups() const {
+    const wf_op* const order_free = wf_op_builtin(WF_ORDER_FREE_PLUS);
+    report("order-free sum", wf_reduce_desc{0, f32, f32, order_free},
+           wf_reduce_args{0, in, out, kCount});
+    for (const wf_op* fold : {plus, order_free}) {
+      const char* name = fold == plus ? "plus" : "order-free plus";
+      for (const uint64_t count : {30, 1000, 100'000}) {
+        report(
+            fmt::format("reduce by {} labels by {}", count, name),
+            wf_reduce_desc{
+                .in = f32, .out = f32, .op = fold, .domain = WF_DOMAIN_LABELS, .labels = i32},
+            wf_reduce_args{
+                .in = in, .out = out, .count = kCount / 3, .labels = runs, .group_count = count});
+      }
+    }
+    const uint64_t capacity = segments;
+    report("group by", wf_group_by_desc{0, i32, i32, i32, nullptr, f32, plus, f32},
+           wf_group_by_args{.keys = runs,
+                            .out_count = found,
+                            .out_keys = second,
+                            .count = kCount / 3,
+                            .capacity = &capacity,
+                            .values = in,
+                            .out_values = out});
+  }
+
   void lines() const {
     const Op squared = source_op("squared", R"(extern "C" __device__ void squared(const float* a,
         const float* total, float* out) { *out = fmaf(*a, *a, *total); })");
@@ -186,6 +212,9 @@ class Workloads {
            wf_sort_args{.keys = in, .out_keys = out, .shape = shape.data(), .rank = 2, .axis = 0});
     report("top k", wf_top_k_desc{0, f32, f32, i32},
            wf_top_k_args{0, in, out, second, kCount, 300});
+    const uint64_t middle = kCount / 2;
+    report("nth", wf_nth_desc{0, f32, f32, i32},
+           wf_nth_args{0, in, out, second, kCount, &middle, 1});
     report("merge", wf_merge_desc{0, f32, f32, f32},
            wf_merge_args{0, ascending, ascending, out, kCount, kCount / 3});
   }
@@ -239,6 +268,7 @@ class Workloads {
 int main() try {
   const client::Workloads workloads;
   workloads.folds();
+  workloads.groups();
   workloads.lines();
   workloads.maps_and_selections();
   workloads.sorts();

@@ -21,7 +21,10 @@ void add_tune_options(CLI::App& command, Problem& problem, Search& search) {
   command.add_option("--axes", problem.axes, "Over axes: which [the last]")
       ->delimiter(',')
       ->allow_extra_args(false);
-  command.add_option("--segments", problem.segments, "Over segments: how many")->check(positive);
+  command
+      .add_option("--segments,--groups", problem.segments,
+                  "How many segments, labels or distinct keys")
+      ->check(positive);
   command.add_option("-k", problem.k, "Top-k: how many to keep. Nth: the rank")->check(positive);
   command.add_option("--bins", problem.bins, "Histogram: how many [256]")->check(positive);
   command.add_option("--needles", problem.needles, "Search: how many [as many as items]")

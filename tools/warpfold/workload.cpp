@@ -42,6 +42,9 @@ Workload::Workload(const Json& desc, const Problem& problem)
     if (!node || !field.is_iterator()) continue;
     if (name == "offsets" || name == "ends") {
       bind(*node, offsets_role(name), name);
+    } else if (name == "labels" || name == "gather") {
+      const int64_t end = name == "labels" ? problem_.segments : rows_;
+      bind(*node, {{rows_}, below(end), end - 1}, name);
     } else if (field.kind == Field::kOutput) {
       bind(*node, {output_shape(name)}, name);
     } else {
@@ -69,9 +72,10 @@ Workload::Workload(const Json& desc, const Problem& problem)
 void Workload::settle_problem() {
   std::vector<int32_t>& axes = problem_.axes;
   const std::string domain = desc_.value("domain", "range");
-  if (domain != "axes" && !axes.empty()) invalid("--axes is only for a plan over axes");
-  if ((domain == "segments") != (problem_.segments > 0))
-    invalid("--segments is needed for a plan over segments, and is for no other");
+  const bool grouped = domain == "segments" || domain == "labels" || algorithm_ == "group_by";
+  if (!has_axes() && !axes.empty()) invalid("--axes is only for a plan over axes");
+  if (grouped != (problem_.segments > 0))
+    invalid("--segments is needed for a plan over segments or groups, and is for no other");
   if ((algorithm_ == "top_k" || algorithm_ == "nth") != (problem_.k > 0))
     invalid("-k is needed for a top-k or an nth, and is for nothing else");
   if (desc_.contains("shape")) {
@@ -82,8 +86,8 @@ void Workload::settle_problem() {
     axes = desc_.value("axes", axes);
   } else if (problem_.shape.empty()) {
     invalid("give the size to tune for, with --count or --shape");
-  } else if (domain == "axes" && axes.empty()) {
-    axes = {-1};
+  } else if (has_axes() && axes.empty()) {
+    axes = {grouped ? 0 : -1};
   }
   const auto rank = static_cast<int32_t>(problem_.shape.size());
   for (int32_t& axis : axes) {
@@ -93,7 +97,21 @@ void Workload::settle_problem() {
   if (algorithm_ != "reduce" && algorithm_ != "reduce_map" && axes.size() > 1)
     invalid("--axes: a {} has one axis", algorithm_);
   count_ = product(problem_.shape);
+  rows_ = has_flag("along_axis") ? problem_.shape[axes[0]] : count_;
   if (problem_.needles == 0) problem_.needles = count_;
+}
+
+bool Workload::has_flag(const char* name) const {
+  const Json flags = desc_.value("flags", Json::array());
+  return std::ranges::count(flags, Json(name)) > 0;
+}
+
+bool Workload::has_axes() const {
+  return desc_.value("domain", "") == "axes" || has_flag("along_axis");
+}
+
+Content Workload::below(int64_t end) {
+  return [this, end](int64_t, int64_t) { return static_cast<int64_t>(random_() % end); };
 }
 
 std::vector<int64_t> Workload::output_shape(const std::string& argument) const {
@@ -101,17 +119,15 @@ std::vector<int64_t> Workload::output_shape(const std::string& argument) const {
   if (algorithm_ == "histogram") return {problem_.bins};
   if (algorithm_ == "search") return {problem_.needles};
   if (desc_.contains("layout")) return {count_, std::ssize(problem_.shape)};
-  const auto has_flag = [&](const char* name) {
-    const Json flags = desc_.value("flags", Json::array());
-    return std::ranges::count(flags, Json(name)) > 0;
-  };
+  if (algorithm_ == "group_by" && argument != "out_labels") return {problem_.segments};
   const bool by_line = argument.starts_with("line_");
   if (!by_line && algorithm_ != "reduce" && (problem_.k == 0 || has_flag("partition")))
     return problem_.shape;
   const int64_t kept = by_line ? 1 : algorithm_ == "top_k" ? problem_.k : has_flag("pairs") ? 2 : 1;
-  if (desc_.value("domain", "") != "axes") return {std::max<int64_t>(problem_.segments, 1) * kept};
+  const int64_t lines = std::max<int64_t>(problem_.segments, 1);
+  if (!has_axes()) return {lines * kept};
   std::vector<int64_t> shape = problem_.shape;
-  for (const int32_t axis : problem_.axes) shape[axis] = kept;
+  for (const int32_t axis : problem_.axes) shape[axis] = lines * kept;
   return shape;
 }
 
@@ -123,9 +139,7 @@ std::vector<int64_t> Workload::positions_shape() const {
 }
 
 Content Workload::input_content(const std::string& argument) {
-  const auto below = [this](int64_t end) -> Content {
-    return [this, end](int64_t, int64_t) { return static_cast<int64_t>(random_() % end); };
-  };
+  if (algorithm_ == "group_by" && argument == "keys") return below(problem_.segments);
   if (argument.starts_with("line_")) return below(problem_.k + (argument == "line_k" ? 1 : 0));
   if (argument == "edges") return [](int64_t i, int64_t) { return i; };
   if (argument == "sorted" || (algorithm_ == "merge" && argument.ends_with("keys"))) {
@@ -137,10 +151,10 @@ Content Workload::input_content(const std::string& argument) {
   }
   if (algorithm_ == "histogram" && argument == "in") return below(problem_.bins);
   const bool tested = algorithm_ == "select" || algorithm_ == "find_all";
-  const bool runs = algorithm_ == "unique" || algorithm_ == "reduce_by_key";
+  const bool runs = algorithm_ == "unique" || algorithm_ == "reduce_by_key" || algorithm_ == "scan";
   if ((tested && !desc_.contains("predicate")) || (runs && argument == "keys")) return below(2);
   // Sums of small numbers of both signs are exact in any order. An unsigned type wraps them.
-  if (algorithm_ == "reduce" || algorithm_ == "reduce_map" || algorithm_ == "scan" ||
+  if (algorithm_ == "reduce" || algorithm_ == "reduce_map" || algorithm_ == "group_by" ||
       algorithm_ == "histogram" || runs)
     return
         [small = below(9)](int64_t i, int64_t most) { return small(i, most) - (most > 1 ? 4 : 0); };
@@ -149,14 +163,14 @@ Content Workload::input_content(const std::string& argument) {
 
 Workload::Role Workload::offsets_role(const std::string& argument) {
   if (cuts_.empty()) {
-    cuts_ = {0, count_};
-    while (std::ssize(cuts_) <= problem_.segments) cuts_.push_back(random_() % (count_ + 1));
+    cuts_ = {0, rows_};
+    while (std::ssize(cuts_) <= problem_.segments) cuts_.push_back(random_() % (rows_ + 1));
     std::sort(cuts_.begin(), cuts_.end());
   }
   const int64_t skipped = argument == "ends" ? 1 : 0;
   return {{problem_.segments + (desc_.contains("ends") ? 0 : 1)},
           [this, skipped](int64_t i, int64_t) { return cuts_[i + skipped]; },
-          count_};
+          rows_};
 }
 
 void Workload::bind_state(const Node& op, const std::string& argument, const std::string& slot) {
@@ -265,16 +279,22 @@ void Workload::prepare(const Table& table,
     if (field.kind == Field::kOperator && slots_.contains(name + "_state"))
       set_field(&args, field.in_args.offset, slots_[name + "_state"][0]);
   }
-  const bool over_axes = desc_.value("domain", "") == "axes";
+  const bool over_axes = has_axes();
   const bool shaped = over_axes || algorithm_ == "transform" || algorithm_ == "find_all";
   // clang-format off
 #define SET(field, value) if constexpr (requires { args.field; }) args.field = (value)
-  SET(count, over_axes ? 0 : count_);
+  SET(count, over_axes && !desc_.contains("gather") ? 0 : rows_);
   // clang-format on
   SET(first_count, count_ / 2);
   SET(second_count, count_ - count_ / 2);
   SET(needle_count, problem_.needles);
-  SET(segment_count, problem_.segments);
+  if (desc_.contains("labels")) {
+    SET(group_count, problem_.segments);
+  } else if (algorithm_ == "group_by") {
+    SET(capacity, reinterpret_cast<const uint64_t*>(&problem_.segments));
+  } else {
+    SET(segment_count, problem_.segments);
+  }
   SET(k, problem_.k);
   SET(ranks_per_line, 1);
   if (!desc_.contains("line_ranks")) {

@@ -34,6 +34,9 @@ class Workload {
   };
 
   void settle_problem();
+  bool has_flag(const char* name) const;
+  bool has_axes() const;
+  Content below(int64_t end);  // random numbers
   std::vector<int64_t> output_shape(const std::string& argument) const;
   std::vector<int64_t> positions_shape() const;
   Content input_content(const std::string& argument);
@@ -54,6 +57,7 @@ class Workload {
   std::string algorithm_;
   Problem problem_;
   int64_t count_ = 1;
+  int64_t rows_ = 1;  // what offsets and labels count: the items, or the extent of their axis
   std::mt19937_64 random_{1};
   std::vector<int64_t> cuts_;  // of the segments
 
