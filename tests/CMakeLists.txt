@@ -17,13 +17,13 @@ target_include_directories(same_bits SYSTEM PRIVATE "${WARPFOLD_XXHASH_DIR}")
 configure_file(instructions.txt "${WARPFOLD_BIN}/instructions.txt" COPYONLY)
 
 add_custom_target(frozen_clients)
-foreach(release 0.1 0.2)
+foreach(release 0.1 0.2 0.3)
   add_executable(client-${release} frozen/client-${release}.c)
   target_link_libraries(client-${release} PRIVATE warpfold either_runtime stdc++)
   add_dependencies(frozen_clients client-${release})
 endforeach()
 foreach(file blob-1.wfplan manifest-1.json operators.txt
-    blob-1-stages.wfplan manifest-1-stages.json maps.txt)
+    blob-1-stages.wfplan manifest-1-stages.json manifest-1-groups.json maps.txt)
   configure_file(frozen/${file} "${WARPFOLD_BIN}/${file}" COPYONLY)
 endforeach()
 
@@ -66,7 +66,8 @@ set(sample
   Range.Agrees*/sum_i32 OverAxes.*/sum_i32 OverSegments.*OneArray*/sum_i32 RangeScan.*/sum_i32
   ShapedScan.*/sum_u8 Transform.TwoInputs* Select.ByPredicate* FindAll.APredicate* Runs.Unique*
   RunsOfValues.*/sum_f32 Histogram.GivenEdges Search.BothBounds* RangeSort.*/u32 RangeSortByRadix.*
-  ShapedSort.*/f32_indexed ByRank.*/top_f32_with_own_k Merge.*/u32 ReduceMap.*/words)
+  ShapedSort.*/f32_indexed ByRank.*/top_f32_with_own_k Merge.*/u32 ReduceMap.*/words
+  ByLabels.*/sum_f32* ByLabels.*/max_f32* OfRows.*/sum_f32* GroupByKeys.*/f32_indexed)
 list(JOIN sample : sample)
 # add_simulated_test(<name> <filter> <setting>...)
 function(add_simulated_test name filter)

@@ -35,6 +35,8 @@ TEST(Programs, TheSecondClientStillWorks) {
   expect_prints(R"(client-0.2 "$BIN/blob-1-stages.wfplan")", "every result is right\n");
 }
 
+TEST(Programs, TheThirdClientStillWorks) { expect_prints("client-0.3", "every result is right\n"); }
+
 TEST(Programs, TheDoctorFindsNothingWrong) {
   NEEDS_GPU();
   EXPECT_THAT(shell({}, "warpfold doctor"), testing::ContainsRegex("ok +launch"));
@@ -113,6 +115,15 @@ TEST(Programs, TheTunerCanRunEveryAlgorithm) {
     runs.push_back(std::async(
         std::launch::async, shell, std::cref(folder),
         fmt::format(R"(warpfold tune "$BIN/manifest-1-stages.json" {} --seconds 1e-9 -o t.json)",
+                    words)));
+  }
+  for (const char* words : {"best -n 9000 --segments 70 -k 5", "middle --shape 90,100 -k 50",
+                            "labelled -n 9000 --groups 70", "gathered --shape 900,10 --segments 70",
+                            "rows --shape 10,900 --axes 1 --segments 70", "runs -n 9000",
+                            "keyed -n 9000 --groups 70"}) {
+    runs.push_back(std::async(
+        std::launch::async, shell, std::cref(folder),
+        fmt::format(R"(warpfold tune "$BIN/manifest-1-groups.json" {} --seconds 1e-9 -o t.json)",
                     words)));
   }
   for (auto& pending : runs) EXPECT_THAT(pending.get(), testing::HasSubstr("Recorded in"));

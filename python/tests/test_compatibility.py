@@ -35,8 +35,9 @@ def test_every_function_and_class_is_where_pickles_of_0_1_name_it():
         assert getattr(importlib.import_module(module), name).__name__ == name
 
 
-def test_the_client_of_the_added_names_runs():
-    runpy.run_path(FROZEN / "client-0.2.py")["main"](put, get)
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_the_client_of_the_added_names_runs(release):
+    runpy.run_path(FROZEN / f"client-{release}.py")["main"](put, get)
 
 
 def test_a_stored_algorithm_runs_though_its_inferred_types_have_changed(stored):

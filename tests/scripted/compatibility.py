@@ -17,7 +17,7 @@ def structs_in(header: str) -> dict[str, list[str]]:
 
 class Compatibility(Case):
     def test_the_header_keeps_every_layout_value_and_signature(self) -> None:
-        for release in ("0.1", "0.2"):
+        for release in ("0.1", "0.2", "0.3"):
             with self.subTest(release):
                 self.compare_with((FROZEN / f"warpfold-{release}.h").read_text())
 
@@ -74,6 +74,16 @@ class Compatibility(Case):
         stored = self.warpfold("explain", FROZEN / "blob-1-stages.wfplan")["desc"]
         self.assertEqual(self.warpfold("explain", written["rows"]["file"])["desc"], stored)
         self.assertEqual([stage["op"] for stage in stored["stages"]], ["plus", "argmax"])
+
+    def test_a_manifest_with_ranks_and_groups(self) -> None:
+        manifest = FROZEN / "manifest-1-groups.json"
+        written = self.warpfold(
+            *("compile", manifest, "--out", "."), WARPFOLD_CACHE_DIR=str(BIN.parent / "test-cache")
+        )["plans"]
+        for name, given in json.loads(manifest.read_text())["plans"].items():
+            stored = self.warpfold("explain", written[name]["file"])["desc"]
+            self.assertEqual(stored.keys(), given.keys())
+            self.assertEqual(stored.get("flags"), given.get("flags"))
 
     def test_other_kernels_and_no_compiler_is_explained(self) -> None:
         blob = FROZEN / "blob-1.wfplan"
