@@ -63,6 +63,62 @@ TEST(Transform, TwoInputsOfRandomStridesAndTypes) {
   }
 }
 
+// Of two operands of three dimensions, the second is broadcast or transposed, and either is sliced.
+template <class T>
+void check_packs(wf_type_kind kind, const std::string& policy) {
+  const Iter items = view(type(kind));
+  const Plan plan = build_desc(
+      wf_transform_desc{0, items.get(), items.get(), op(WF_PLUS).get(), items.get()}, policy);
+  NEEDS_GPU();
+  Random random(7);
+  for (int round = rounds(100); round > 0; --round) {
+    const int64_t multiple = round % 2 == 0 ? 16 : 1;
+    const Shape shape{uniform(random, 1, 3), any_magnitude(random, 150),
+                      multiple * any_magnitude(random, 1200 / multiple)};
+    const auto laid_out = [&](const std::array<int, 3>& from_innermost, bool may_broadcast) {
+      Strided made{shape, Shape(3), uniform(random, 0, 3) / 3};
+      for (const int d : from_innermost) {
+        if (may_broadcast && uniform(random, 0, 3) == 0) continue;
+        made.strides[d] = made.span;
+        made.span *= shape[d] + uniform(random, 0, 7) / 7;
+      }
+      made.span += made.origin;
+      return made;
+    };
+    std::array order{2, 1, 0};
+    const Strided to = laid_out(order, false), a = laid_out(order, false);
+    if (round % 4 < 2) std::ranges::shuffle(order, random);
+    const Strided b = laid_out(order, true);
+
+    const auto firsts = random_items<T>(random, a.span, 0, 60);
+    const auto seconds = random_items<T>(random, b.span, 0, 60);
+    const std::array places{a.places({0, 1, 2}), b.places({0, 1, 2}), to.places({0, 1, 2})};
+    auto expected = items_of<T>(Bytes(sizeof(T) * to.span, Output::kPoison));
+    for (size_t i = 0; i < places[0].size(); ++i) {
+      expected[to.origin + places[2][i]] =
+          firsts[a.origin + places[0][i]] + seconds[b.origin + places[1][i]];
+    }
+    const Allocation first_data(firsts), second_data(seconds);
+    const Output result(sizeof(T) * to.span);
+    const auto viewed = [&](const auto* data, const Strided& layout) {
+      return View(data + layout.origin * sizeof(T), shape, layout.byte_strides(sizeof(T)));
+    };
+    run(plan, wf_transform_args{.in = Slots{viewed(first_data.data(), a).get()},
+                                .out = Slots{viewed(result.data(), to).get()},
+                                .second = Slots{viewed(second_data.data(), b).get()}});
+    ASSERT_TRUE(result.items<T>() == expected)
+        << fmt::format("{}: {} and {} to {}", shape, a.strides, b.strides, to.strides);
+  }
+}
+
+TEST(Transform, BroadcastAndTransposedOperandsMoveInPacks) {
+  check_packs<uint8_t>(WF_U8, "");
+  check_packs<int16_t>(WF_I16, R"({"transform_packs": {"row_packs": 1}})");
+  check_packs<float>(WF_F32, "");
+  check_packs<int64_t>(WF_I64,
+                       R"({"transform_packs": {"threads_per_block": 32, "items_per_thread": 2}})");
+}
+
 TEST(Transform, TwoOutputsSwapInPlace) {
   const Iter pair = zip({pointer(WF_I32), pointer(WF_I32)});
   const Plan plan = transform_plan(pair, pair, nullptr);

@@ -128,6 +128,16 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
   }
 }
 
+// A pack of copies of one item.
+template <class T, int V, Cache C>
+WF_INLINE Pack<T, V> load_repeated(const char* address) {
+  const T item = load<T, C>(address);
+  Pack<T, V> pack{};
+#pragma unroll
+  for (int j = 0; j < V; ++j) set_part(pack, j * sizeof(T), item);
+  return pack;
+}
+
 // The items of a pack that have a bit in `mask`. `Wide` needs loads_wide() and all of them.
 template <class T, int V, bool Wide>
 WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32 mask) {

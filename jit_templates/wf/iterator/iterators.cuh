@@ -35,6 +35,7 @@ struct Cursor {
     for (int i = 0; i < Operands; ++i) moved.at[i] = at[i] + step.at[i] * times;
     return moved;
   }
+  WF_INLINE Cursor negated() const { return Cursor{}.advanced(*this, -1); }
   WF_INLINE bool operator==(const Cursor& other) const {
     bool same = true;
 #pragma unroll
@@ -42,6 +43,16 @@ struct Cursor {
     return same;
   }
 };
+
+// The place of a whole pack that is not known to be wide. Each operand in memory then decides for
+// itself, so one that is broadcast or transposed does not cost the others their vector
+// instructions.
+template <int Operands>
+struct LooseCursor : Cursor<Operands> {};
+template <class At>
+inline constexpr bool kLoose = false;
+template <int Operands>
+inline constexpr bool kLoose<LooseCursor<Operands>> = true;
 
 // The base of an iterator whose fetched items are a plain Pack.
 template <class T>
@@ -72,11 +83,18 @@ struct Addressed : Packed<T> {
   }
   template <int V, bool Wide, class At>
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
+    if constexpr (kLoose<At>) {
+      if (wide<V>(s, at, step)) return load<Pack<T, V>, C>(Self::address(s, at));
+      if (Self::stride(step) == 0) return load_repeated<T, V, C>(Self::address(s, at));
+    }
     return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
   }
   template <int V, bool Wide, class At>
   static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
                               u32 mask) {
+    if constexpr (kLoose<At>) {
+      if (wide<V>(s, at, step)) return store_pack<T, V, true>(Self::address(s, at), 0, pack, mask);
+    }
     store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
   }
 };

@@ -41,6 +41,10 @@ class Layout {
   // Turns reversed dimensions round, sorts them from the innermost, and merges them.
   void simplify();
 
+  void swap_dimensions(size_t a, size_t b) { std::swap(dims_[a], dims_[b]); }
+
+  // The stride of an operand whose items follow one another.
+  int64_t dense_step(uint32_t operand) const { return dense_steps_[operand]; }
   std::span<const Dimension> dims() const { return {dims_.data(), rank_}; }
   // Whether stepping past the end of `inner` is one step along `outer`, in every operand.
   bool contiguous(const Dimension& inner, const Dimension& outer) const;

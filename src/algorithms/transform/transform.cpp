@@ -1,10 +1,9 @@
 #include <warpfold/transform.h>
 
 #include "algorithms/shared/checks.h"
-#include "algorithms/shared/strided_indexer.h"
+#include "algorithms/transform/packs.h"
 #include "plan/builder.h"
 #include "plan/job.h"
-#include "wf/kernels/transform/parameters.h"
 
 namespace wf {
 namespace {
@@ -18,6 +17,7 @@ struct Copy {
   SlotList in, second, out, op_state{"args.op_state"};
   const PlanKernel* dense = nullptr;
   const PlanKernel* strided = nullptr;
+  const PlanKernel* packs = nullptr;
   bool counts_items;
 
  private:
@@ -51,6 +51,12 @@ Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& option
         strided, "wf_transform_strided",
         builder.chooser.choose(itemwise_query("transform_strided", family, widest(held, {8}))),
         launch, "transform_strided", iterators);
+  }
+  if (builder.composer.operands() > 1 && desc.out != nullptr && 16 % held.size == 0) {
+    builder.composer.include("kernels/transform/packs.cuh");
+    builder.kernel(packs, "wf_transform_packs", builder.chooser.choose(packs_query(family, held)),
+                   fmt::format("PacksLaunch<{}>", builder.composer.operands()), "transform_packs",
+                   iterators);
   }
   builder.finish({{"input", desc.in->type.name()}});
 }
@@ -91,8 +97,16 @@ class CopyJob {
     const int64_t count = launch_.count;
     const Layout layout =
         indexer_layout(shape_.value_or(Shape(&count, 1)), 0, copy.counts_items, lists);
-    fill_indexer(layout, launch_.indexer);
     kernel_ = layout.is_dense() ? copy.dense : copy.strided;
+    if (kernel_ == copy.strided && copy.packs != nullptr) {
+      packs_launch_.count = count;
+      if (const auto blocks = choose_packs(layout, copy.packs->policy(), packs_launch_)) {
+        kernel_ = copy.packs;
+        tiles_ = *blocks;
+        return;
+      }
+    }
+    fill_indexer(layout, launch_.indexer);
     tiles_ = tiles_of(count, kernel_->policy());
   }
 
@@ -107,7 +121,12 @@ class CopyJob {
   }
 
   void launch(const StreamContext& context, char* /*temp*/, State& state) {
-    if (tiles_ > 0) kernel_->launch(context, tiles_, launch_, state);
+    if (tiles_ == 0) return;
+    if (kernel_ == copy_.packs) {
+      kernel_->launch(context, tiles_, packs_launch_, state);
+    } else {
+      kernel_->launch(context, tiles_, launch_, state);
+    }
   }
 
  private:
@@ -115,6 +134,7 @@ class CopyJob {
   wf_transform_args args_;
   std::optional<Shape> shape_;
   TransformLaunch<kMaxOperands> launch_;
+  PacksLaunch<kMaxOperands> packs_launch_;
   const PlanKernel* kernel_;
   uint32_t tiles_;
 };

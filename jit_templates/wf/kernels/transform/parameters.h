@@ -11,4 +11,14 @@ struct TransformLaunch {
   StridedIndexer<Operands> indexer;
 };
 
+template <int Operands>
+struct PacksLaunch {
+  i64 count;
+  u32 tiled;
+  // The powers of two of the packs in a row: of a warp's patch, and of a block's tile.
+  u32 lane_bits, width_bits;
+  Divisor column_tiles, row_tiles;
+  StridedIndexer<Operands> indexer;
+};
+
 }  // namespace wf
