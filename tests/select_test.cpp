@@ -217,6 +217,29 @@ TEST(FindAll, EveryLayoutAgreesWithTheReferenceOnRandomViews) {
   }
 }
 
+TEST(FindAll, ManyNarrowItemsOfAnyDensity) {
+  const Plan plan = build_desc(
+      wf_find_all_desc{0, pointer(WF_U8).get(), pointer(WF_I32).get(), pointer(WF_I32).get()},
+      R"({"find_many": {"many_items": 1}})");
+  NEEDS_GPU();
+  Random random(5);
+  for (int round = rounds(60); round > 0; --round) {
+    const int64_t rarity = any_magnitude(random, 255);
+    Bytes items = random_items<uint8_t>(random, any_magnitude(random, 1 << 19), 0, rarity);
+    std::vector<int> expected;
+    for (size_t i = 0; i < items.size(); ++i) {
+      items[i] = items[i] == 0 ? 1 << i % 8 : 0;
+      if (items[i] != 0) expected.push_back(i);
+    }
+    const Output result(4 * items.size());
+    const Output found(4);
+    run(plan, wf_find_all_args{0, Slots{Allocation(items).data()}, Slots{result.data()},
+                               Slots{found.data()}, items.size()});
+    ASSERT_EQ(found.item<int>(), expected.size());
+    ASSERT_EQ(first_difference(result.bytes(), padded(expected, items.size()), 4), -1);
+  }
+}
+
 TEST(FindAll, APredicateInAGraph) {
   const Iter words = pointer(WF_U32);
   const Plan plan = build_desc(

@@ -9,6 +9,7 @@
 //   Rule(launch, state, warp_tile)       loads the warp tile
 //   marks(k, real)                       a bit for each item of a pack, the low half for output 0
 //   kTestsOnce                           whether it must test only the items with a bit in `real`
+//   kAnyPlace                            whether payload() is quick for a j that is no constant
 //   payload(k, j)                        of item j of a pack
 //   write<Way>(first, count, gathered)   called by the warp; Way is kWays for the rest
 #pragma once
@@ -86,6 +87,14 @@ WF_INLINE void compact(const Launch& launch, State s) {
     u32 first = ranks[k] & 0xffff, second = Rule::kWays == 2 ? ranks[k] >> 16 : 0;
     u32 rest = firsts + seconds + warp_tile.place(k) - first - second;
     second += firsts;
+    if constexpr (Rule::kAnyPlace && P::kVector >= 8) {
+      if (firsts < warp_tile.kItems / 16) {
+#pragma unroll 1
+        for (u32 left = marks[k]; left != 0; left &= left - 1)
+          gathered[first++] = rule.payload(k, __ffs(left) - 1);
+        continue;
+      }
+    }
 #pragma unroll
     for (int j = 0; j < P::kVector; ++j) {
       const bool to_first = marks[k] >> j & 1,

@@ -24,12 +24,22 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
     builder.iterator("Out", desc.out, Use::kWrite, "args.out", out);
     add_count(*desc.out_count, builder);
 
-    const ChosenPolicy chosen = builder.chooser.choose(
-        compaction_query("find_all", "select", widest(desc.in->type, {desc.in->load_size}),
-                         sizeof(u16), payload_size));
-    builder.kernel(Compaction::kernel, "wf_find_all", chosen, "FindLaunch", "compact",
-                   fmt::format("Finds<In, {}, Out, {}, {}>, Count", test, layout == WF_INDICES_FLAT,
-                               chosen.policy.device_name()));
+    const Type held = widest(desc.in->type, {desc.in->load_size});
+    const auto add_kernel = [&](const PlanKernel*& added, const char* policy, auto adapt) {
+      PolicyQuery query = compaction_query(policy, "select", held, sizeof(u16), payload_size);
+      query.adapt = adapt;
+      const ChosenPolicy chosen = builder.chooser.choose(query);
+      builder.kernel(added, fmt::format("wf_{}", policy), chosen, "FindLaunch", "compact",
+                     fmt::format("Finds<In, {}, Out, {}, {}>, Count", test,
+                                 layout == WF_INDICES_FLAT, chosen.policy.device_name()));
+    };
+    add_kernel(Compaction::kernel, "find_all", nullptr);
+    // The look-back passes only so many tiles a second, and small ones would leave memory idle.
+    if (held.size <= 2) {
+      add_kernel(for_many, "find_many", [&](Policy& policy) {
+        policy = {{}, 256, 64, 16 / held.size, 1};
+      });
+    }
     builder.finish({{"input", desc.in->type.name()}});
   }
 

@@ -13,7 +13,12 @@ struct Compaction {
   // Names the output of the counts Count in device code.
   void add_count(const Iterator& iterator, PlanBuilder& builder);
 
+  const PlanKernel& kernel_for(int64_t count) const {
+    return for_many != nullptr && count >= for_many->policy().many_items ? *for_many : *kernel;
+  }
+
   const PlanKernel* kernel = nullptr;
+  const PlanKernel* for_many = nullptr;  // optional, with larger tiles
   SlotList out_count;
   uint64_t max_count = 0;
   uint32_t counts = 1;
@@ -36,7 +41,8 @@ class CompactionJob {
   CompactionJob(const Compaction& plan, int64_t count, const uint64_t* capacity,
                 bool one_more = false)
       : plan_(plan),
-        tiles_(std::max(tiles_of(one_more ? count + 1 : count, plan.kernel->policy()), 1U)) {
+        kernel_(plan.kernel_for(count)),
+        tiles_(std::max(tiles_of(one_more ? count + 1 : count, kernel_.policy()), 1U)) {
     check_fits(count, plan.max_count, "desc.out_count");
     launch_.count = count;
     launch_.capacity = capacity != nullptr ? checked_count(*capacity, "args.capacity") : count;
@@ -46,7 +52,7 @@ class CompactionJob {
 
   void launch(const StreamContext& context, char* temp, State& state) {
     prepare_look_back(context, tiles_, temp, temp_bytes(), launch_);
-    plan_.kernel->launch(context, tiles_, launch_, state);
+    kernel_.launch(context, tiles_, launch_, state);
   }
 
  protected:
@@ -61,6 +67,7 @@ class CompactionJob {
 
  private:
   const Compaction& plan_;
+  const PlanKernel& kernel_;
   uint32_t tiles_;
 };
 

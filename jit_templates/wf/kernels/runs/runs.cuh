@@ -31,6 +31,7 @@ class Unique {
   using Payload = KeyAndValue<typename Keys::Value, Values>;
   static constexpr int kWays = 1;
   static constexpr bool kRest = false;
+  static constexpr bool kAnyPlace = false;
   static constexpr bool kTestsOnce = false;
 
   WF_INLINE Unique(const CompactLaunch&, State s, const WarpTile<P>& warp_tile)

@@ -31,6 +31,7 @@ class Selection {
   using Payload = typename In::Value;
   static constexpr int kWays = kSame<SecondOut, void> ? 1 : 2;
   static constexpr bool kRest = !kSame<Rest, void>;
+  static constexpr bool kAnyPlace = false;
   static constexpr bool kTestsOnce = !kSame<Test, NotZero> || !kSame<SecondTest, void>;
 
   WF_INLINE Selection(const CompactLaunch&, State s, const WarpTile<P>& warp_tile)
@@ -72,6 +73,7 @@ class Finds {
   using Payload = u16;
   static constexpr int kWays = 1;
   static constexpr bool kRest = false;
+  static constexpr bool kAnyPlace = true;
   static constexpr bool kTestsOnce = !kSame<Test, NotZero>;
 
   WF_INLINE Finds(const FindLaunch& launch, State s, const WarpTile<P>& warp_tile)
