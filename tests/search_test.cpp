@@ -51,6 +51,45 @@ TEST(Search, BothBoundsAtEverySize) {
   }
 }
 
+TEST(Search, ThroughAnIndexAndWithinLines) {
+  const Iter ints = pointer(WF_I32);
+  const auto plan_for = [&](uint32_t flags) {
+    return build_desc(
+        wf_search_desc{0, ints.get(), ints.get(), ints.get(), nullptr, nullptr, flags},
+        R"({"search": {"index_kib": 1}})");
+  };
+  const std::array plans{plan_for(0), plan_for(WF_SEARCH_UPPER_BOUND)};
+  NEEDS_GPU();
+  Random random(2);
+  for (int round = rounds(200); round > 0; --round) {
+    const bool upper = round % 2 == 0;
+    const uint64_t lines = round % 4 < 2 ? 1 : any_magnitude(random, 50);
+    const uint64_t count = any_magnitude(random, 50'000 / lines) - 1 + (lines == 1 ? 500 : 0);
+    const uint64_t each = any_magnitude(random, 3000 / lines) - 1 + (lines == 1 ? 200 : 0);
+    const int64_t most = any_magnitude(random, 4 * count + 1);
+    auto sorted = random_items<int>(random, lines * count, 0, most);
+    const auto needles = random_items<int>(random, lines * each, -1, most + 1);
+    std::vector<int> expected;
+    for (size_t line = 0; line < lines; ++line) {
+      const std::span items = std::span(sorted).subspan(line * count, count);
+      std::ranges::sort(items);
+      for (const int needle : std::span(needles).subspan(line * each, each))
+        expected.push_back(std::ranges::lower_bound(items, needle + (upper ? 1 : 0)) -
+                           items.begin());
+    }
+    const Output result(4 * needles.size());
+    run(plans[upper], wf_search_args{.sorted = Slots{Allocation(sorted).data()},
+                                     .needles = Slots{Allocation(needles).data()},
+                                     .out = Slots{result.data()},
+                                     .count = count,
+                                     .needle_count = each,
+                                     .line_count = lines});
+    ASSERT_TRUE(result.items<int>() == expected) << lines << " lines of " << count;
+  }
+  EXPECT_REFUSED(compute(plans[0], wf_search_args{.count = 1UL << 40, .line_count = 1UL << 40}),
+                 WF_ERROR_LIMIT_EXCEEDED, "all the lines");
+}
+
 TEST(Search, NansComeLastAndZerosAreEqual) {
   const Iter floats = pointer(WF_F32);
   const Plan lower = search_plan(floats, floats, nullptr, 0);

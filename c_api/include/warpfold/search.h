@@ -1,4 +1,4 @@
-/* Binary search of a sorted range, for many needles.
+/* Binary search of a sorted range, or of each of several, for many needles.
  *
  * Output i is the number of items that come before needle i: its lower bound. If the items are not
  * sorted, it is some number from 0 to their count. The output may be the needles themselves. */
@@ -41,6 +41,9 @@ typedef struct wf_search_args {
   void* temp;
   uint64_t temp_size;
   const void* less_state;
+  /* Optional: so many sorted lines follow one another, each of `count` items. Each has its own
+   * `needle_count` needles, whose outputs count from its start. Zero means one. */
+  uint64_t line_count;
 } wf_search_args;
 
 wf_status wf_search_build(const wf_search_desc* desc, wf_plan** plan);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "algorithms/shared/checks.h"
+#include "model/divisors.h"
 #include "plan/builder.h"
 #include "plan/job.h"
 #include "wf/kernels/search/parameters.h"
@@ -40,6 +41,7 @@ struct SearchPlan : PlanFor<wf_search_args> {
                                               has_flag(desc.flags, WF_SEARCH_UPPER_BOUND));
     builder.kernel(narrow, "wf_search_32", chosen, "SearchLaunch", "search", arguments + ", u32");
     builder.kernel(wide, "wf_search_64", chosen, "SearchLaunch", "search", arguments + ", u64");
+    builder.kernel(indexer, "wf_write_index", chosen, "SearchLaunch", "write_index", "Sorted");
     builder.finish({{"input", item.name()}});
   }
 
@@ -48,6 +50,7 @@ struct SearchPlan : PlanFor<wf_search_args> {
 
   const PlanKernel* narrow = nullptr;
   const PlanKernel* wide = nullptr;
+  const PlanKernel* indexer = nullptr;
   SlotList sorted, needles, out, less_state{"args.less_state"};
   uint64_t max_index;
   int64_t index_base;
@@ -59,30 +62,41 @@ class SearchJob {
   SearchJob(const SearchPlan& plan, const wf_search_args& args)
       : plan_(plan),
         args_(args),
-        kernel_(args.count <= UINT32_MAX ? *plan.narrow : *plan.wide),
-        launch_{checked_count(args.count, "args.count"),
-                checked_count(args.needle_count, "args.needle_count"), plan.index_base},
+        lines_(std::max<int64_t>(checked_count(args.line_count, "args.line_count"), 1)),
+        items_(in_all_lines(args.count, "args.count")),
+        kernel_(items_ <= UINT32_MAX ? *plan.narrow : *plan.wide),
+        launch_{items_ / lines_, in_all_lines(args.needle_count, "args.needle_count"),
+                plan.index_base},
         tiles_(tiles_of(launch_.needles, kernel_.policy())) {
     check_fits(launch_.count + plan.index_base, plan.max_index, "desc.out");
+    if (lines_ == 1) {
+      launch_.group_bits = group_bits();
+    } else if (tiles_ > 0) {
+      launch_.line_needles = wide_divisor(launch_.needles / lines_);
+    }
   }
 
-  static uint64_t temp_bytes() { return 0; }
+  uint64_t temp_bytes() const { return launch_.group_bits > 0 ? groups() * plan_.item_size : 0; }
 
   void bind(State& state) const {
     state.bind(plan_.needles, args_.needles, {launch_.needles}, {.in_place = 1});
     state.bind(plan_.out, args_.out, {launch_.needles}, {.in_place = 1});
-    state.bind(plan_.sorted, args_.sorted, {launch_.count});
+    state.bind(plan_.sorted, args_.sorted, {items_});
     state.bind_operator(plan_.less_state, args_.less_state);
   }
 
-  void launch(const StreamContext& context, char* /*temp*/, State& state) {
+  void launch(const StreamContext& context, char* temp, State& state) {
     if (tiles_ == 0) return;
     const Policy& policy = kernel_.policy();
+    if (launch_.group_bits > 0) {
+      launch_.index = temp;
+      plan_.indexer->launch(context, ceil_div<int64_t>(groups(), policy.threads), launch_, state);
+    }
     const uint32_t room =
         std::min(policy.tree_bytes * policy.threads, context.device().block_shared_bytes());
     // A few needles are not worth a large tree.
     const auto nodes = static_cast<uint64_t>(
-        std::min<int64_t>({launch_.count, launch_.needles, room / plan_.item_size}));
+        std::min<int64_t>({lines_ == 1 ? groups() : 0, launch_.needles, room / plan_.item_size}));
     launch_.levels = std::bit_width(nodes | 1) - 1;
     const uint32_t shared_bytes = plan_.item_size << launch_.levels;
     kernel_.launch(context, std::min(tiles_, kernel_.full_grid(context.device(), shared_bytes)),
@@ -90,8 +104,28 @@ class SearchJob {
   }
 
  private:
+  int64_t in_all_lines(uint64_t of_one, const char* name) const {
+    const std::array<int64_t, 2> shape{lines_, checked_count(of_one, name)};
+    return item_count(checked_shape(shape.data(), 2, "all the lines"));
+  }
+
+  // An index pays if there is a needle for each of its items. A group is at least what one access
+  // to memory brings.
+  uint32_t group_bits() const {
+    const int64_t room = std::max<int64_t>(kernel_.policy().index_kib * 1024 / plan_.item_size, 1);
+    if (items_ <= 2 * room) return 0;
+    const uint64_t group =
+        std::max<int64_t>({ceil_div(items_, room), kAccessBytes / plan_.item_size, kLeastGroup});
+    const uint32_t bits = std::bit_width(group - 1);
+    return items_ >> bits > 0 && items_ >> bits <= launch_.needles ? bits : 0;
+  }
+  int64_t groups() const { return launch_.count >> launch_.group_bits; }
+
+  static constexpr int64_t kAccessBytes = 64, kLeastGroup = 4;
+
   const SearchPlan& plan_;
   const wf_search_args& args_;
+  int64_t lines_, items_;
   const PlanKernel& kernel_;
   SearchLaunch launch_;
   uint32_t tiles_;

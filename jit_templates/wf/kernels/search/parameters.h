@@ -6,10 +6,14 @@
 namespace wf {
 
 struct SearchLaunch {
-  i64 count;
-  i64 needles;
+  i64 count;    // of a line
+  i64 needles;  // of all lines
   i64 index_base;
-  u32 levels;  // of the search that are kept in shared memory
+  WideDivisor line_needles;  // with a value of 0 if there is one line
+  u32 levels;                // of the search that are kept in shared memory
+  // If there is an index, it has the last item of each whole group of 2^group_bits.
+  u32 group_bits;
+  void* index;
 };
 
 }  // namespace wf

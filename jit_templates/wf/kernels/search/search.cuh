@@ -1,6 +1,10 @@
 // Binary search for many needles in one sorted range. The first steps of every search probe the
 // same few items, so each block copies those to shared memory, as a tree. Every search has the same
 // number of steps, so a thread runs several side by side, and their loads overlap.
+//
+// In a range that is too large for L2, each of the last steps would wait for memory. An earlier
+// launch then copies one item of each small group to an index, and only the group that a search of
+// the index finds is read from the range.
 #pragma once
 
 #include "wf/core/comparisons.cuh"
@@ -9,6 +13,14 @@
 #include "wf/kernels/search/parameters.h"
 
 namespace wf {
+
+template <class Sorted, class P>
+WF_INLINE void write_index(const SearchLaunch& launch, State s) {
+  const i64 group = i64{blockIdx.x} * P::kThreads + threadIdx.x;
+  if (group >= launch.count >> launch.group_bits) return;
+  static_cast<typename Sorted::Value*>(launch.index)[group] =
+      Sorted::get(s, ((group + 1) << launch.group_bits) - 1);
+}
 
 // Index is u32 where the count allows, which takes fewer instructions.
 template <class Sorted, class Needles, class Out, class Order, bool Upper, class Index, class P>
@@ -22,17 +34,25 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
     }
   };
 
+  const auto read = [&](bool indexed, Index place) {
+    if (!indexed) return Sorted::get(s, place);
+    return load<Item, Cache::kReadOnly>(static_cast<const char*>(launch.index) +
+                                        place * i64{sizeof(Item)});
+  };
+  const bool has_index = launch.group_bits > 0;
+  const Index first_length = launch.count >> launch.group_bits;
+
   // Node n of the first levels has the children 2n and 2n + 1.
   char* const memory = dynamic_shared();
   Item* const tree = reinterpret_cast<Item*>(memory);
 #pragma unroll 1
   for (u32 node = threadIdx.x + 1; node < 1 << launch.levels; node += P::kThreads) {
-    Index low = 0, length = launch.count;
+    Index low = 0, length = first_length;
     for (int bit = 30 - __clz(node); bit >= 0; --bit) {
       if (node >> bit & 1) low += length / 2;
       length -= length / 2;
     }
-    tree[node] = Sorted::get(s, low + length / 2);
+    tree[node] = read(has_index, low + length / 2);
   }
   __syncthreads();
 
@@ -41,17 +61,26 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
   for (i64 first = i64{blockIdx.x} * kTile + threadIdx.x; first < launch.needles;
        first += i64{gridDim.x} * kTile) {
     const int left = min(launch.needles - first, i64{kTile});
+    const auto needle_of = [&](int j) -> u64 {
+      return first + (j * P::kThreads < left ? j * P::kThreads : 0);
+    };
+    const auto line_start = [&](int j) -> Index {
+      if (launch.line_needles.value == 0) return 0;
+      u64 line = needle_of(j);
+      take_digit(line, launch.line_needles);
+      return line * launch.count;
+    };
     typename Needles::Value needles[P::kItems];
     Index low[P::kItems];
     u32 node[P::kItems];
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) {
-      needles[j] = Needles::get(s, first + (j * P::kThreads < left ? j * P::kThreads : 0));
-      low[j] = 0;
+      needles[j] = Needles::get(s, needle_of(j));
+      low[j] = line_start(j);
       node[j] = 1;
     }
 
-    Index length = launch.count;
+    Index length = first_length;
 #pragma unroll 1
     for (u32 level = 0; level < launch.levels; ++level, length -= length / 2) {
 #pragma unroll
@@ -62,20 +91,30 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
       }
     }
     // The last step, with one item left, asks about that item itself.
+    const auto finish = [&](bool indexed) {
 #pragma unroll 1
-    for (; length > 0; length -= max(length / 2, Index{1})) {
-      Item items[P::kItems];
+      for (; length > 0; length -= max(length / 2, Index{1})) {
+        Item items[P::kItems];
 #pragma unroll
-      for (int j = 0; j < P::kItems; ++j) items[j] = Sorted::get(s, low[j] + length / 2);
+        for (int j = 0; j < P::kItems; ++j) items[j] = read(indexed, low[j] + length / 2);
+#pragma unroll
+        for (int j = 0; j < P::kItems; ++j)
+          low[j] += before(items[j], needles[j]) ? max(length / 2, Index{1}) : 0;
+      }
+    };
+    if (has_index) {
+      finish(true);
+      length = (Index{1} << launch.group_bits) - 1;
 #pragma unroll
       for (int j = 0; j < P::kItems; ++j)
-        low[j] += before(items[j], needles[j]) ? max(length / 2, Index{1}) : 0;
+        low[j] = min(low[j] << launch.group_bits, static_cast<Index>(launch.count) - length);
     }
+    finish(false);
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) {
       if (j * P::kThreads >= left) continue;
       Out::put(s, first + j * P::kThreads,
-               static_cast<typename Out::Value>(low[j] + launch.index_base));
+               static_cast<typename Out::Value>(low[j] - line_start(j) + launch.index_base));
     }
   }
 }
