@@ -213,6 +213,73 @@ TEST_P(ScanCases, TheInitialValueStartsEveryLineInPlace) {
   }
 }
 
+TEST_P(ScanCases, EachLineStartsFromItsOwnValueInEitherDirection) {
+  const Lines& lines = GetParam();
+  const Type t = opaque<Affine>();
+  Random random(6);
+  for (const uint32_t flags : {0, +WF_SCAN_REVERSE, WF_SCAN_REVERSE | WF_SCAN_EXCLUSIVE}) {
+    const Plan plan = lines.plan(t, lto_op("compose_affine"), pointer(t), flags);
+    NEEDS_GPU();
+    const auto initials = items_of<Affine>(reducer("affine").draw(random, lines.rows));
+    auto items = items_of<Affine>(reducer("affine").draw(random, lines.rows * lines.columns));
+    const Allocation data(items);
+    for (int64_t row = 0; row < lines.rows; ++row) {
+      Affine total = initials[row];
+      for (int64_t i = 0; i < lines.columns; ++i) {
+        Affine& item = items[lines.place(row, flags != 0 ? lines.columns - 1 - i : i)];
+        const Affine before = std::exchange(total, total * item);
+        item = (flags & WF_SCAN_EXCLUSIVE) != 0 ? before : total;
+      }
+    }
+    lines.with_args(data.data(), data.data(), Allocation(initials).data(),
+                    [&](const wf_scan_args& args) { run(plan, args); });
+    EXPECT_EQ(
+        first_difference(download(data.data(), items.size() * 8), padded(items, items.size()), 8),
+        -1)
+        << flags;
+  }
+}
+
+TEST(Scan, SegmentsWithGapsInReverse) {
+  const Iter ints = pointer(WF_I32), bounds = pointer(WF_I64);
+  const auto plan_for = [&](const Iter& ends) {
+    return scan_plan(ints, ints, trapping_sum(),
+                     {.init = ints.get(),
+                      .domain = WF_DOMAIN_SEGMENTS,
+                      .flags = WF_SCAN_REVERSE,
+                      .offsets = bounds.get(),
+                      .ends = ends.get()});
+  };
+  const std::array plans{plan_for(nullptr), plan_for(bounds)};
+  NEEDS_GPU();
+  Random random(7);
+  for (int round = rounds(80) + 1; round > 0; --round) {
+    const bool gaps = round % 2 == 1;
+    const int64_t count = any_magnitude(random, 1 << 16) * (round % 4 < 2 ? 4 : 1);
+    const Offsets begins = random_offsets(random, count);
+    Offsets ends(begins.begin() + 1, begins.end());
+    const auto initials = random_items<int>(random, ends.size(), 1, 1000);
+    std::vector<int> items(count, -1), expected = items;
+    for (size_t i = 0; i < ends.size(); ++i) {
+      if (gaps) ends[i] = uniform(random, begins[i], ends[i]);
+      int total = initials[i];
+      for (int64_t j = ends[i]; j-- > begins[i];) {
+        items[j] = uniform(random, 1, 9);
+        expected[j] = total += items[j];
+      }
+    }
+    const Allocation data(items);
+    run(plans[round % 2], wf_scan_args{.in = Slots{data.data()},
+                                       .out = Slots{data.data()},
+                                       .count = items.size(),
+                                       .init = Slots{Allocation(initials).data()},
+                                       .offsets = Slots{Allocation(begins).data()},
+                                       .ends = gaps ? Slots{Allocation(ends).data()} : Slots(),
+                                       .segment_count = ends.size()});
+    ASSERT_TRUE(items_of<int>(download(data.data(), 4 * count)) == expected) << round;
+  }
+}
+
 TEST_P(ScanCases, OnesCountUpInAGraphWithNoPadding) {
   const Lines& lines = GetParam();
   const std::array<std::pair<Plan, int>, 3> plans{
@@ -293,8 +360,6 @@ TEST(Scan, BadInputIsRefused) {
   EXPECT_REFUSED(scan_plan(ints, ints, op(WF_MAX), {.flags = WF_SCAN_EXCLUSIVE}),
                  WF_ERROR_INVALID_ARGUMENT, "no identity");
   EXPECT_REFUSED(scan_plan(ints, ints, op(WF_ARGMAX)), WF_ERROR_INVALID_ARGUMENT, "only a reduce");
-  EXPECT_REFUSED(scan_plan(ints, ints, op(WF_PLUS), {.init = ints.get()}),
-                 WF_ERROR_INVALID_ARGUMENT, "constant");
   const Plan plan = scan_plan(ints, ints, op(WF_PLUS));
   EXPECT_REFUSED(compute(plan, wf_scan_args{0, Slots{fake_address()}, Slots{fake_address(4)}, 2}),
                  WF_ERROR_INVALID_ARGUMENT, "args.out[0] overlaps args.in[0]");

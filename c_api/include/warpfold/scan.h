@@ -3,7 +3,8 @@
  *
  * The operator must be associative, and items are folded in order. Output i is the fold of the
  * initial value and the items up to i; if the scan is exclusive, of those before i. The output may
- * be the input itself. Over the whole range, the initial value may lie in the last output. */
+ * be the input itself. Over the whole range, the initial value may lie in the last output, unless
+ * the scan is reversed. */
 #ifndef WARPFOLD_SCAN_H
 #define WARPFOLD_SCAN_H
 
@@ -19,7 +20,10 @@ enum {
   WF_SCAN_EXCLUSIVE = 1,
   /* The segments divide one axis of an N-d shape, so that each of their items is a row of features.
    */
-  WF_SCAN_ALONG_AXIS = 2
+  WF_SCAN_ALONG_AXIS = 2,
+  /* Each line, segment or run is taken from its last item to its first. So the operator's first
+   * operand is the fold of items that lie after its second. */
+  WF_SCAN_REVERSE = 4
 };
 
 typedef struct wf_scan_desc {
@@ -27,7 +31,10 @@ typedef struct wf_scan_desc {
   const wf_iter* in;
   const wf_iter* out;
   const wf_op* op; /* any but WF_ARGMIN and WF_ARGMAX */
-  /* Optional: a constant or a device constant, with which every line or segment starts. */
+  /* Optional: a constant or a device constant, with which every line, segment or run starts. Any
+   * other iterator has a value for each line or segment, as for the outputs of a reduce, or one for
+   * the whole range. Segments of single items then take 4 more bytes of temp storage for each item.
+   */
   const wf_iter* init;
   const wf_type* accumulator;
   const wf_build_options* options;

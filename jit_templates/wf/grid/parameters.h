@@ -72,11 +72,12 @@ struct RowSegments {
   u32 long_capacity, piece_capacity;
   void* totals;  // by piece, then by feature
 
+  i64 output_step;  // from the result or the initial value of a segment to that of the next
+
   // For a reduce.
   const i64* bounds;  // in place of offsets
   const u32* order;   // the position of each row
   i64 extent;         // of the input's axis, from which a gather picks
-  i64 output_step;    // from a segment to the next
   i64 index_base;
 };
 

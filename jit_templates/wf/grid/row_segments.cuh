@@ -50,7 +50,7 @@ WF_INLINE void list_long_segment(const RowSegments& rows, i64 segment, i64 lengt
 template <int Operands>
 struct RowTask {
   i64 segment;
-  i64 begin;  // of the segment
+  i64 begin, last;  // of the segment
   i64 first, end;
   i64 piece = -1;  // or -1 for a whole segment
   i64 feature;     // the first of its pack
@@ -81,6 +81,7 @@ struct RowTask {
     }
     find_rows<Begins, Ends>(rows, s, segment, begin, end);
     first = begin;
+    last = end - 1;
     if (piece >= 0) {
       first += unit * rows.piece_rows.value;
       end = min(end, first + static_cast<i64>(rows.piece_rows.value));

@@ -44,8 +44,9 @@ WF_INLINE void set_marks(const Marks& marks, i64 begin, i64 end) {
 }
 
 // Fills the bitmaps, which the host has cleared. Whole warps call visit(begin, end), once for each
-// segment. Threads past the last segment call it with an empty one.
-template <class Begins, class Ends, class P, class Marks, class Visit>
+// segment. Threads past the last segment call it with an empty one. With `Reverse`, items are
+// counted from the last.
+template <class Begins, class Ends, class P, bool Reverse = false, class Marks, class Visit>
 WF_INLINE void mark_segments(const Marks& marks, State s, Visit visit) {
   i64 begins[P::kItems], ends[P::kItems];
 #pragma unroll
@@ -59,6 +60,11 @@ WF_INLINE void mark_segments(const Marks& marks, State s, Visit visit) {
       ends[j] = offset_at<Ends>(s, i, marks.count);
     }
     if (own > i) ends[j] = begins[j];
+    if constexpr (Reverse) {
+      const i64 begin = marks.count - ends[j];
+      ends[j] = marks.count - begins[j];
+      begins[j] = begin;
+    }
   }
 #pragma unroll
   for (int j = 0; j < P::kItems; ++j) {

@@ -15,11 +15,14 @@ class RunKeys : public WarpLoad<It, P> {
   typename It::Value carried_;  // in lane 0, the key before this row
 
  public:
-  WF_INLINE RunKeys(State s, const WarpTile<P>& warp_tile)
-      : WarpLoad<It, P>(s, warp_tile),
+  WF_INLINE RunKeys(State s, const WarpTile<P>& warp_tile, Cursor<1> origin = {0},
+                    Cursor<1> step = {1})
+      : WarpLoad<It, P>(s, warp_tile, origin, step),
         s_(s),
         starts_(warp_tile.first == 0 && threadIdx.x == 0),
-        carried_(It::get(s, max(warp_tile.first + min(warp_tile.count, 0) - 1, i64{0}))) {}
+        carried_(It::get(
+            s, origin.at[0] +
+                   step.at[0] * max(warp_tile.first + min(warp_tile.count, 0) - 1, i64{0}))) {}
 
   // A bit for each key that starts a run. The warp calls it for each row in turn.
   WF_INLINE u32 heads(int k) {

@@ -1,5 +1,7 @@
 #include <warpfold/scan.h>
 
+#include <bit>
+
 #include "algorithms/scan/columns.h"
 #include "algorithms/shared/checks.h"
 #include "algorithms/shared/fold.h"
@@ -22,7 +24,8 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   auto with_job(const wf_scan_args& args, Action action) const;
 
   Domain domain;
-  bool along_axis;
+  bool along_axis, reverse;
+  bool seeds_each;  // whether each line or segment has its own initial value
   SlotList in, out, init, op_state, offsets, ends, keys, equal_state{"args.equal_state"};
   RowKernels rows;
   const PlanKernel* single_pass = nullptr;
@@ -41,14 +44,15 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
     : PlanFor(options),
       domain(Domain{desc.domain}),
       along_axis(has_flag(desc.flags, WF_SCAN_ALONG_AXIS)),
+      reverse(has_flag(desc.flags, WF_SCAN_REVERSE)),
+      seeds_each(domain != Domain::kRange && desc.init != nullptr &&
+                 desc.init->kind != IteratorKind::kConstant &&
+                 desc.init->kind != IteratorKind::kDeviceConstant),
       item_size(desc.in->load_size) {
   check_readable(*desc.in, "desc.in");
   check_writable(*desc.out, "desc.out");
   check_segment_iterators(domain, desc.offsets, desc.ends);
-  if (desc.init != nullptr && desc.init->kind != IteratorKind::kConstant &&
-      desc.init->kind != IteratorKind::kDeviceConstant) {
-    invalid("desc.init is neither a constant nor a device constant");
-  }
+  if (desc.init != nullptr) check_readable(*desc.init, "desc.init");
   if (along_axis && domain != Domain::kSegments)
     invalid("desc.flags has WF_SCAN_ALONG_AXIS, which is only for segments");
   if (desc.keys != nullptr && domain != Domain::kRange)
@@ -79,13 +83,14 @@ ScanPlan::ScanPlan(const wf_scan_desc& desc, const BuildOptions& options)
   }
   accumulator_size = fold.accumulator.size;
   const bool is_strided = domain == Domain::kAxes || along_axis;
+  if (is_strided && seeds_each) builder.composer.add_operand();
   builder.iterator("In", desc.in, is_strided ? Use::kStridedRead : Use::kRead, "args.in", in);
   builder.iterator("Out", desc.out, is_strided ? Use::kStridedWrite : Use::kWrite, "args.out", out);
   builder.iterator("Init", desc.init, Use::kRead, "args.init", init);
   builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
   builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
-  builder.composer.alias("S",
-                         fmt::format("Scan<In, Out, Init, {}, {}>", fold.device_name, exclusive));
+  builder.composer.alias("S", fmt::format("Scan<In, Out, Init, {}, {}, {}, {}>", fold.device_name,
+                                          exclusive, reverse, seeds_each));
   counts_items = builder.composer.counts_items();
   add_kernels(desc, fold, builder);
   builder.finish({{"domain", domain_name(domain)},
@@ -125,17 +130,18 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(peerless_query("mark_segments", Type::opaque(16, 1))),
-                   "ScanLaunch<1>", "mark_heads", "Offsets, Ends");
+                   "ScanLaunch<1>", "mark_heads", "S, Offsets, Ends");
   }
 }
 
 void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
-                int64_t segments, State& state) {
+                int64_t segments, const Extent& lines, State& state) {
   state.bind(plan.in, args.in, items, {.in_place = 1});
   state.bind(plan.out, args.out, items, {.in_place = 1, .written_last = true});
   // The last tile of a range waits for all the others, which have read the initial value by then.
-  state.bind(plan.init, args.init, {std::min<int64_t>(items.items, 1)},
-             {.read_before_last_item = plan.domain == Domain::kRange});
+  state.bind(plan.init, args.init,
+             plan.seeds_each ? lines : Extent{std::min<int64_t>(items.items, 1)},
+             {.read_before_last_item = plan.domain == Domain::kRange && !plan.reverse});
   // With separate ends, only the launch that marks the segments reads the offsets.
   const Sharing marked{.read_first = plan.ends.built && !plan.along_axis};
   state.bind(plan.offsets, args.offsets,
@@ -146,29 +152,90 @@ void bind_slots(const ScanPlan& plan, const wf_scan_args& args, const Extent& it
   state.bind_operator(plan.equal_state, args.equal_state);
 }
 
+// A scan that follows strides: along an axis, or in segments of one.
+struct StridedScan {
+  StridedScan(const ScanPlan& plan, const wf_scan_args& args);
+  StridedScan(const StridedScan&) = delete;
+  StridedScan& operator=(const StridedScan&) = delete;
+
+  // With `numbered`, operand 1 is the index of an initial value. Otherwise it stays at zero.
+  Layout layout(bool numbered) const;
+  void bind(State& state) const { bind_slots(plan, args, items, segments, lines, state); }
+
+  const ScanPlan& plan;
+  const wf_scan_args& args;
+  Shape shape;
+  int axis;
+  int64_t segments;
+  std::array<int64_t, kMaxRank> line_extents;
+  Shape line_shape;  // that of the initial values
+  Extent items, lines{};
+};
+
+StridedScan::StridedScan(const ScanPlan& of, const wf_scan_args& given)
+    : plan(of),
+      args(given),
+      shape(required_shape(
+          find_shape(args.shape, args.rank, {{plan.in, args.in}, {plan.out, args.out}}))),
+      axis(std::countr_zero(axis_mask(&args.axis, 1, shape.size(), "args.axis"))),
+      segments(checked_count(args.segment_count, "args.segment_count")),
+      items{item_count(shape), true, &shape} {
+  if (!plan.seeds_each) return;
+  std::ranges::copy(shape, line_extents.begin());
+  line_extents[axis] = plan.along_axis ? segments : 1;
+  line_shape = checked_shape(line_extents.data(), shape.size(), "the initial values' shape");
+  lines = {item_count(line_shape), true};
+}
+
+Layout StridedScan::layout(bool numbered) const {
+  Layout made(shape, uint64_t{1} << axis, Ordering::kKept, false, plan.counts_items);
+  if (plan.seeds_each) {
+    View indices(line_shape, numbered ? 1 : 0);
+    indices.strides[axis] = 0;
+    made.add_input(indices, 0);
+  }
+  made.add_views({plan.in, args.in});
+  made.add_views({plan.out, args.out});
+  made.forget_output_order();
+  made.simplify();
+  return made;
+}
+
 // Items that follow one another: a range, segments, or lines of one length.
 class SinglePassJob {
  public:
-  SinglePassJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
-                const Layout* lines = nullptr)
+  SinglePassJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items)
       : plan_(plan), args_(args), items_(items) {
     launch_.count = items.items;
     launch_.segments = checked_count(args.segment_count, "args.segment_count");
+    lines_ = {launch_.segments, true};
     if (plan.domain == Domain::kSegments && launch_.segments == 0) return;
     tiles_ = tiles_of(items.items, plan.single_pass->policy());
     if (plan.domain == Domain::kSegments) {
       marking_tiles_ = tiles_of(launch_.segments, plan.mark_segments->policy());
       bitmap_bytes_ =
           round_up(uint64_t{tiles_} * plan.single_pass->policy().tile() / 8, kTempAlignment);
+      if (plan.seeds_each) owners_bytes_ = round_up(sizeof(u32) * items.items, kTempAlignment);
+      if (plan.seeds_each && launch_.segments > UINT32_MAX)
+        fail(Status::kLimitExceeded,
+             "segments with initial values of their own are limited to 2^32 - 1");
     }
-    if (lines == nullptr || tiles_ == 0) return;
-    std::ranges::copy(lines->origins, launch_.origins);
-    launch_.line = wide_divisor(lines->positions);
-    for (int64_t bit = 0; bit < 16; bit += lines->positions) launch_.line_pattern |= 1U << bit;
   }
 
-  uint64_t temp_bytes() const { return bitmaps_bytes() + look_back_size(); }
-  void bind(State& state) const { bind_slots(plan_, args_, items_, launch_.segments, state); }
+  SinglePassJob(const StridedScan& scan, const Layout& lines)
+      : SinglePassJob(scan.plan, scan.args, scan.items) {
+    lines_ = scan.lines;
+    if (tiles_ == 0) return;
+    std::ranges::copy(lines.origins, launch_.origins);
+    launch_.line = wide_divisor(lines.positions);
+    for (int64_t bit = 0; bit < 16; bit += lines.positions) launch_.line_pattern |= 1U << bit;
+    if (plan_.seeds_each && lines.outputs > 1) launch_.line_step = lines.dims().back().strides[1];
+  }
+
+  uint64_t temp_bytes() const { return bitmaps_bytes() + owners_bytes_ + look_back_size(); }
+  void bind(State& state) const {
+    bind_slots(plan_, args_, items_, launch_.segments, lines_, state);
+  }
 
   void launch(const StreamContext& context, char* temp, State& state) {
     if (tiles_ == 0) return;
@@ -176,9 +243,11 @@ class SinglePassJob {
       clear(context, temp, bitmaps_bytes());
       launch_.heads = reinterpret_cast<u32*>(temp);
       launch_.inside = reinterpret_cast<u32*>(temp + bitmap_bytes_);
+      launch_.owners = reinterpret_cast<u32*>(temp + bitmaps_bytes());
       plan_.mark_segments->launch(context, marking_tiles_, launch_, state);
     }
-    prepare_look_back(context, tiles_, temp + bitmaps_bytes(), look_back_size(), launch_);
+    prepare_look_back(context, tiles_, temp + bitmaps_bytes() + owners_bytes_, look_back_size(),
+                      launch_);
     plan_.single_pass->launch(context, tiles_, launch_, state);
   }
 
@@ -192,26 +261,25 @@ class SinglePassJob {
 
   const ScanPlan& plan_;
   const wf_scan_args& args_;
-  Extent items_;
+  Extent items_, lines_;
   ScanLaunch<kMaxOperands> launch_{};
   uint32_t tiles_ = 0;
   uint32_t marking_tiles_ = 0;
   uint64_t bitmap_bytes_ = 0;
+  uint64_t owners_bytes_ = 0;
 };
 
 class ColumnsJob {
  public:
-  ColumnsJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
-             const Layout& layout)
-      : plan_(plan), args_(args), items_(items) {
-    choose_columns(layout, plan.columns->policy(), plan.item_size, launch_);
+  ColumnsJob(const StridedScan& scan, const Layout& layout) : plan_(scan.plan), scan_(scan) {
+    choose_columns(layout, plan_.columns->policy(), plan_.item_size, launch_);
   }
 
   uint64_t temp_bytes() const {
     return (most_chunks(launch_, plan_.columns->policy()) - 1) * launch_.columns *
            plan_.accumulator_size;
   }
-  void bind(State& state) const { bind_slots(plan_, args_, items_, 0, state); }
+  void bind(State& state) const { scan_.bind(state); }
 
   void launch(const StreamContext& context, char* temp, State& state) {
     const PlanKernel& kernel = *plan_.columns;
@@ -226,32 +294,26 @@ class ColumnsJob {
 
  private:
   const ScanPlan& plan_;
-  const wf_scan_args& args_;
-  Extent items_;
+  const StridedScan& scan_;
   ColumnsLaunch<kMaxOperands> launch_;
 };
 
 class RowScanJob {
  public:
-  RowScanJob(const ScanPlan& plan, const wf_scan_args& args, const Extent& items,
-             const Layout& layout)
-      : plan_(plan),
-        args_(args),
-        items_(items),
-        segments_(checked_count(args.segment_count, "args.segment_count")),
-        rows_(plan.rows, layout.positions, segments_, &layout) {}
+  RowScanJob(const StridedScan& scan, const Layout& layout)
+      : scan_(scan), rows_(scan.plan.rows, layout.positions, scan.segments, &layout) {
+    if (scan.plan.seeds_each)
+      rows_.rows().output_step = item_count(scan.line_shape.subspan(scan.axis + 1));
+  }
 
   uint64_t temp_bytes() const { return rows_.temp_bytes(); }
-  void bind(State& state) const { bind_slots(plan_, args_, items_, segments_, state); }
+  void bind(State& state) const { scan_.bind(state); }
   void launch(const StreamContext& context, char* temp, State& state) {
-    if (items_.items > 0) rows_.launch(context, temp, state, true);
+    if (scan_.items.items > 0) rows_.launch(context, temp, state, true);
   }
 
  private:
-  const ScanPlan& plan_;
-  const wf_scan_args& args_;
-  Extent items_;
-  int64_t segments_;
+  const StridedScan& scan_;
   RowsJob rows_;
 };
 
@@ -262,15 +324,16 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
   if (domain != Domain::kAxes && !along_axis)
     return action(SinglePassJob(*this, args, {checked_count(args.count, "args.count")}));
 
-  const Shape shape =
-      required_shape(find_shape(args.shape, args.rank, {{in, args.in}, {out, args.out}}));
-  const Extent items{item_count(shape), true, &shape};
-  Layout layout = indexer_layout(shape, axis_mask(&args.axis, 1, shape.size(), "args.axis"),
-                                 counts_items, {{in, args.in}, {out, args.out}});
-  if (along_axis) return action(RowScanJob(*this, args, items, layout));
-  const bool lines = layout.is_dense() && (layout.positions == 1 || layout.dims()[0].reduced);
-  if (items.items == 0 || lines) return action(SinglePassJob(*this, args, items, &layout));
-  return action(ColumnsJob(*this, args, items, layout));
+  const StridedScan scan(*this, args);
+  const Layout layout = scan.layout(true);
+  if (along_axis) return action(RowScanJob(scan, layout));
+  // Lines that follow one another must do so in their initial values too.
+  const bool dense = seeds_each ? scan.layout(false).is_dense() &&
+                                      layout.dims().size() <= (layout.positions > 1 ? 2 : 1)
+                                : layout.is_dense();
+  if (scan.items.items == 0 || (dense && (layout.positions == 1 || layout.dims()[0].reduced)))
+    return action(SinglePassJob(scan, layout));
+  return action(ColumnsJob(scan, layout));
 }
 
 }  // namespace

@@ -49,10 +49,11 @@ class ColumnScan {
     locate<1>(launch_.indexer, &index, &top);
 #pragma unroll
     for (int i = 0; i < Operands; ++i) step.at[i] = launch_.indexer.operands[i].step;
+    if constexpr (S::kReverse) turn_round(top, step, launch_.rows);
 
     Acc* const totals = static_cast<Acc*>(launch_.totals) + column;
     Maybe<Acc> carry;
-    if (!Summing) carry = S::seed(s_);
+    if (!Summing) carry = S::seed(s_, S::kSeedsEach ? top.at[S::kSeedsEach] : 0);
     if (!Summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
 
     // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts

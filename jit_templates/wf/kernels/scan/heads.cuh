@@ -1,16 +1,18 @@
 // The head flags of a scan, which say where it starts afresh. Each kind fills one word for each
 // pack of a thread. Bit j is set if item j is a head. Bit 16 + j is set too if that item lies in no
-// segment.
+// segment. Items are counted in the order of the scan. Where lines or segments have initial values
+// of their own, owner() gives the index of the one that starts at a head.
 #pragma once
 
 #include "wf/grid/segment_marks.cuh"
+#include "wf/iterator/descending.cuh"
 #include "wf/kernels/scan/parameters.h"
 #include "wf/warp/runs.cuh"
 
 namespace wf {
 
 struct NoHeads {
-  template <class Launch, class P>
+  template <bool Reverse, class Launch, class P>
   static WF_INLINE void mark(const Launch&, State, const WarpTile<P>&, u32* marks) {
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) marks[k] = 0;
@@ -19,7 +21,15 @@ struct NoHeads {
 
 // For a scan along an axis: the first item of each line is a head.
 struct LineHeads {
-  template <class Launch, class P>
+  template <bool Reverse, class Launch>
+  static WF_INLINE i64 owner(const Launch& launch, i64 head) {
+    head = min(head, launch.count - 1);
+    u64 line = Reverse ? launch.count - 1 - head : head;
+    take_digit(line, launch.line);
+    return launch.origins[1] + line * launch.line_step;
+  }
+
+  template <bool Reverse, class Launch, class P>
   static WF_INLINE void mark(const Launch& launch, State, const WarpTile<P>& warp_tile,
                              u32* marks) {
     const u64 length = launch.line.value;
@@ -37,9 +47,12 @@ struct LineHeads {
 // For a scan within runs of equal keys.
 template <class Keys, class Equal>
 struct RunHeads {
-  template <class Launch, class P>
-  static WF_INLINE void mark(const Launch&, State s, const WarpTile<P>& warp_tile, u32* marks) {
-    RunKeys<Keys, Equal, P> keys(s, warp_tile);
+  template <bool Reverse, class Launch, class P>
+  static WF_INLINE void mark(const Launch& launch, State s, const WarpTile<P>& warp_tile,
+                             u32* marks) {
+    Cursor<1> origin{0}, step{1};
+    if constexpr (Reverse) turn_round(origin, step, launch.count);
+    RunKeys<Directed<Keys, Reverse>, Equal, P> keys(s, warp_tile, origin, step);
     keys.unpack(s, warp_tile);
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) marks[k] = keys.heads(k);
@@ -50,7 +63,12 @@ struct RunHeads {
 // offsets.
 template <class Begins, class Ends>
 struct SegmentHeads {
-  template <class Launch, class P>
+  template <bool Reverse, class Launch>
+  static WF_INLINE i64 owner(const Launch& launch, i64 head) {
+    return __ldg(launch.owners + head);
+  }
+
+  template <bool Reverse, class Launch, class P>
   static WF_INLINE void mark(const Launch& launch, State s, const WarpTile<P>& warp_tile,
                              u32* marks) {
     const auto bits = [&](const u32* bitmap, int k) {
@@ -58,7 +76,8 @@ struct SegmentHeads {
       return __ldg(bitmap + index / 32) >> index % 32 & warp_tile.kWholePack;
     };
     const auto bound = [&](i64 i) -> int {
-      return clamp(offset_at<Begins>(s, i, launch.count) - warp_tile.first, i64{0},
+      const i64 offset = offset_at<Begins>(s, Reverse ? launch.segments - i : i, launch.count);
+      return clamp((Reverse ? launch.count - offset : offset) - warp_tile.first, i64{0},
                    i64{warp_tile.kItems});
     };
     const auto below = [&](int end, int k) {
@@ -80,9 +99,13 @@ struct SegmentHeads {
   }
 };
 
-template <class Begins, class Ends, class P>
+template <class S, class Begins, class Ends, class P>
 WF_INLINE void mark_heads(const ScanLaunch<1>& launch, State s) {
-  mark_segments<Begins, Ends, P>(launch, s, [](i64, i64) {});
+  u32 segment = blockIdx.x * (P::kItems * P::kThreads) + threadIdx.x;
+  mark_segments<Begins, Ends, P, S::kReverse>(launch, s, [&](i64 begin, i64 end) {
+    if (S::kSeedsEach && begin < end) launch.owners[begin] = segment;
+    segment += P::kThreads;
+  });
 }
 
 }  // namespace wf

@@ -16,6 +16,9 @@ struct ScanLaunch {
   i64 segments;
   u32* heads;   // a bit for each item that begins a segment
   u32* inside;  // a bit for each item in a segment, if there are separate ends
+  // Where each line or segment has its own initial value.
+  i64 line_step;  // from that of a line to that of the next
+  u32* owners;    // for each item that begins a segment, that segment
   i64 origins[Operands];
 };
 

@@ -24,30 +24,32 @@ WF_INLINE void scan_rows(const RowsLaunch<Operands>& launch, State s) {
 #pragma unroll
   for (int j = 0; j < V; ++j) {
     if (sums || j >= task.width) continue;
-    runs[j] = S::seed(s);
+    i64 own = 0;
+    if constexpr (S::kSeedsEach)
+      own = task.at.at[1] + j * task.across.at[1] + task.segment * launch.rows.output_step;
+    runs[j] = S::seed(s, own);
     if (task.first > task.begin) join<F>(s, runs[j], Maybe<Acc>(totals[j]));
   }
+  const auto row_of = [&](i64 i) { return S::kReverse ? task.begin + task.last - i : i; };
   const bool wide = task.template is_wide<Out, V>(s);
-  task.template walk<typename S::In, P>(
-      s, [](i64 row) { return row; },
-      [&](int number, const auto& raw) {
-        Pack<typename Out::Value, V> pack{};
+  task.template walk<typename S::In, P>(s, row_of, [&](int number, const auto& raw) {
+    Pack<typename Out::Value, V> pack{};
 #pragma unroll
-        for (int j = 0; j < V; ++j) {
-          if (j >= task.width) continue;
-          const Acc result = S::step(s, runs[j], F::start(S::In::template item<V>(s, raw, j), 0));
-          if (!sums)
-            set_part(pack, j * sizeof(typename Out::Value),
-                     F::template result<typename Out::Value>(result, 0));
-        }
-        if (sums) return;
-        const auto to = task.at.advanced(task.down, task.first + number);
-        if (V > 1 && wide) {
-          Out::template store<V, true>(s, to, task.across, pack, (1 << V) - 1);
-        } else {
-          Out::template store<V, false>(s, to, task.across, pack, (1 << task.width) - 1);
-        }
-      });
+    for (int j = 0; j < V; ++j) {
+      if (j >= task.width) continue;
+      const Acc result = S::step(s, runs[j], F::start(S::In::template item<V>(s, raw, j), 0));
+      if (!sums)
+        set_part(pack, j * sizeof(typename Out::Value),
+                 F::template result<typename Out::Value>(result, 0));
+    }
+    if (sums) return;
+    const auto to = task.at.advanced(task.down, row_of(task.first + number));
+    if (V > 1 && wide) {
+      Out::template store<V, true>(s, to, task.across, pack, (1 << V) - 1);
+    } else {
+      Out::template store<V, false>(s, to, task.across, pack, (1 << task.width) - 1);
+    }
+  });
 #pragma unroll
   for (int j = 0; j < V; ++j) {
     if (sums && j < task.width) totals[j] = runs[j].value;

@@ -12,18 +12,22 @@
 
 namespace wf {
 
-// The parts of a scan that every kernel has. Init is void where there is no initial value.
-template <class Input, class Output, class Init, class F, bool Exclusive>
+// The parts of a scan that every kernel has. Init is void where there is no initial value. With
+// `SeedsEach` it has one for each line or segment, whose index a strided kernel keeps as operand 1.
+template <class Input, class Output, class Init, class F, bool Exclusive, bool Reverse,
+          bool SeedsEach>
 struct Scan {
   using In = Input;
   using Out = Output;
   using Fold = F;
   using Acc = typename F::Acc;
   static constexpr bool kSeeded = !kSame<Init, void>;
+  static constexpr bool kSeedsEach = SeedsEach;
+  static constexpr bool kReverse = Reverse;
 
-  static WF_INLINE Maybe<Acc> seed(State s) {
+  static WF_INLINE Maybe<Acc> seed(State s, i64 index = 0) {
     if constexpr (kSeeded) {
-      return F::initial(Init::get(s, 0));
+      return F::initial(Init::get(s, index));
     } else {
       return {};
     }
@@ -42,22 +46,28 @@ template <class S, class Heads, class P, int Operands>
 WF_INLINE void scan_single_pass(const ScanLaunch<Operands>& launch, State s) {
   using F = typename S::Fold;
   using Acc = typename S::Acc;
-  using Out = typename S::Out;
+  using Out = Directed<typename S::Out, S::kReverse>;
   constexpr int V = P::kVector, K = P::kPacks;
   constexpr bool kSegmented = !kSame<Heads, NoHeads>;
 
   Cursor<Operands> origin{0};
 #pragma unroll
   for (int i = 1; i < Operands; ++i) origin.at[i] = launch.origins[i];
-  const auto step = dense_step<Operands, typename S::In, Out>();
+  auto step = dense_step<Operands, typename S::In, typename S::Out>();
+  if constexpr (S::kReverse) turn_round(origin, step, launch.count);
   const WarpTile<P> warp_tile(take_tile(launch.tickets), launch.count);
-  WarpLoad<typename S::In, P> rows(s, warp_tile, origin, step);
+  WarpLoad<Directed<typename S::In, S::kReverse>, P> rows(s, warp_tile, origin, step);
   // heads.cuh describes the bits. An item in no segment counts as a head too.
   u32 marks[K];
-  Heads::mark(launch, s, warp_tile, marks);
-  const Maybe<Acc> seed = S::seed(s);
+  Heads::template mark<S::kReverse>(launch, s, warp_tile, marks);
+  const Maybe<Acc> seed = S::kSeedsEach ? Maybe<Acc>() : S::seed(s);
   const auto restart = [&](Maybe<Acc>& run, int k, int j) {
     if (marks[k] >> j & 1) run = {seed.value, seed.valid && (marks[k] >> (16 + j) & 1) == 0};
+    if constexpr (S::kSeedsEach) {
+      if ((marks[k] >> j & 0x10001) != 1) return;
+      const i64 head = warp_tile.first + warp_tile.place(k) + j;
+      run = S::seed(s, Heads::template owner<S::kReverse>(launch, head));
+    }
   };
   rows.unpack(s, warp_tile);
 
