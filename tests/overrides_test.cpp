@@ -2,7 +2,7 @@
 // limits.
 #include <fmt/format.h>
 
-#include "support/harness.h"
+#include "support/strided.h"
 
 namespace client {
 namespace {
@@ -79,6 +79,14 @@ class Overrides : public testing::Test {
              wf_scan_desc{.in = i64, .out = i64, .op = plus, .domain = WF_DOMAIN_AXES},
              wf_scan_args{.in = in, .shape = tall_.data(), .rank = 2, .axis = 0},
              &wf_scan_args::out),
+        call("rolling", wf_rolling_desc{0, i64, i64, plus},
+             wf_rolling_args{.in = in, .before = 70, .shape = tall_.data(), .rank = 2, .axis = 0},
+             &wf_rolling_args::out),
+        call("transform_packs", wf_transform_desc{.in = view_.get(), .out = i64},
+             wf_transform_args{.in = transposed}, &wf_transform_args::out),
+        call("find_many", wf_find_all_desc{.in = bytes_.get(), .out = i64, .out_count = i64},
+             wf_find_all_args{.in = in, .out_count = found, .count = kCount},
+             &wf_find_all_args::out),
         call("select", wf_select_desc{0, i64, i64, i64},
              wf_select_args{.in = ascending, .out_count = found, .count = kCount},
              &wf_select_args::out),
@@ -136,29 +144,32 @@ class Overrides : public testing::Test {
     in = {memory_[0].data()};
     ascending = {memory_[1].data()};
     spare = {memory_[2].data()};
+    turned_.emplace(memory_[0].data(), Shape{385, 384}, Shape{8, 385L * 8});
+    transposed = {turned_->get()};
     found = {memory_[2].data() + kCount * 8};
   }
 
  private:
   std::vector<Allocation> memory_;
-  const Iter items_ = pointer(WF_I64);
+  const Iter items_ = pointer(WF_I64), view_ = view(type(WF_I64)), bytes_ = pointer(WF_U8);
+  std::optional<View> turned_;
   const wf_iter* const i64 = items_.get();
   const wf_op* const plus = wf_op_builtin(WF_PLUS);
   const Op difference_ = source_op("difference", R"(extern "C" __device__ void difference(
       const long long* a, const long long* b, long long* out) { *out = *a - *b; })");
   const wf_stage sum_{sizeof sum_, plus};
   const wf_stage* const stages_ = &sum_;
-  Slots in, ascending, spare, found;
+  Slots in, ascending, spare, found, transposed;
   const std::array<int64_t, 2> tall_{kCount / 21, 21}, wide_{3, kCount / 3}, square_{385, 384};
   const std::array<int32_t, 2> axes_{0, 1};
 };
 
 TEST_F(Overrides, ATileMayUseTheSharedMemoryAbove48KiB) {
   // These have no tile, or one whose size the launch decides.
-  const std::set<std::string> without_tiles{"reduce",         "reduce_direct", "histogram",
-                                            "search",         "short_lines",   "long_lines",
-                                            "across_columns", "top_k",         "rank_filter",
-                                            "label_tables",   "label_atomics", "rows"};
+  const std::set<std::string> without_tiles{
+      "reduce",        "reduce_direct",  "histogram", "search",          "short_lines",
+      "long_lines",    "across_columns", "top_k",     "rank_filter",     "label_tables",
+      "label_atomics", "rows",           "rolling",   "transform_packs", "find_many"};
   for (const TunedCall& call : calls()) {
     if (without_tiles.contains(call.policy)) continue;
     const Plan usual = call.build({});

@@ -108,6 +108,7 @@ CLIENT_CALLS(sort)
 CLIENT_CALLS(top_k)
 CLIENT_CALLS(nth)
 CLIENT_CALLS(group_by)
+CLIENT_CALLS(rolling)
 CLIENT_CALLS(merge)
 CLIENT_CALLS(reduce_map)
 

@@ -25,7 +25,9 @@ void add_tune_options(CLI::App& command, Problem& problem, Search& search) {
       .add_option("--segments,--groups", problem.segments,
                   "How many segments, labels or distinct keys")
       ->check(positive);
-  command.add_option("-k", problem.k, "Top-k: how many to keep. Nth: the rank")->check(positive);
+  command
+      .add_option("-k", problem.k, "Top-k: how many to keep. Nth: the rank. Rolling: the window")
+      ->check(positive);
   command.add_option("--bins", problem.bins, "Histogram: how many [256]")->check(positive);
   command.add_option("--needles", problem.needles, "Search: how many [as many as items]")
       ->check(positive);

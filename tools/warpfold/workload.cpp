@@ -48,16 +48,16 @@ Workload::Workload(const Json& desc, const Problem& problem)
     } else if (field.kind == Field::kOutput) {
       bind(*node, {output_shape(name)}, name);
     } else {
-      const std::vector<int64_t> shape = name == "init"              ? output_shape("out")
-                                         : name == "per_line"        ? output_shape("line_out")
-                                         : name.starts_with("line_") ? output_shape(name)
-                                         : name == "per_position"    ? positions_shape()
-                                         : name == "needles"         ? std::vector{problem_.needles}
-                                         : name == "edges" ? std::vector{problem_.bins + 1}
-                                         : name.starts_with("first_") ? std::vector{count_ / 2}
-                                         : name.starts_with("second_")
-                                             ? std::vector{count_ - count_ / 2}
-                                             : problem_.shape;
+      const std::vector<int64_t> shape =
+          name == "init"                ? output_shape(algorithm_ == "scan" ? "line_out" : "out")
+          : name == "per_line"          ? output_shape("line_out")
+          : name.starts_with("line_")   ? output_shape(name)
+          : name == "per_position"      ? positions_shape()
+          : name == "needles"           ? std::vector{problem_.needles}
+          : name == "edges"             ? std::vector{problem_.bins + 1}
+          : name.starts_with("first_")  ? std::vector{count_ / 2}
+          : name.starts_with("second_") ? std::vector{count_ - count_ / 2}
+                                        : problem_.shape;
       bind(*node, {shape, input_content(name)}, name);
     }
   }
@@ -76,8 +76,8 @@ void Workload::settle_problem() {
   if (!has_axes() && !axes.empty()) invalid("--axes is only for a plan over axes");
   if (grouped != (problem_.segments > 0))
     invalid("--segments is needed for a plan over segments or groups, and is for no other");
-  if ((algorithm_ == "top_k" || algorithm_ == "nth") != (problem_.k > 0))
-    invalid("-k is needed for a top-k or an nth, and is for nothing else");
+  if ((algorithm_ == "top_k" || algorithm_ == "nth" || algorithm_ == "rolling") != (problem_.k > 0))
+    invalid("-k is needed for a top-k, an nth or a rolling reduce, and is for nothing else");
   if (desc_.contains("shape")) {
     if (!problem_.shape.empty() || !axes.empty()) invalid("the desc fixes the shape and the axes");
     problem_.shape = desc_["shape"].get<std::vector<int64_t>>();
@@ -107,7 +107,7 @@ bool Workload::has_flag(const char* name) const {
 }
 
 bool Workload::has_axes() const {
-  return desc_.value("domain", "") == "axes" || has_flag("along_axis");
+  return desc_.value("domain", "") == "axes" || has_flag("along_axis") || algorithm_ == "rolling";
 }
 
 Content Workload::below(int64_t end) {
@@ -118,6 +118,7 @@ std::vector<int64_t> Workload::output_shape(const std::string& argument) const {
   if (argument == "out_count") return {desc_.contains("second_out") ? 2 : 1};
   if (algorithm_ == "histogram") return {problem_.bins};
   if (algorithm_ == "search") return {problem_.needles};
+  if (algorithm_ == "rolling") return problem_.shape;
   if (desc_.contains("layout")) return {count_, std::ssize(problem_.shape)};
   if (algorithm_ == "group_by" && argument != "out_labels") return {problem_.segments};
   const bool by_line = argument.starts_with("line_");
@@ -155,7 +156,7 @@ Content Workload::input_content(const std::string& argument) {
   if ((tested && !desc_.contains("predicate")) || (runs && argument == "keys")) return below(2);
   // Sums of small numbers of both signs are exact in any order. An unsigned type wraps them.
   if (algorithm_ == "reduce" || algorithm_ == "reduce_map" || algorithm_ == "group_by" ||
-      algorithm_ == "histogram" || runs)
+      algorithm_ == "histogram" || algorithm_ == "rolling" || runs)
     return
         [small = below(9)](int64_t i, int64_t most) { return small(i, most) - (most > 1 ? 4 : 0); };
   return [this](int64_t, int64_t most) { return static_cast<int64_t>(random_() % (most + 1ULL)); };
@@ -296,6 +297,7 @@ void Workload::prepare(const Table& table,
     SET(segment_count, problem_.segments);
   }
   SET(k, problem_.k);
+  SET(before, problem_.k - 1);
   SET(ranks_per_line, 1);
   if (!desc_.contains("line_ranks")) {
     SET(ranks, reinterpret_cast<const uint64_t*>(&problem_.k));

@@ -13,6 +13,7 @@
 #include <warpfold/rank.h>
 #include <warpfold/reduce.h>
 #include <warpfold/reduce_map.h>
+#include <warpfold/rolling.h>
 #include <warpfold/runs.h>
 #include <warpfold/scan.h>
 #include <warpfold/search.h>
