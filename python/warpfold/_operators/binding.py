@@ -27,6 +27,7 @@ from . import (
 )
 from .arguments import Argument
 from .meaning import Meaning, declared_signatures
+from .varying import NONE, History, Places
 
 # wf_op_kind.
 PLUS, TIMES, MIN, MAX, AND, OR, XOR, BIT_AND, BIT_OR, BIT_XOR, CONVERT = range(1, 12)
@@ -133,12 +134,21 @@ class Bound:
         """The type that a Python function returns, before any conversion. This compiles it."""
         return self._compiled.get()[1]
 
+    def compiles(self) -> bool:
+        try:
+            self._compiled.get()
+        except (_core.CompileError, ImportError):
+            return False
+        return True
+
 
 _compiled: dict[object, _Compiled] = {}
+_histories: dict[object, History] = {}
 
 
 def forget() -> None:
     _compiled.clear()
+    _histories.clear()
     for known in (_bind_named, expressions.result_type, expressions.counts):
         known.cache_clear()
 
@@ -187,9 +197,21 @@ def compile_ufunc(key: str, loop: ufuncs.Loop, signature: Signature) -> tuple[_c
     return _core.Code.create(name, [(source, FORMATS["cpp_source"])], commutative, 0, 1), None
 
 
+class _Python(NamedTuple):
+    """All that a compile needs of a Meaning. `words` says where in the state each number lies."""
+
+    frozen: Any
+    commutative: bool
+    state_size: int
+    words: dict[int, int]
+    numbers: tuple[bytes, ...]
+    history: History
+
+
 def _compile_python(
-    key: str, op: Operator, frozen: Any, state_size: int, signature: Signature, *by_name: Any
+    key: str, function: _Python, signature: Signature, *by_name: Any
 ) -> tuple[_core.Code, DType | None]:
+    frozen, commutative, state_size, words, numbers, history = function
     name = f"wf_python_{key}"
     entry = digest(key, toolchain.numba_identity())
     made = disk.load(entry)
@@ -200,14 +222,18 @@ def _compile_python(
             raise ImportError(
                 f"a Python operator needs numba-cuda: pip install 'warpfold[numba]' ({error})"
             ) from error
-        made = numba_entry.compile_function(name, frozen, *signature, state_size > 0, *by_name)
+        made = numba_entry.compile_function(
+            name, frozen, words, *signature, state_size > 0, *by_name
+        )
         counters["numba_compiles"] += 1
         disk.save(entry, made)
+    if not words:
+        history.compiled_in = numbers
     modules = [(code, FORMATS[kind]) for code, kind in made[0]]
-    return _core.Code.create(name, modules, op._commutative, state_size, 8), made[1]
+    return _core.Code.create(name, modules, commutative, state_size, 8), made[1]
 
 
-_PLAIN, _COMMUTATIVE = Operator(None), Operator(None, commutative=True)
+_PLAIN = Operator(None)
 
 
 def unwrap(given: OperatorLike) -> tuple[Operator, Any]:
@@ -390,13 +416,27 @@ def bind_python(
     if result is None and meaning.returns is not None:
         result = meaning.returns
         signature = signature._replace(result=result)
-    state = packing.pack(f"{len(meaning.state)}q", *meaning.state)
-    # The function itself stays out of the cache, and so do the arrays that it captures.
-    options = _COMMUTATIVE if op._commutative else _PLAIN
-    work = _compile_python, options, meaning.frozen, len(state), signature, *by_name
-    bound = bound_to(
-        (meaning.digest, op._commutative, signature, *by_name), work, state, meaning.arrays
-    )
+    use = op._commutative, signature, *by_name
+    history = _histories.setdefault((meaning.form, *use), History())
+
+    def bound_with(places: Places) -> Bound:
+        words = {place: len(meaning.state) + i for i, place in enumerate(sorted(places))}
+        state = packing.pack(f"{len(meaning.state)}q", *meaning.state)
+        state += b"".join(meaning.numbers[place] for place in words)
+        constants = (None if i in places else n for i, n in enumerate(meaning.numbers))
+        known_as = (meaning.form, *constants) if places else meaning.digest
+        # The function itself stays out of the cache, and so do the arrays that it captures.
+        function = _Python(
+            meaning.frozen, op._commutative, len(state), words, meaning.numbers, history
+        )
+        work = _compile_python, function, signature, *by_name
+        return bound_to((known_as, *use), work, state, meaning.arrays)
+
+    places = NONE if (meaning.digest, *use) in _compiled else history.choose(meaning.numbers)
+    bound = bound_with(places)
+    if places and not bound.compiles():
+        history.refuse(places)
+        bound = bound_with(NONE)
     result = bound.returned if result is None else result
     assert result is not None
     return bound, result

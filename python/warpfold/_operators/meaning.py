@@ -1,6 +1,7 @@
 """What a Python function means: its code, and the values that it reads, as they are now.
 
 Nothing here imports Numba. Device arrays count only by their types, since they are run-time state.
+Numbers may become state too, as varying.py decides.
 """
 
 import dis
@@ -20,7 +21,7 @@ import numpy as np
 from .. import _core
 from .._arrays.libraries import is_device_array, is_simulated_array
 from .._structs import Struct
-from .._types import DType, as_dtype
+from .._types import I64, DType, as_dtype, fits
 
 # Numba knows what these hold by name.
 _LIBRARIES = {"builtins", "cmath", "math", "ml_dtypes", "numba", "numpy", "operator", "_operator"}
@@ -69,6 +70,19 @@ class Captured:
     word: int
 
 
+@dataclass
+class FrozenNumber:
+    """One that could be passed at run time. It has that `place` among the function's numbers."""
+
+    value: Any
+    place: int
+
+
+def _may_vary(value: Any) -> bool:
+    kind = type(value)
+    return kind in (float, np.float32, np.float64) or (kind is int and fits(value, I64))
+
+
 @lru_cache(1024)
 def _inspect(code: types.CodeType) -> tuple[str, list[str], list[str]]:
     """What the code does, the globals that it reads, and all the names that it uses."""
@@ -108,12 +122,15 @@ class Meaning:
 
     `guards` says how to tell that it still holds: each holder's attribute or entry is still the
     same object, or absent for an Ellipsis. It is None if only another snapshot can tell.
+
+    `form` is as `digest`, but leaves out the values of `numbers`.
     """
 
     def __init__(self, function: Any) -> None:
         self.arrays: list[_core.Array] = []
         self.state: list[int] = []
         self._tokens: list[object] = []
+        self._numbers: dict[int, Any] = {}  # by the index of their tokens
         self._guards: list[Guard] = []
         self._volatile = False
         self._seen: dict[object, Any] = {}
@@ -122,10 +139,16 @@ class Meaning:
         self.frozen = self._function(function, outermost=True)
         self.takes = _hint(function, next(iter(function.__code__.co_varnames), None))
         self.returns = _hint(function, "return")
-        text = repr((self._tokens, self.takes, self.returns))
-        self.digest = hashlib.sha256(text.encode()).hexdigest()
+        self.digest = self._hash()
+        for token, value in self._numbers.items():
+            self._tokens[token] = type(value).__name__, type(value) is int and value < 0
+        self.form = self._hash() if self._numbers else self.digest
+        self.numbers = (*(np.array(n).tobytes().ljust(8, b"\0") for n in self._numbers.values()),)
         self.guards = None if self._volatile else tuple(self._guards)
-        del self._seen, self._tokens
+        del self._seen, self._tokens, self._numbers
+
+    def _hash(self) -> str:
+        return hashlib.sha256(repr((self._tokens, self.takes, self.returns)).encode()).hexdigest()
 
     def _read(self, holder: Any, name: str, names: list[str]) -> Any:
         if isinstance(holder, dict):
@@ -194,6 +217,13 @@ class Meaning:
         return captured
 
     def _freeze(self, value: Any, names: list[str]) -> Any:
+        frozen = self._noted(value, names)
+        if not _may_vary(value):
+            return frozen
+        self._numbers[len(self._tokens) - 1] = value
+        return FrozenNumber(value, len(self._numbers) - 1)
+
+    def _noted(self, value: Any, names: list[str]) -> Any:
         note: Callable[[object], None] = self._tokens.append
         if type(value) in _PLAIN or isinstance(value, np.dtype):
             note(value)

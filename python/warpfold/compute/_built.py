@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from .. import _core
 from .._algorithms import Fields
 from .._arrays.nodes import Items, Node, arrays_of, counting, permuted
+from .._operators.varying import all_constant
 from .._types import I64, DType
 from .iterators import IteratorBase, ProxyArray, lower
 
@@ -112,7 +113,8 @@ class Built:
         Built._classes[cls.__name__] = cls
 
     def __init__(self, capability: Any, *operands: Any) -> None:
-        fields = type(self)._fields(*operands)
+        with all_constant():
+            fields = type(self)._fields(*operands)
         self._plan = _core.Plan(self._algorithm, fields, _archs(capability))
         self._signature = _signature(fields)
         self._header = {

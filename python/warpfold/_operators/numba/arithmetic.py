@@ -258,6 +258,7 @@ class Arithmetic:
         for place, x in enumerate(values):
             if isinstance(x.kind, Scalar) and x.number.ways:
                 return self._each_way(function, values, place)
+        _check_may_vary(function, [number_of(x.kind) for x in values])
         method = self._method(function, values)
         if method is not None:
             return method()
@@ -555,6 +556,16 @@ def _fits(number: Number, dtype: DType) -> bool:
     if number.weak:
         return dtype.kind == "f" or (number.value is not None and fits(number.value, dtype))
     return number.held.itemsize <= number.dtype.itemsize or dtype == F32
+
+
+def _check_may_vary(function: Any, numbers: list[Number | None]) -> None:
+    """Refuses an integer that is passed at run time, where its value could decide a type."""
+    if not any(n and n.varies for n in numbers):
+        return
+    floats = function in (float, operator.truediv) or getattr(function, "__module__", "") == "math"
+    folds = all(n is None or n.stated for n in numbers) and not floats
+    if folds or function in (pow, operator.pow, operator.ipow) or isinstance(function, np.ufunc):
+        raise TypingError("this integer must be a constant")
 
 
 def _folded(function: Any, a: int | None, b: int | None) -> int | None:

@@ -37,7 +37,7 @@ from ..._types import (
     struct,
 )
 from ..arguments import Argument, takes_quick_exp
-from ..meaning import Captured, FrozenFunction, FrozenModule, FrozenPartial
+from ..meaning import Captured, FrozenFunction, FrozenModule, FrozenNumber, FrozenPartial
 from ..ufuncs import FLOAT8_HEADER
 from . import (
     errors,
@@ -46,7 +46,7 @@ from . import (
 from .arithmetic import Arithmetic, Value
 from .helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
 from .scalars import Number, Precision, Scalar, described, marked, number_of
-from .steps import Operation
+from .steps import Operation, RunTimeNumber
 
 _I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
 _FLOAT = ir.FloatType()
@@ -164,18 +164,18 @@ class _Emitter:
         ]
         return self.context.make_tuple(self.builder, _numba_type(dtype), values)
 
-    def array(self, captured: Captured, kind: Any) -> Any:
+    def from_state(self, word: int, dtype: DType) -> Any:
         entry = self.builder.function
         if not entry.name.startswith("wf_python_"):
             raise TypingError(
                 "a helper can capture an array only if it is not recursive, and is called by its "
                 "name with a known number of arguments"
             )
-        state = self._typed(entry.args[0], types.int64)
-        data, *words = [
-            self.builder.load(self.builder.gep(state, [_I64(captured.word + i)]))
-            for i in range(1 + 2 * captured.ndim)
-        ]
+        return self.load(self.builder.gep(entry.args[0], [_I64(8 * word)]), dtype)
+
+    def array(self, captured: Captured, kind: Any) -> Any:
+        count = 1 + 2 * captured.ndim
+        data, *words = [self.from_state(captured.word + i, I64) for i in range(count)]
         array = self.context.make_array(kind)(self.context, self.builder)
         self.context.populate_array(
             array,
@@ -260,6 +260,10 @@ def _lower_captured(context: Any, builder: Any, kind: Any, value: _CapturedConst
     return _Emitter(context, builder).array(value.captured, kind)
 
 
+def _load_word(word: int, context: Any, builder: Any, dtype: DType) -> Any:
+    return _Emitter(context, builder).from_state(word, dtype)
+
+
 def _defined(source: str, prefix: str, **scope: Any) -> Helper:
     exec(source, scope)
     helper = Helper(FrozenFunction(scope["function"].__code__), prefix)
@@ -293,8 +297,9 @@ def _constant(value: Any, dtype: DType) -> Any:
 class _Thaw:
     """Turns a snapshot into objects that Numba compiles."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, words: dict[int, int]) -> None:
+        self._name, self._words = name, words
+        self.numbers: list[RunTimeNumber] = []
         self._made: dict[int, Any] = {}
         self.functions: list[python_types.CodeType] = []
 
@@ -311,6 +316,8 @@ class _Thaw:
             return module
         if isinstance(value, Captured):
             return _CapturedConstant(value)
+        if isinstance(value, FrozenNumber):
+            return self._number(value)
         if isinstance(value, tuple):
             parts = map(self, value)
             return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
@@ -321,6 +328,13 @@ class _Thaw:
         if isinstance(value, type) and issubclass(value, Struct):
             return _constructor(value.dtype)
         return value
+
+    def _number(self, frozen: FrozenNumber) -> Any:
+        if frozen.place not in self._words:
+            return frozen.value
+        load = partial(_load_word, self._words[frozen.place])
+        self.numbers.append(RunTimeNumber(frozen.value, load))
+        return self.numbers[-1]
 
     def _each(self, named: dict[str, Any]) -> dict[str, Any]:
         return {name: self(part) for name, part in named.items()}
@@ -360,6 +374,7 @@ def _linked(module: Any) -> tuple[bytes, str]:
 def compile_function(
     name: str,
     frozen: FrozenFunction,
+    words: dict[int, int],
     operands: Sequence[DType],
     result: DType | None,
     spread: bool,
@@ -370,7 +385,8 @@ def compile_function(
     """The modules that define `name`, and the type that the function returns, if it has a dtype.
 
     See binding.Signature. With `arguments` the function takes those, and the operands are only
-    where they lie. `single` is its Precision.
+    where they lie. `single` is its Precision. The numbers whose places are in `words` are read
+    from those words of the state.
     """
     returned: list[DType | None] = []
     quick_exp = takes_quick_exp(arguments or ())
@@ -407,7 +423,7 @@ def compile_function(
         returned.append(None if isinstance(x.kind, types.IntEnumMember) else _dtype_of(x.kind))
         return Value(types.none, c.context.get_dummy_value())
 
-    thaw = _Thaw(name)
+    thaw = _Thaw(name, words)
     loads = {f"load{i}": Operation(partial(load, each)) for i, each in enumerate(arguments)}
     source = f"def function(pointers): store(operator({', '.join(f'{n}()' for n in loads)}))"
     entry = _defined(source, name, store=Operation(store), operator=thaw(frozen), **loads)
@@ -422,6 +438,8 @@ def compile_function(
                 entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
             )
             sources = [(source, "cpp_source") for source in Arithmetic.modules]
+        if any(number.was_asked for number in thaw.numbers):
+            raise TypingError("a number that is passed at run time must be a constant")
         return [*map(_linked, made), *sources], returned[-1]
     except Exception as error:
         raise errors.explained(error, frozen.code, thaw.functions) from error

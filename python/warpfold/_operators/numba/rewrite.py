@@ -21,10 +21,11 @@ from numba.cuda.core.untyped_passes import MakeFunctionToJitFunction
 from . import steps
 from .arithmetic import Arithmetic, is_arithmetic
 from .helpers import MARK, Dispatcher, Helper, Partial
-from .steps import Operation, Step
+from .steps import Operation, RunTimeNumber, Step
 
 _UNKNOWN = object()
 _NAMES = (ir.Const, ir.Global, ir.FreeVar)
+_SUBSTITUTED = (int, float, RunTimeNumber, Helper, Partial)
 
 
 class _Function:
@@ -107,7 +108,7 @@ class _Function:
             return ir.Global(value.name, value.general(False), self._loc)
         if isinstance(value, Partial):
             return ir.Const(None, self._loc)
-        if not _has_python_numbers(value):
+        if not _has_python_numbers(value) or isinstance(value, RunTimeNumber):
             return ir.Global("value", value, self._loc)
         if not isinstance(value, tuple):
             return ir.Global("value", steps.PythonNumber(value), self._loc)
@@ -177,6 +178,8 @@ class _Function:
             return self._call(e)
         if e.op == "getitem":
             return self._step(steps.subscript, e.value, e.index)
+        if e.op == "static_getitem" and isinstance(e.index, RunTimeNumber):
+            return self._step(steps.subscript, e.value, e.index_var)
         if e.op == "static_getitem" and e.index_var is not None:
             e.index_var = self._plain(e.index_var)
         elif e.op == "unary":
@@ -274,7 +277,7 @@ class _Function:
             else:
                 value = bound[p.name] if p.name in bound else self._loaded(p.default)
                 known = self._known.get(value.name) if p.name in bound else p.default
-                if isinstance(known, int | float | Helper | Partial) and not helper.signatures:
+                if isinstance(known, _SUBSTITUTED) and not helper.signatures:
                     constants[p.name] = known
             values[p.name] = value if isinstance(value, ir.Var) else self._assign(value)
         ordered = [values[name] for name in helper.order]
@@ -286,7 +289,7 @@ class _Function:
 def _has_python_numbers(value: Any) -> bool:
     if isinstance(value, tuple):
         return any(map(_has_python_numbers, value))
-    return type(value) in (int, float, complex)
+    return type(value) in (int, float, complex, RunTimeNumber)
 
 
 def _takes_any_number(function: Any) -> bool:

@@ -62,6 +62,9 @@ class Number(NamedTuple):
     # No type holds both a uint64 and a signed integer. What may be either has both types, the
     # unsigned first, and its LLVM value is 64 bits and a flag that is set for the second.
     ways: tuple["Number", ...] = ()
+    # It is a Python integer that stands for a constant, and is passed at run time. This is -1 if
+    # it is negative, and otherwise 1.
+    varies: int = 0
 
     @property
     def weak(self) -> bool:
@@ -94,11 +97,16 @@ class Number(NamedTuple):
 
     @property
     def negative(self) -> bool:
-        return self.value is not None and self.value < 0
+        return (self.varies or self.value or 0) < 0
 
     @property
     def unsigned(self) -> bool:
-        return self.held.kind in "bu" or (self.value is not None and self.value >= 0)
+        return self.held.kind in "bu" or (self.stated and not self.negative)
+
+    @property
+    def stated(self) -> bool:
+        """Whether it is an integer constant, or stands for one."""
+        return self.value is not None or self.varies != 0
 
 
 def constant(value: int) -> Number:
@@ -123,6 +131,7 @@ class Scalar(types.Type):  # type: ignore[misc]
         numpy = number.numpy.__name__ if number.weak else f"numpy.{number.numpy}"
         literal = "" if number.value is None else f" {number.value}"
         notes = " with a borrow" * number.borrows + " with a sign" * number.signed
+        notes += f" that varies from {number.varies}" if number.varies else ""
         notes += "".join(f" or ({Scalar(way)})" for way in number.ways)
         super().__init__(f"{numpy}{literal} as {number.shown}{notes}")
 

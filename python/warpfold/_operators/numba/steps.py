@@ -6,18 +6,20 @@ that value's type, and again to write its code.
 
 import operator
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
+import numpy as np
 from numba.cuda import cudaimpl, types
 from numba.cuda.core.errors import TypingError
 from numba.cuda.extending import core_models, register_model
 from numba.cuda.typing.templates import Signature
 
-from ..._types import U64
+from ..._types import I64, U64, DType
 from . import scalars
 from .arithmetic import Arithmetic, Value
 from .helpers import MARK
-from .scalars import NUMBA_TYPES, Scalar, number_of, python_number
+from .scalars import NUMBA_TYPES, Number, Scalar, number_of, python_number
 
 Step = Callable[..., Value]
 
@@ -79,9 +81,47 @@ class PythonNumber:
         self._numba_type_ = Scalar(python_number(value))
 
 
+class RunTimeNumber:
+    """A number that is read from the state by `load(context, builder, dtype)`.
+
+    Numba takes it for a constant. If it asks for the value, as it does to remove a branch, the
+    code might have other types than a true constant's, and is not used.
+    """
+
+    def __init__(self, example: Any, load: Callable[..., Any]) -> None:
+        self._example, self.load, self.was_asked = example, load, False
+
+    @property
+    def stored(self) -> DType:
+        return np.asarray(self._example).dtype
+
+    @property
+    def _numba_type_(self) -> Scalar:
+        example = self._example
+        if type(example) is int:
+            return Scalar(Number(int, I64, varies=-1 if example < 0 else 1))
+        strong = Number(self.stored, self.stored)
+        return Scalar(python_number(example) if type(example) is float else strong)
+
+    def _ask(self, *other: Any) -> Any:
+        self.was_asked = True
+        raise TypingError("this number must be a constant")
+
+    def __eq__(self, other: object) -> Any:
+        return self._ask() if isinstance(other, Real | RunTimeNumber) else NotImplemented
+
+    __hash__ = object.__hash__
+    __bool__ = __index__ = __lt__ = __le__ = __gt__ = __ge__ = _ask
+
+
 @cudaimpl.registry.lower_constant(Scalar)  # type: ignore[untyped-decorator]
-def _lower_number(context: Any, builder: Any, kind: Scalar, number: PythonNumber) -> Any:
+def _lower_number(
+    context: Any, builder: Any, kind: Scalar, number: PythonNumber | RunTimeNumber
+) -> Any:
     held = kind.number.held
+    if isinstance(number, RunTimeNumber):
+        code = number.load(context, builder, number.stored)
+        return context.cast(builder, code, NUMBA_TYPES[number.stored], NUMBA_TYPES[held])
     return context.get_constant_generic(builder, NUMBA_TYPES[held], held.type(number.value).item())
 
 
@@ -135,6 +175,8 @@ def subscript(c: Arithmetic, whole: Value, index: Value) -> Value:
     number = number_of(index.kind)
     if not isinstance(whole.kind, types.BaseTuple) or number is None:
         return taken(c, c.numba(operator.getitem, whole, c.plain(index)))
+    if number.varies:
+        raise TypingError("the index of a tuple must be a constant")
     if number.value is None:
         return c.numba(operator.getitem, c.uniform(whole), c.plain(index))
     if not -len(whole.kind) <= number.value < len(whole.kind):
