@@ -14,9 +14,9 @@ def compose(first: Step, then: Step) -> Step:
 
 batch, time, width = 8, 1024, 256
 a, b = torch.rand(2, batch, time, width, device="cuda")
-_, h = wf.scan(compose, (a, b), axis=1)
+state = torch.rand(batch, width, device="cuda")
+h = wf.scan(compose, (a, b), axis=1, init=(1.0, state), finish=lambda step: step[1])
 
-state = torch.zeros(batch, width, device="cuda")
 for t in range(time):
     state = a[:, t] * state + b[:, t]
 torch.testing.assert_close(h[:, -1], state)

@@ -11,6 +11,17 @@ import warpfold as wf
 from warpfold import compute
 
 
+def time_host(benchmark, call):
+    """The queue is emptied before it can fill, which would make a launch wait."""
+    rounds = itertools.count()
+
+    def drain():
+        if next(rounds) % 100 == 0:
+            torch.cuda.synchronize()
+
+    return benchmark.pedantic(call, setup=drain, rounds=20000, warmup_rounds=2000)
+
+
 @pytest.mark.benchmark(group="host time of sum")
 @pytest.mark.parametrize("way", ["cupy", "torch", "ours on cupy", "ours on torch"])
 def test_sum(benchmark, way):
@@ -21,15 +32,27 @@ def test_sum(benchmark, way):
     call = {"cupy": lambda: x.sum(out=out), "torch": lambda: torch.sum(x, 0, out=out)}.get(
         way, lambda: wf.sum(x, out=out)
     )
-    # The queue is emptied before it can fill, which would make a launch wait.
-    rounds = itertools.count()
-
-    def drain():
-        if next(rounds) % 100 == 0:
-            torch.cuda.synchronize()
-
-    benchmark.pedantic(call, setup=drain, rounds=20000, warmup_rounds=2000)
+    time_host(benchmark, call)
     assert out.item() == 1000
+
+
+ORDINARY = {
+    "sum over an axis": (lambda x, row: wf.sum(x, 1), lambda x, row: torch.sum(x, 1)),
+    "broadcast": (lambda x, row: wf.transform(np.add, x, row), lambda x, row: torch.add(x, row)),
+    "cumsum": (lambda x, row: wf.cumsum(x, 1), lambda x, row: torch.cumsum(x, 1)),
+    "softmax": (lambda x, row: wf.softmax(x, 1), lambda x, row: torch.softmax(x, 1)),
+    "topk": (lambda x, row: wf.topk(x, 4)[0], lambda x, row: torch.topk(x, 4)[0]),
+}
+
+
+@pytest.mark.parametrize("way", ["ours", "torch"])
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_call(benchmark, name, way):
+    benchmark.group = f"host time of {name}, result allocated"
+    arguments = torch.rand(10, 100, device="cuda"), torch.rand(100, device="cuda")
+    ours, theirs = ORDINARY[name]
+    call = ours if way == "ours" else theirs
+    torch.testing.assert_close(time_host(benchmark, lambda: call(*arguments)), theirs(*arguments))
 
 
 @pytest.mark.benchmark(group="asking again")

@@ -8,6 +8,7 @@
 
 #include "dlpack.h"
 #include "graphs.h"
+#include "replay.h"
 
 namespace wfpy {
 
@@ -103,6 +104,15 @@ Array from_cupy(nb::handle object, nb::handle library) {
   return array;
 }
 
+// By a short cut of its library, if one applies.
+std::optional<Array> read_directly(nb::handle object) {
+  const nb::handle library = look_up(package.libraries, object.type());
+  const Library& short_cuts = *nb::inst_ptr<Library>(library);
+  if (short_cuts.is_cupy) return from_cupy(object, library);
+  if (short_cuts.exchange != nullptr) return from_torch(object, library, *short_cuts.exchange);
+  return {};
+}
+
 nb::object import_array(nb::handle object) {
   if (as_array(object) != nullptr) return nb::borrow(object);
   if (auto array = read_directly(object)) return nb::cast(std::move(*array));
@@ -110,11 +120,12 @@ nb::object import_array(nb::handle object) {
 }
 
 // It can be written even if the library's arrays are immutable.
-nb::object import_new_array(nb::handle object) {
+nb::object import_new_array(nb::handle object, const Array& like) {
   nb::object imported = import_array(object);
   Array& array = *nb::inst_ptr<Array>(imported);
   array.fresh = true;
   array.readonly = false;
+  record_allocation(array, like);
   return imported;
 }
 
@@ -179,19 +190,13 @@ nb::object result_of(nb::pointer_and_handle<Array> array) {
   return array.p->temporary ? array.p->library.attr(WFPY_NAME("deliver"))(array.h) : array.p->owner;
 }
 
-nb::object tuple_of(const int64_t* numbers, size_t count) {
-  auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
-  for (size_t i = 0; i < count; ++i)
-    PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), PyLong_FromLongLong(numbers[i]));
-  return made;
-}
-
 size_t dense_bytes(const Array& array) {
   if (!array.dense) throw nb::value_error("the array is not dense");
   return array.size * array.type->size;
 }
 
 nb::bytes read_bytes(const Array& array) {
+  spoil_recording();
   const size_t bytes = dense_bytes(array);
   const auto host = std::make_unique_for_overwrite<char[]>(bytes);
   if (bytes > 0) {
@@ -202,10 +207,18 @@ nb::bytes read_bytes(const Array& array) {
   return nb::bytes(host.get(), bytes);
 }
 
+}  // namespace
+
+Array read_array(nb::handle object) {
+  if (auto array = read_directly(object)) return std::move(*array);
+  return nb::cast<Array>(import_array(object));
+}
+
 void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
   const size_t size = dense_bytes(array);
   if (bytes && bytes->size() != size) throw nb::value_error("the bytes do not fill the array");
   if (size == 0) return;
+  record_write(array, bytes);
   const OnDevice current(array.device);
   Stream stream = array.stream();
   if (bytes) enqueue_copy(array.data, bytes->data(), size, stream);
@@ -216,14 +229,11 @@ void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
   if (array.short_cuts().blocks) synchronize(stream);
 }
 
-}  // namespace
-
-std::optional<Array> read_directly(nb::handle object) {
-  const nb::handle library = look_up(package.libraries, object.type());
-  const Library& short_cuts = *nb::inst_ptr<Library>(library);
-  if (short_cuts.is_cupy) return from_cupy(object, library);
-  if (short_cuts.exchange != nullptr) return from_torch(object, library, *short_cuts.exchange);
-  return {};
+nb::object tuple_of(const int64_t* numbers, size_t count) {
+  auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(count)));
+  for (size_t i = 0; i < count; ++i)
+    PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), PyLong_FromLongLong(numbers[i]));
+  return made;
 }
 
 void Array::measure() {
@@ -269,6 +279,7 @@ void bind_arrays(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("is_cupy", &Library::is_cupy)
       .def_rw("blocks", &Library::blocks)
+      .def_rw("replays", &Library::replays)
       .def_rw("note_write", &Library::note_write)
       .def("use_exchange", [](Library& library, const nb::capsule& table) {
         const auto* exchange = static_cast<const Exchange*>(table.data("dlpack_exchange_api"));
@@ -290,12 +301,23 @@ void bind_arrays(nb::module_& module) {
           .def_rw("gathered", &Array::gathered)
           .def_prop_ro("result", result_of)
           .def_prop_ro("is_view", &Array::is_view)
-          .def_prop_ro("capturing", [](const Array& a) { return is_capturing(a.stream()); })
+          .def_prop_ro("capturing",
+                       [](const Array& a) {
+                         spoil_recording();
+                         return is_capturing(a.stream());
+                       })
           .def("may_overlap",
-               [](const Array& a, const Array& b) { return a.span().meets(b.span()); })
+               [](const Array& a, const Array& b) {
+                 spoil_recording();
+                 return a.span().meets(b.span());
+               })
           .def("temporary", make_temporary)
           .def_prop_ro("dtype", [](const Array& a) { return a.type->dtype; })
-          .def_prop_ro("data", [](const Array& a) { return reinterpret_cast<uintptr_t>(a.data); })
+          .def_prop_ro("data",
+                       [](const Array& a) {
+                         spoil_recording();
+                         return reinterpret_cast<uintptr_t>(a.data);
+                       })
           .def_prop_ro("ndim", &Array::rank)
           .def_prop_ro("shape", [](const Array& a) { return tuple_of(a.dims.data(), a.rank()); })
           .def_prop_ro("strides",

@@ -18,6 +18,8 @@ struct Library {
   const Exchange* exchange = nullptr;
   // It cannot say which stream it will use next, so a call waits for its own work.
   bool blocks = false;
+  // Its arrays use the current stream, and `empty` reads only their device. See replay.h.
+  bool replays = false;
   // Optional: it is called with each of the library's arrays that a call has written.
   nb::object note_write;
 };
@@ -60,8 +62,13 @@ struct Array {
   void* slot();
 };
 
-// By a short cut of its library, if one applies.
-std::optional<Array> read_directly(nb::handle object);
+// Of an array of any library.
+Array read_array(nb::handle object);
+
+// Fills a dense array, with zeros if there are no bytes.
+void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes);
+
+nb::object tuple_of(const int64_t* numbers, size_t count);
 
 inline nb::handle array_class;
 

@@ -47,12 +47,19 @@ inline nb::handle look_up(nb::handle table, nb::handle key) {
 template <class T, void (*Cleanup)(T*)>
 using Owned = std::unique_ptr<T, std::integral_constant<decltype(Cleanup), Cleanup>>;
 
-void forget_latest_plan();
+// NumPy's classes of dtypes and of ufuncs, whose instances stand for themselves.
+inline nb::handle value_classes;
+
+// That of a function that was studied before, if it still holds. Otherwise it is not valid.
+nb::handle known_meaning(nb::handle function);
+
+void forget_recordings();
 
 void bind_handles(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_keys(nb::module_& module);
+void bind_replay(nb::module_& module);
 void bind_graphs();
 
 }  // namespace wfpy

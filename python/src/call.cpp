@@ -54,7 +54,7 @@ void Call::add(const Field& field, nb::handle value) {
     spares_.push(reinterpret_cast<char*>(nb::cast<uintptr_t>(value)));
     args_.set(at, spares_.end()[-1]);
   }
-  if (field.kind == Field::kValue) args_.set(at, nb::cast<nb::bytes>(value).data());
+  if (field.kind == Field::kValue) args_.set(at, host_value(nb::cast<nb::bytes>(value)));
   if (field.kind == Field::kShape) add_list(shape_, field, value);
   if (field.kind == Field::kAxes) add_list(axes_, field, value);
 }
@@ -74,14 +74,19 @@ void** Call::add_slots(nb::handle value, bool written) {
     return first;
   }
   for (const nb::handle slot : nb::cast<nb::tuple>(value.attr(WFPY_NAME("slots")))) {
-    slots_.push(PyBytes_Check(slot.ptr()) ? PyBytes_AsString(slot.ptr())
-                                          : use(slot, written).slot());
+    slots_.push(PyBytes_Check(slot.ptr()) ? host_value(slot) : use(slot, written).slot());
   }
   for (const nb::handle array : nb::cast<nb::tuple>(value.attr(WFPY_NAME("captured"))))
     use(array, false, true);
   return first;
 }
 
+void* Call::host_value(nb::handle bytes) {
+  host_values_.push(bytes.ptr());
+  return PyBytes_AS_STRING(bytes.ptr());
+}
+
+// Unless the array is captured, the caller pushes its slot next.
 Array& Call::use(nb::handle value, bool written, bool captured) {
   Array* const array = as_array(value);
   if (array == nullptr) throw nb::type_error("a dtype or a proxy holds no data: pass an array");
@@ -92,7 +97,8 @@ Array& Call::use(nb::handle value, bool written, bool captured) {
   }
   device_ = std::max(device_, array->device);
   // The read-only arrays of an output are the indices of its permutations.
-  uses_.push({array, written && !array->readonly, captured || array->gathered});
+  uses_.push({array, captured ? nullptr : slots_.end(), written && !array->readonly,
+              captured || array->gathered});
   return *array;
 }
 
@@ -111,7 +117,8 @@ void Call::use_temp(const Array& temp) {
 
 // If the library has no allocator to offer, the C library's pool serves.
 void Call::allocate_temp(const wf_plan* plan) {
-  const uint64_t size = temp_size(plan);
+  if (!temp_bytes_) temp_bytes_ = temp_size(plan);
+  const uint64_t size = *temp_bytes_;
   if (size == 0) return;
   allocated_temp_ = leader().library.attr(WFPY_NAME("scratch"))(size, device_);
   if (allocated_temp_.is_none()) return;
@@ -127,6 +134,30 @@ bool Call::hides_overlap() {
     }
   }
   return false;
+}
+
+bool Call::launch(const std::shared_ptr<wf_plan>& plan, std::optional<uintptr_t> chosen,
+                  bool may_decline) {
+  const wf_status status = enqueue(plan.get(), chosen);
+  if (status != WF_OK && may_decline && is_overlap(status)) return false;
+  check(status);
+  if (is_capturing(stream_)) keep_resources(plan);
+  allocated_temp_.reset();
+  note_writes();
+  return true;
+}
+
+nb::list Call::detach(std::vector<Array>& arrays) {
+  arrays.reserve(uses_.size());
+  for (Use& each : uses_) each.array = &arrays.emplace_back(*each.array);
+  nb::list values;
+  for (PyObject* value : host_values_) values.append(nb::handle(value));
+  return values;
+}
+
+void Call::launch_again(const std::shared_ptr<wf_plan>& plan) {
+  for (const Use& each : uses_) *each.slot = each.array->slot();
+  launch(plan, {}, false);
 }
 
 bool Call::is_overlap(wf_status status) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <optional>
+#include <span>
 
 #include "algorithms.h"
 #include "array.h"
@@ -49,19 +50,19 @@ class Stack {
 // The first array of a call leads: it gives the stream and the allocator.
 class Call {
  public:
-  Call(const Algorithm& algorithm, const nb::dict& fields);
+  struct Use {
+    Array* array;
+    void** slot;  // null for an array that an operator captures
+    bool written;
+    bool hidden;  // the C library does not know which of its items are used
+  };
 
-  // `args` already points to the two arrays, which are on one GPU.
-  template <class Args>
-  Call(const Algorithm& algorithm, const Args& args, const Array& in, const Array& out)
-      : algorithm_(algorithm), args_(sizeof args), device_(in.device) {
-    args_.set(0, args);
-    uses_.push({&in, false, false});
-    uses_.push({&out, true, false});
-  }
+  Call(const Algorithm& algorithm, const nb::dict& fields);
 
   int device() const { return device_; }
   const Array& leader() { return *uses_.begin()->array; }
+
+  std::span<const Use> uses() { return {uses_.begin(), uses_.end()}; }
 
   uint64_t temp_size(const wf_plan* plan) const;
   void use_temp(const Array& temp);
@@ -69,32 +70,25 @@ class Call {
   // Whether an output may overlap an input in a way that the C library cannot see.
   bool hides_overlap();
 
-  // On a stream of the caller's choice, or else on the leader's. `Plan` is a smart pointer, which a
-  // graph that captures the call takes over. With `may_decline`, it returns false if the C library
-  // finds an overlap, and has then enqueued nothing.
-  template <class Plan>
-  bool launch(Plan& plan, std::optional<uintptr_t> chosen, bool may_decline) {
-    const wf_status status = enqueue(plan.get(), chosen);
-    if (status != WF_OK && may_decline && is_overlap(status)) return false;
-    check(status);
-    if (is_capturing(stream_)) keep_resources(std::move(plan));
-    note_writes();
-    return true;
-  }
+  // On a stream of the caller's choice, or else on the leader's. With `may_decline`, it returns
+  // false if the C library finds an overlap, and has then enqueued nothing.
+  bool launch(const std::shared_ptr<wf_plan>& plan, std::optional<uintptr_t> chosen,
+              bool may_decline);
+
+  // Lets the call outlive its fields. From now on it uses the copies that it leaves in `arrays`,
+  // one for each use, and the host values that it returns.
+  nb::list detach(std::vector<Array>& arrays);
+  // For a detached call, whose arrays may have moved.
+  void launch_again(const std::shared_ptr<wf_plan>& plan);
 
  private:
-  struct Use {
-    const Array* array;
-    bool written;
-    bool hidden;  // the C library does not know which of its items are used
-  };
-
   static bool is_overlap(wf_status status);
 
   void add(const Field& field, nb::handle value);
   template <class T>
   void add_list(Stack<T, WF_MAX_RANK>& list, const Field& field, nb::handle value);
   void** add_slots(nb::handle value, bool written);
+  void* host_value(nb::handle bytes);
   Array& use(nb::handle value, bool written, bool captured = false);
 
   wf_status enqueue(const wf_plan* plan, std::optional<uintptr_t> chosen);
@@ -107,12 +101,14 @@ class Call {
   Struct args_;
   Stack<void*, 1024> slots_;
   Stack<Use, 1024> uses_;
+  Stack<PyObject*, 1024> host_values_;
   Stack<int64_t, WF_MAX_RANK> shape_;
   Stack<int32_t, WF_MAX_RANK> axes_;
   Stack<char*, 2> spares_;  // inputs that a sort may overwrite
   int device_ = -1;
   Stream stream_ = nullptr;
   const Array* given_temp_ = nullptr;
+  std::optional<uint64_t> temp_bytes_;
   nb::object allocated_temp_;
 };
 

@@ -50,14 +50,19 @@ struct Studied {
 using Studies = std::unordered_map<PyObject*, Studied>;
 Studies& studies = *new Studies;
 
+const Studied* find_study(nb::handle function) {
+  const auto known = studies.find(PyFunction_GET_CODE(function.ptr()));
+  return known != studies.end() && known->second.holds_for(function.ptr()) ? &known->second
+                                                                           : nullptr;
+}
+
 // Returns its `meaning` or its `digest`. Dropping an entry can run any Python, so entries leave the
 // table first.
 template <nb::object Studied::*Part>
 nb::object study(nb::handle function) {
   PyObject* const code = PyFunction_GetCode(function.ptr());
   if (code == nullptr) throw nb::python_error();
-  const auto known = studies.find(code);
-  if (known != studies.end() && known->second.holds_for(function.ptr())) return known->second.*Part;
+  if (const Studied* known = find_study(function)) return known->*Part;
 
   const nb::object meaning = package.study(function);
   Studied studied{nb::borrow(code), meaning, meaning.attr("digest"), meaning.attr("guards"),
@@ -69,9 +74,6 @@ nb::object study(nb::handle function) {
   std::swap(studies[code], studied);
   return part;
 }
-
-// Those whose instances stand for themselves.
-nb::handle value_classes;
 
 // The classes and dtypes of operands, and the meanings of functions; never a value or an address.
 class Key {
@@ -176,6 +178,11 @@ PyObject* find_or_build(PyObject* /*module*/, PyObject* const* arguments, Py_ssi
 }
 
 }  // namespace
+
+nb::handle known_meaning(nb::handle function) {
+  const Studied* const known = find_study(function);
+  return known != nullptr ? known->meaning.ptr() : nullptr;
+}
 
 void bind_keys(nb::module_& module) {
   built = nb::dict().release();

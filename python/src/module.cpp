@@ -78,7 +78,7 @@ NB_MODULE(_core, module) {
     check(wf_cache_put(key.data(), key.size(), data.data(), data.size()));
   });
   module.def("cache_clear", [](bool disk) {
-    forget_latest_plan();
+    forget_recordings();
     check(
         without_gil([&] { return wf_cache_clear(WF_CACHE_MEMORY | (disk ? WF_CACHE_DISK : 0)); }));
   });
@@ -86,5 +86,6 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_plans(module);
   bind_keys(module);
+  bind_replay(module);
   bind_graphs();
 }

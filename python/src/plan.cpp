@@ -2,9 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include <tuple>
-
-#include "call.h"
+#include "replay.h"
 
 namespace wfpy {
 namespace {
@@ -61,14 +59,13 @@ PlanHandle build(const Algorithm& algorithm, const nb::dict& fields, uint32_t ar
 // storage may not.
 void launch_apart(const Algorithm& algorithm, const nb::dict& fields, const Array& leader,
                   const std::shared_ptr<wf_plan>& plan, std::optional<uintptr_t> stream) {
+  spoil_recording();
   nb::list outputs;
   for (const Field& field : algorithm.fields) {
     if (field.kind == Field::kOutput) outputs.append(field.name);
   }
-  const nb::object launch = nb::cpp_function([&](const nb::dict& apart) {
-    std::shared_ptr<wf_plan> shared = plan;
-    Call(algorithm, apart).launch(shared, stream, false);
-  });
+  const nb::object launch = nb::cpp_function(
+      [&](const nb::dict& apart) { Call(algorithm, apart).launch(plan, stream, false); });
 
   // The temporaries come from the leader's allocator, which orders their reuse on its own stream.
   Stream own = leader.stream();
@@ -86,36 +83,11 @@ void run(nb::handle name, const nb::dict& fields, std::optional<uintptr_t> strea
   const Algorithm& algorithm = named(algorithms(), name);
   Call call(algorithm, fields);
   const OnDevice current(call.device());
-  PlanHandle plan = build(algorithm, fields, 0);
+  const std::shared_ptr<wf_plan> plan = build(algorithm, fields, 0);
+  if (stream) spoil_recording();
+  record_launch(algorithm, fields, plan);
   if (call.hides_overlap() || !call.launch(plan, stream, true))
-    launch_apart(algorithm, fields, call.leader(), std::move(plan), stream);
-}
-
-// The plan of the latest reduce_all. Asking the C library again would be a twentieth of the call.
-struct LatestPlan {
-  std::tuple<wf_op_kind, const Type*, int> key;
-  std::shared_ptr<wf_plan> plan;
-};
-LatestPlan& latest = *new LatestPlan;
-
-// A built-in over all of a dense array, into one item of the same type. A small one costs little
-// but host time, so it makes no Python objects. Returns false if the arrays are not such.
-bool reduce_all(wf_op_kind op, nb::handle in, nb::handle out) {
-  static const Algorithm& algorithm = named(algorithms(), WFPY_NAME("reduce"));
-  std::optional<Array> x = read_directly(in);
-  std::optional<Array> y = x && x->dense ? read_directly(out) : std::nullopt;
-  if (!y || y->rank() != 0 || y->type != x->type || y->device != x->device) return false;
-  void* const from = x->data;
-  void* const to = y->data;
-  const wf_iter* const items = x->type->iterator(false);
-  const wf_reduce_desc desc{sizeof desc, items, items, wf_op_builtin(op)};
-  const wf_reduce_args args{sizeof args, &from, &to, static_cast<uint64_t>(x->size)};
-  Call call(algorithm, args, *x, *y);
-  const OnDevice current(call.device());
-  const decltype(latest.key) key{op, x->type, x->device};
-  if (!latest.plan || latest.key != key) latest = {key, build(algorithm, &desc)};
-  std::shared_ptr<wf_plan> plan = latest.plan;
-  return call.launch(plan, {}, true);
+    launch_apart(algorithm, fields, call.leader(), plan, stream);
 }
 
 uint32_t device_arch() {
@@ -157,9 +129,10 @@ class Plan {
   }
 
   void compute(const nb::dict& fields, const Array* temp, std::optional<uintptr_t> stream) {
+    spoil_recording();
     Call call(algorithm_, fields);
     const OnDevice current(call.device());
-    std::shared_ptr<wf_plan> plan = plan_here();
+    const std::shared_ptr<wf_plan> plan = plan_here();
     if (temp != nullptr) call.use_temp(*temp);
     if (call.hides_overlap() || !call.launch(plan, stream, true))
       launch_apart(algorithm_, fields, call.leader(), plan, stream);
@@ -202,12 +175,9 @@ class Plan {
 
 }  // namespace
 
-void forget_latest_plan() { latest = {}; }
-
 void bind_plans(nb::module_& module) {
   module.def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none());
   module.def("device_arch", device_arch);
-  module.def("reduce_all", reduce_all);
   nb::class_<Plan>(module, "Plan")
       .def(nb::init<nb::handle, const nb::dict&, const std::vector<uint32_t>&>())
       .def(nb::init<nb::handle, nb::bytes>())

@@ -135,6 +135,10 @@ CALLS = {
         lambda x, _: wf.quantile(x, [0.25, 1], method="lower"),
         lambda x: np.quantile(x, [0.25, 1], method="lower"),
     ),
+    "select": ("i4", lambda x, _: wf.select("a > 0", x, size=9), lambda x: x[x > 0][:9]),
+    "nonzero": ("i4", lambda x, _: wf.nonzero(x, size=9)[0], lambda x: x.nonzero()[0][:9]),
+    "unique": ("i4", lambda x, _: wf.unique(x, size=9), lambda x: np.unique(x)[:9]),
+    "bincount": ("i4", lambda x, _: wf.bincount(x, size=9), lambda x: np.bincount(x[x >= 0])[:9]),
     "top k": ("i4", lambda x, _: wf.topk(x, 300).values, lambda x: np.sort(x)[:-301:-1]),
     "listed needles": (
         "i4",

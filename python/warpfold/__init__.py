@@ -4,6 +4,7 @@ from . import _core, _messages, _types, cache
 from ._arrays.libraries import LIBRARIES as _LIBRARIES
 from ._arrays.overlap import run_apart as _run_apart
 from ._core import CompileError
+from ._filtering import select
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
 from ._grouping import group_by
@@ -16,6 +17,7 @@ from ._partitions import argpartition, partition
 from ._quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from ._reduce_map import reduce_map
 from ._reductions import all, any, argmax, argmin, cumprod, cumsum, max, min, prod, sum
+from ._rolling import rolling
 from ._sorting import argsort, lexsort, searchsorted, sort, topk
 from ._statistics import mean, std, var
 from ._structs import gpu_struct
@@ -58,8 +60,10 @@ __all__ = [
     "reduce",
     "reduce_map",
     "rms_norm",
+    "rolling",
     "scan",
     "searchsorted",
+    "select",
     "softmax",
     "sort",
     "std",

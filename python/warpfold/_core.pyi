@@ -44,6 +44,7 @@ class Iter:
 class Library:
     is_cupy: bool
     blocks: bool
+    replays: bool
     note_write: Callable[[Any], None]
     def use_exchange(self, table: object, /) -> None: ...
 
@@ -137,13 +138,15 @@ def version() -> int: ...
 def device_arch() -> int: ...
 def simulating() -> bool: ...
 def array(x: object, /) -> Array: ...
-def new_array(x: object, /) -> Array:
-    """As `array`, of one that was just made to hold a result."""
+def new_array(x: object, like: Array, /) -> Array:
+    """As `array`, of one that was just made by the library of `like`, to hold a result."""
 
 def run(algorithm: str, fields: dict[str, Any], stream: int | None = None, /) -> None:
     """Builds and enqueues. A field that is None keeps its default. Outputs may overlap inputs."""
 
-def reduce_all(op: int, x: object, out: object, /) -> bool: ...
+def call_or_replay(
+    function: Callable[..., _T], arguments: tuple[Any, ...], keywords: dict[str, Any], /
+) -> _T: ...
 def meaning_of(function: Callable[..., Any], /) -> meaning.Meaning: ...
 def find_or_build(build: Callable[..., _T], target: object, /, *operands: object) -> _T:
     """`build(target, *operands)`, or what that gave for operands of the same types and meaning."""

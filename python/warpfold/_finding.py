@@ -1,6 +1,8 @@
-"""Functions whose results have a size that depends on the data. Each waits for its count."""
+"""Functions whose results have a size that depends on the data. Without a `size`, each waits."""
 
 import math
+from operator import index
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -12,14 +14,13 @@ from ._algorithms.reduce import count_by_labels, reduce_fields
 from ._algorithms.repeats import thinned
 from ._algorithms.scan import scan_fields
 from ._algorithms.search import search_fields
-from ._algorithms.select import compact, find_all_fields, runs_fields
+from ._algorithms.select import Room, find_all_fields, runs_fields
 from ._algorithms.sort import sort_fields
 from ._algorithms.transform import copy
-from ._arrays.libraries import dense_strides, empty, refuse_capture
+from ._arrays.libraries import dense_strides, empty
 from ._arrays.nodes import (
     Items,
     Node,
-    advanced,
     broadcast,
     constant,
     counting,
@@ -31,37 +32,44 @@ from ._arrays.operands import Columns, GpuArray
 from ._core import Array, array, run
 from ._operators import Operator, OpKind
 from ._operators.binding import MIN, PLUS, bind_test
+from ._replay import replayed
 from ._types import F32, I32, I64, NARROW, has_floats, struct
 
 # Fewer items sort in less time than a failed attempt to hash them would take.
 _WORTH_HASHING = 1 << 18
-_UNKNOWN_SIZE = (
-    "the size of its result depends on the data. In warpfold.compute, select and unique_by_key "
-    "write into arrays of a fixed size, and can be captured"
-)
 
 
-def _find(function: str, x: Array, by_axis: bool) -> GpuArray:
-    refuse_capture(x, function, _UNKNOWN_SIZE)
-
+def _find(x: Array, by_axis: bool, room: Room, fill_value: int) -> GpuArray:
     def fields_for(found: Array, n: int) -> Fields:
-        out = empty((x.ndim, n) if by_axis else (n, x.ndim), I64, x)
+        out = room.pad(empty((x.ndim, n) if by_axis else (n, x.ndim), I64, x), index(fill_value))
         return find_all_fields(x, out, by_axis, found, n)
 
-    return compact("find_all", x, fields_for)["out"].result
+    return room.compact("find_all", fields_for)["out"].result
 
 
-def argwhere(a: GpuArray) -> GpuArray:
-    """One row of indices for each item that is not zero, as `numpy.argwhere`."""
-    return _find("argwhere", array(a), by_axis=False)
+@replayed
+def argwhere(
+    a: GpuArray, *, size: int | None = None, fill_value: int = -1, out_count: GpuArray | None = None
+) -> GpuArray:
+    """One row of indices for each item that is not zero, as `numpy.argwhere`.
+
+    The keywords are those of `select`.
+    """
+    x = array(a)
+    return _find(x, False, Room("argwhere", x, size, out_count), fill_value)
 
 
-def nonzero(a: GpuArray) -> tuple[GpuArray, ...]:
-    """For each axis, the indices of the items that are not zero, as `numpy.nonzero`."""
+def nonzero(
+    a: GpuArray, *, size: int | None = None, fill_value: int = -1, out_count: GpuArray | None = None
+) -> tuple[GpuArray, ...]:
+    """For each axis, the indices of the items that are not zero, as `numpy.nonzero`.
+
+    The keywords are those of `select`.
+    """
     x = array(a)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
-    indices = _find("nonzero", x, by_axis=True)
+    indices = _find(x, True, Room("nonzero", x, size, out_count), fill_value)
     return tuple(indices[axis] for axis in range(x.ndim))
 
 
@@ -143,6 +151,15 @@ def _unpacked(results: list[Array]) -> GpuArray:
     return results[0].result if len(results) == 1 else tuple(result.result for result in results)
 
 
+def _first_places(order: Array, ends: Array, lengths: Array) -> Items:
+    """Where each run's first item was before the sort, or -1 for a run of no items."""
+    if order.size == 0:
+        return constant(-1, I64)
+    starts = mapped(zipped([ends, lengths]), "b ? a - b : 0", I64, spread=True)
+    return mapped(zipped([lengths, permuted(order, starts)]), "a ? b : -1", I64, spread=True)
+
+
+@replayed
 def unique(
     ar: GpuArray,
     return_index: bool = False,
@@ -152,21 +169,31 @@ def unique(
     *,
     equal_nan: bool = True,
     sorted: bool = True,
+    size: int | None = None,
+    fill_value: Any = 0,
+    out_count: GpuArray | None = None,
 ) -> GpuArray:
-    """The distinct items or slices in sorted order, as `numpy.unique`."""
+    """The distinct items or slices in sorted order, as `numpy.unique`.
+
+    The last three keywords are those of `select`, and are for items and not slices. The places
+    that are left have the index -1 and the count 0. The inverse of a dropped item is `size`.
+    """
     x = array(ar)
-    refuse_capture(x, "unique", _UNKNOWN_SIZE)
+    room, exact = Room("unique", x, size, out_count), size is None
     axis = None if axis is None else normalize_axis_index(axis, x.ndim)
+    if not exact and axis is not None and x.ndim > 1:
+        raise ValueError("`size` is for distinct items, and goes without `axis`")
     placed = return_index or return_inverse
     rows = _Rows(x, axis) if axis is not None and x.ndim > 1 else None
-    if rows is None and x.size >= _WORTH_HASHING and (equal_nan or not has_floats(x.dtype)):
+    hashable = exact and rows is None and x.size >= _WORTH_HASHING
+    if hashable and (equal_nan or not has_floats(x.dtype)):
         few = _unique_of_few(x, return_index, return_inverse, return_counts)
         if few is not None:
             return _unpacked(few)
 
     # Sort, and find the runs of equal keys. Slices stay where they are: their keys are indices.
     if rows is None:
-        items = x if placed or return_counts else thinned(x)
+        items = x if placed or return_counts or not exact else thinned(x)
         count = items.size
         keys, order = empty((count,), x.dtype, x), empty((count,), I64, x) if placed else None
         run("sort", sort_fields(items, keys, None, order, False, None, count))
@@ -178,25 +205,24 @@ def unique(
         equal = rows.equal
 
     def fields_for(found: Array, n: int) -> Fields:
-        lengths: Items = empty((n,), I64, x) if placed or return_counts else Node("discard", I64)
-        return runs_fields(
-            keys, None, equal, (empty((n,), keys.dtype, x), lengths), found, count, n
-        )
+        counted = placed or return_counts
+        lengths: Items = room.pad(empty((n,), I64, x), 0) if counted else Node("discard", I64)
+        distinct = room.pad(empty((n,), keys.dtype, x), fill_value)
+        return runs_fields(keys, None, equal, (distinct, lengths), found, count, n)
 
-    runs = compact("reduce_by_key", x, fields_for)
+    runs = room.compact("reduce_by_key", fields_for)
     values, lengths = runs["out_keys"], runs["out_values"]
     results = [values if rows is None else rows.take(values)]
 
     if placed and order is not None:
-        starts = empty(lengths.shape, I64, x)
-        run("scan", scan_fields(lengths, starts, PLUS, None, None, starts.size, exclusive=True))
+        ends = empty(lengths.shape, I64, x)
+        run("scan", scan_fields(lengths, ends, PLUS, None, None, ends.size, exclusive=False))
         if return_index:
-            results.append(copy(permuted(order, starts), empty(starts.shape, I64, x)))
+            results.append(copy(_first_places(order, ends, lengths), empty(ends.shape, I64, x)))
         if return_inverse:
             results.append(empty(x.shape if rows is None else (count,), I64, x))
-            later = advanced(starts, min(starts.size, 1))
-            operands = later, counting(0, I64), permuted(results[-1], order)
-            run("search", search_fields(*operands, None, True, later.size, count))
+            operands = ends, counting(0, I64), permuted(results[-1], order)
+            run("search", search_fields(*operands, None, True, ends.size, count))
     if return_counts:
         results.append(lengths)
     return _unpacked(results)

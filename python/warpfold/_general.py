@@ -12,8 +12,8 @@ from ._algorithms.reduce import NONDETERMINISTIC, reduce_fields
 from ._algorithms.scan import scan_fields
 from ._algorithms.transform import transform_fields
 from ._arrays.groups import grouped, one_divided_axis
-from ._arrays.libraries import is_device_array, is_simulated_array
-from ._arrays.nodes import Items, broadcast, device_constant
+from ._arrays.libraries import Shape, is_device_array, is_simulated_array
+from ._arrays.nodes import Items, Node, broadcast, device_constant
 from ._arrays.operands import (
     Axes,
     Columns,
@@ -27,7 +27,8 @@ from ._arrays.operands import (
     segments,
 )
 from ._operators import OperatorLike
-from ._operators.binding import MAX, MIN, builtin_of
+from ._operators.binding import MAX, MIN, Signature, bind, builtin_of
+from ._replay import replayed
 from ._types import as_dtype
 
 
@@ -37,6 +38,7 @@ def on_device(init: Any) -> bool:
     )
 
 
+@replayed
 def reduce(
     op: OperatorLike,
     x: GpuArray,
@@ -119,6 +121,7 @@ def _zero(result: Operands) -> None:
         array.write(None)
 
 
+@replayed
 def scan(
     op: OperatorLike,
     x: GpuArray,
@@ -132,13 +135,18 @@ def scan(
     out: GpuArray | None = None,
     keys: GpuArray | None = None,
     order_free: bool = False,
+    reverse: bool = False,
+    finish: OperatorLike | None = None,
 ) -> GpuArray:
     """The running folds of `x`: flattened, along an axis, within segments, or within runs of keys.
 
-    The arguments are those of `reduce`. `init` is one value, on the host or the GPU, which starts
-    each line or segment. An exclusive scan leaves each item out of its own result, and needs
-    `init` unless the operator has an identity. Items outside all segments give zeros, or leave
-    `out` as it was.
+    The arguments are those of `reduce`. `init` starts each line or segment: it is a host value, or
+    on the GPU and broadcasts to the shape that a reduce would give. An exclusive scan leaves each
+    item out of its own result, and needs `init` unless the operator has an identity. Items outside
+    all segments give zeros, or leave `out` as it was.
+
+    In `reverse`, each line is taken from its end, so the operator's first operand is the fold of
+    the later items. `finish` maps each fold to what is stored, such as one member of a tuple.
 
     `keys` is an array of one dimension, or a tuple of them. The scan starts afresh wherever they
     change.
@@ -146,6 +154,7 @@ def scan(
     given = Operands(x)
     count = math.prod(given.shape)
     domain, walked = None, False
+    lines: Shape = ()
     if keys is not None:
         if offsets is not None or len(given.shape) != 1 or axis not in (None, 0, -1):
             raise ValueError("`keys` need an array of one dimension, and go without `offsets`")
@@ -153,6 +162,7 @@ def scan(
     elif offsets is not None:
         axis = one_divided_axis(given.shape, axis)
         domain, walked = segments(offsets, (given.shape[axis],)), len(given.shape) > 1
+        lines = *given.shape[:axis], domain["segment_count"], *given.shape[axis + 1 :]
         if walked:
             domain |= {"shape": given.shape, "axis": axis}
     elif axis is not None:
@@ -160,17 +170,24 @@ def scan(
         walked = len(given.shape) > 1
         if walked:
             domain = along_axis(given.shape, axis)
+            lines = given.shape[:axis] + given.shape[axis + 1 :]
 
     fold = folded(op, given, walked, init, map, dtype)
-    result = outputs(out, given.shape if walked else (count,), fold.result, given.first)
+    stored, finishing = fold.result, None
+    if finish is not None:
+        wanted = None if out is None else Operands(out).items(False).dtype
+        finishing, stored = bind(finish, Signature((fold.accumulator,), wanted))
+    result = outputs(out, given.shape if walked else (count,), stored, given.first)
     initial: Items | None = None
     if on_device(init):
-        initial = device_constant(_core.array(init), "init")
+        initial = _initial_values(Operands(init, lines))
     elif init is not None:
         initial = fold.initial(init)
     if offsets is not None and out is None:
         _zero(result)
     written = result.items(walked)
+    if finishing is not None:
+        written = Node("transform_output", fold.accumulator, (), (written,), finishing, count)
     fields = scan_fields(
         fold.items,
         written,
@@ -181,11 +198,13 @@ def scan(
         exclusive,
         domain,
         walked and offsets is not None,
+        reverse,
     )
     _core.run("scan", fields)
     return owners(result.tree)
 
 
+@replayed
 def transform(
     op: OperatorLike, *inputs: Any, dtype: Any = None, out: GpuArray | None = None
 ) -> GpuArray:

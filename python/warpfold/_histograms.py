@@ -8,6 +8,7 @@ import numpy as np
 from ._algorithms.domains import by_labels
 from ._algorithms.histogram import bins_between, bins_by_index, even_bins, histogram_fields
 from ._algorithms.reduce import NONDETERMINISTIC, count_by_labels, reduce_fields
+from ._algorithms.select import checked_size
 from ._algorithms.transform import copy
 from ._arrays.libraries import empty, is_device_array, refuse_capture, to_device, to_host
 from ._arrays.nodes import Items, advanced, converted, mapped, zipped
@@ -15,6 +16,7 @@ from ._arrays.operands import GpuArray
 from ._core import Array, array, run
 from ._operators import Operator
 from ._operators.binding import MINMAX, PLUS
+from ._replay import replayed
 from ._types import (
     BF16,
     BOOL,
@@ -101,6 +103,7 @@ def _rounded(x: Array, range: Any) -> Items:
     return mapped(x, Operator(_WITHIN, state=state), F64)
 
 
+@replayed
 def histogram(
     a: GpuArray,
     bins: Any = 10,
@@ -150,8 +153,24 @@ def histogram(
     return to_device(found, x).result if x.library.holds(found) else found, returned_edges
 
 
-def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0) -> GpuArray:
-    """How often each integer from 0 up occurs, as `numpy.bincount`. It waits for the largest."""
+def _bins_for(samples: Array, minlength: int) -> int:
+    if samples.size:
+        reason = "the size of its result depends on the largest item, even with `minlength`"
+        refuse_capture(samples, "bincount", f"{reason}. Give `size`")
+    lowest, highest = map(int, _extremes(samples)) if samples.size else (0, -1)
+    if lowest < 0 or index(minlength) < 0:
+        raise ValueError("bincount takes no negative items, and no negative minlength")
+    return max(highest + 1, index(minlength))
+
+
+@replayed
+def bincount(
+    x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0, *, size: int | None = None
+) -> GpuArray:
+    """How often each integer from 0 up occurs, as `numpy.bincount`.
+
+    It waits for the largest, unless the result is given a `size`. Items outside that are dropped.
+    """
     samples = array(x)
     if samples.dtype.kind not in "biu":
         raise TypeError(f"bincount needs integers, not {samples.dtype}")
@@ -160,17 +179,9 @@ def bincount(x: GpuArray, /, weights: GpuArray | None = None, minlength: int = 0
     weighted = _weights_for(samples, weights)
     if weighted is not None and weighted.dtype.kind == "c":
         raise TypeError(f"bincount needs real weights, not {weighted.dtype}: histogram takes them")
-    if samples.size:
-        refuse_capture(
-            samples,
-            "bincount",
-            "the size of its result depends on the largest item, even with `minlength`. For items "
-            "below n, histogram(x, n, (0, n)) gives the same counts, and can be captured",
-        )
-    lowest, highest = map(int, _extremes(samples)) if samples.size else (0, -1)
-    if lowest < 0 or index(minlength) < 0:
-        raise ValueError("bincount takes no negative items, and no negative minlength")
-    bins = max(highest + 1, index(minlength))
+    if size is not None and minlength != 0:
+        raise ValueError("give `minlength` or `size`, not both")
+    bins = _bins_for(samples, minlength) if size is None else checked_size(size)
     if bins >= 2**31:
         raise ValueError(f"{bins} bins are above the limit of 2^31 - 1")
     counts = empty((bins,), I64 if weighted is None else F64, samples)

@@ -34,11 +34,11 @@ _FIELDS = {
     "line_k": ("the k of each line", "line_k"),
     "less": ("the comparator", "op comp"),
     "equal": ("the test for equality", "op"),
-    "predicate": ("the predicate", "cond select_first_part_op"),
+    "predicate": ("the predicate", "predicate cond select_first_part_op"),
     "second_predicate": ("the second predicate", "select_second_part_op"),
     "second_out": ("the second part", "d_second_part_out"),
     "rest": ("the rest", "d_unselected_out"),
-    "out_count": ("the count of results", "d_num_selected_out d_out_num_selected"),
+    "out_count": ("the count of results", "out_count d_num_selected_out d_out_num_selected"),
     "weights": ("the weights", "weights"),
     "edges": ("the edges", "bins"),
     "bin_count": ("the number of bins", ""),
@@ -66,7 +66,9 @@ def _outermost_call() -> tuple[str, set[str]]:
     frame = inspect.currentframe()
     code = None
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
-        code, frame = frame.f_code, frame.f_back
+        if frame.f_globals["__name__"] != f"{__package__}._replay":
+            code = frame.f_code
+        frame = frame.f_back
     assert code is not None
     positional, rest, _ = inspect.getargs(code)
     return code.co_name, {*positional, rest or ""}

@@ -11,6 +11,7 @@ from ._arrays.operands import Axes, GpuArray, reduced
 from ._core import Array, array
 from ._operators import Operator
 from ._reduce_map import reduce_map
+from ._replay import replayed
 from ._statistics import SQUARES, deviations, first_items, moments
 from ._types import F32, F64, NARROW, DType, is_real_float, struct
 
@@ -68,6 +69,7 @@ def _stored(stored: DType, out: GpuArray | None) -> DType | None:
     return stored if out is None else None
 
 
+@replayed
 def softmax(
     x: GpuArray, axis: Axes = -1, *, offsets: GpuArray | None = None, out: GpuArray | None = None
 ) -> GpuArray:
@@ -84,6 +86,7 @@ def softmax(
     )
 
 
+@replayed
 def log_softmax(
     x: GpuArray, axis: Axes = -1, *, offsets: GpuArray | None = None, out: GpuArray | None = None
 ) -> GpuArray:
@@ -97,6 +100,7 @@ def log_softmax(
     )
 
 
+@replayed
 def logsumexp(
     x: GpuArray,
     axis: Axes = None,
@@ -142,6 +146,7 @@ def _norm_inputs(x: Array, axis: Axes, eps: Any, **sides: GpuArray | None) -> di
     return inputs
 
 
+@replayed
 def rms_norm(
     x: GpuArray,
     weight: GpuArray | None = None,
@@ -166,6 +171,7 @@ def rms_norm(
     )
 
 
+@replayed
 def layer_norm(
     x: GpuArray,
     weight: GpuArray | None = None,

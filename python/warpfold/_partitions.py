@@ -12,6 +12,7 @@ from ._algorithms.transform import copy
 from ._arrays.libraries import empty
 from ._arrays.operands import GpuArray
 from ._core import Array, array, run
+from ._replay import replayed
 from ._sorting import argsort, ordering, sort
 from ._types import I64
 
@@ -77,6 +78,7 @@ def _partition(
     return result.result
 
 
+@replayed
 def partition(
     a: GpuArray,
     kth: int | Sequence[int],
@@ -92,6 +94,7 @@ def partition(
     return _partition(False, a, kth, axis, kind, order)
 
 
+@replayed
 def argpartition(
     a: GpuArray,
     kth: int | Sequence[int],

@@ -14,6 +14,7 @@ from ._arrays.samples import Samples, merged
 from ._core import Array, array
 from ._general import reduce, scan, transform
 from ._operators import OpKind
+from ._replay import replayed
 from ._sorting import sort
 from ._types import BOOL, F32, F64, I64, DType, has_doubles, has_floats, promote, struct
 
@@ -279,6 +280,7 @@ def _quantile(
     return _finish(result, view, op, _every(pairs, 2, 0), _every(pairs, 2, 1), ranks, shares)
 
 
+@replayed
 def median(
     a: GpuArray,
     axis: Axes = None,
@@ -295,6 +297,7 @@ def median(
     return _median(a, axis, out, keepdims, offsets, False)
 
 
+@replayed
 def nanmedian(
     a: GpuArray,
     axis: Axes = None,
@@ -308,6 +311,7 @@ def nanmedian(
     return _median(a, axis, out, keepdims, offsets, True)
 
 
+@replayed
 def quantile(
     a: GpuArray,
     q: Any,
@@ -329,6 +333,7 @@ def quantile(
     return _quantile(a, q, axis, out, method, keepdims, weights, offsets, 1, False)
 
 
+@replayed
 def nanquantile(
     a: GpuArray,
     q: Any,
@@ -345,6 +350,7 @@ def nanquantile(
     return _quantile(a, q, axis, out, method, keepdims, weights, offsets, 1, True)
 
 
+@replayed
 def percentile(
     a: GpuArray,
     q: Any,
@@ -361,6 +367,7 @@ def percentile(
     return _quantile(a, q, axis, out, method, keepdims, weights, offsets, 100, False)
 
 
+@replayed
 def nanpercentile(
     a: GpuArray,
     q: Any,

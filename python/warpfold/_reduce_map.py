@@ -14,6 +14,7 @@ from ._arrays.nodes import Node, counting, device_constant, zipped
 from ._arrays.operands import Axes, GpuArray, Operands, leaves, outputs, owners
 from ._operators import Operator, OperatorLike
 from ._operators.binding import Bound, Signature, bind, is_device_function
+from ._replay import replayed
 from ._types import I64, U8, DType, struct
 
 _BYTES = struct((I64,) * 4, ("address", "size", "item_size", "threads"))
@@ -55,6 +56,7 @@ def _wanted(dtype: Any, out: GpuArray | None, names: str) -> DType | None:
     return Operands(out).items(False).dtype
 
 
+@replayed
 def reduce_map(
     inputs: GpuArray | Mapping[str, Any],
     stages: Mapping[str, StageLike],

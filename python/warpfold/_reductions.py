@@ -13,9 +13,10 @@ from ._arrays.groups import grouped
 from ._arrays.libraries import empty, is_device_array
 from ._arrays.nodes import Items, broadcast, check_one_value, constant, mapped, zipped
 from ._arrays.operands import Axes, GpuArray, check_output, reduced
-from ._core import array, reduce_all, run
+from ._core import array, run
 from ._operators import OpKind
 from ._operators.binding import AND, ARGMAX, ARGMIN, MAX, MIN, OR, ORDER_FREE_PLUS, PLUS, TIMES
+from ._replay import replayed
 from ._types import BOOL, BUILTINS, I64, DType, as_dtype, promote
 
 # The type in which NumPy adds and multiplies.
@@ -46,9 +47,6 @@ def _reduce(
     initial: Any = None,
     where: Any = True,
 ) -> GpuArray:
-    plain = axis is dtype is initial is None and where is True and not keepdims
-    if plain and a is not None and out is not None and reduce_all(op, a, out):
-        return out
     x = array(a)
     axes, shape = (None, ()) if axis is None and not keepdims else reduced(x.shape, axis, keepdims)
     own = x.dtype
@@ -86,6 +84,7 @@ def _reduce(
     return y.result if out is None else out
 
 
+@replayed
 def sum(
     a: GpuArray,
     axis: Axes = None,
@@ -106,6 +105,7 @@ def sum(
     )
 
 
+@replayed
 def prod(
     a: GpuArray,
     axis: Axes = None,
@@ -119,6 +119,7 @@ def prod(
     return _reduce(TIMES, a, axis, dtype, out, keepdims, initial, where)
 
 
+@replayed
 def min(
     a: GpuArray,
     axis: Axes = None,
@@ -131,6 +132,7 @@ def min(
     return _reduce(MIN, a, axis, None, out, keepdims, initial, where)
 
 
+@replayed
 def max(
     a: GpuArray,
     axis: Axes = None,
@@ -166,6 +168,7 @@ def _find_extreme(
     return y.result
 
 
+@replayed
 def argmin(
     a: GpuArray,
     axis: int | None = None,
@@ -184,6 +187,7 @@ def argmin(
     return _find_extreme(ARGMIN, a, axis, out, keepdims, offsets, labels, groups)
 
 
+@replayed
 def argmax(
     a: GpuArray,
     axis: int | None = None,
@@ -202,6 +206,7 @@ def argmax(
     return _find_extreme(ARGMAX, a, axis, out, keepdims, offsets, labels, groups)
 
 
+@replayed
 def any(
     a: GpuArray,
     axis: Axes = None,
@@ -214,6 +219,7 @@ def any(
     return _reduce(OR, a, axis, BOOL, out, keepdims, None, where)
 
 
+@replayed
 def all(
     a: GpuArray,
     axis: Axes = None,
@@ -234,6 +240,7 @@ def _accumulate(op: OpKind, a: GpuArray, axis: int | None, dtype: Any, out: Any)
     return _general.scan(op, x, axis, dtype=dtype, out=out)
 
 
+@replayed
 def cumsum(
     a: GpuArray, axis: int | None = None, dtype: Any = None, out: GpuArray | None = None
 ) -> GpuArray:
@@ -241,6 +248,7 @@ def cumsum(
     return _accumulate(OpKind.PLUS, a, axis, dtype, out)
 
 
+@replayed
 def cumprod(
     a: GpuArray, axis: int | None = None, dtype: Any = None, out: GpuArray | None = None
 ) -> GpuArray:

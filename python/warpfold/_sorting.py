@@ -1,5 +1,6 @@
 """Sorting, top-k and searching."""
 
+import math
 from collections.abc import Sequence
 from operator import index
 from typing import Any, Literal, NamedTuple
@@ -13,10 +14,11 @@ from ._algorithms.search import search_fields
 from ._algorithms.sort import sort_fields
 from ._algorithms.transform import copy
 from ._arrays.libraries import Shape, empty, is_device_array, to_device
-from ._arrays.nodes import Items, broadcast, constant, converted, permuted
+from ._arrays.nodes import Items, broadcast, constant, converted, counting, mapped, permuted, zipped
 from ._arrays.operands import Columns, GpuArray, segments
 from ._core import Array, array, run
 from ._operators.binding import Signature, bind
+from ._replay import replayed
 from ._types import BOOL, I64, DType, has_floats, members, promote, struct
 
 # From so many items on, a radix sort for each of several keys is quicker than a merge sort.
@@ -127,6 +129,7 @@ def _sort(
     return out_keys.result if out_values is None else (out_keys.result, out_values.result)
 
 
+@replayed
 def sort(
     a: GpuArray,
     axis: int | None = -1,
@@ -147,6 +150,7 @@ def sort(
     return _sort(False, a, axis, kind, order, bool(descending), offsets, values)
 
 
+@replayed
 def argsort(
     a: GpuArray,
     axis: int | None = -1,
@@ -164,6 +168,7 @@ def argsort(
     return _sort(True, a, axis, kind, order, bool(descending), offsets)
 
 
+@replayed
 def lexsort(keys: Any, axis: int = -1) -> GpuArray:
     """The indices that sort by several keys, of which the last counts most, as `numpy.lexsort`.
 
@@ -183,6 +188,7 @@ class TopK(NamedTuple):
     indices: GpuArray
 
 
+@replayed
 def topk(
     a: GpuArray,
     k: int,
@@ -221,6 +227,7 @@ def topk(
     return TopK(values.result, indices.result)
 
 
+@replayed
 def searchsorted(
     a: GpuArray,
     v: Any,
@@ -230,21 +237,35 @@ def searchsorted(
     """Where each of `v` would go in the sorted `a`, as `numpy.searchsorted`.
 
     `v` is a GPU array, a scalar or a list. The indices of `sorter` are not checked.
+
+    If `a` has more dimensions, each of its rows is sorted, and is searched for the matching row of
+    `v`, whose other dimensions broadcast to those of `a`.
     """
     if side not in ("left", "right"):
         raise ValueError(f"side is 'left' or 'right', not {side!r}")
     x = array(a)
-    if x.ndim != 1:
-        raise ValueError(f"`a` has the shape {x.shape}, but needs one dimension")
+    if x.ndim == 0:
+        raise ValueError("`a` has the shape (), but needs at least one dimension")
     listed = not is_device_array(v) and (np.isscalar(v) or isinstance(v, list | tuple))
     needles = to_device(np.asarray(v), x) if listed else array(v)
     haystack: Items = x
     if sorter is not None:
         if array(sorter).shape != x.shape:
             raise ValueError(f"`sorter` has the shape {array(sorter).shape}, but `a` {x.shape}")
-        haystack = permuted(x, array(sorter))
+        order: Items = array(sorter)
+        if x.ndim > 1:
+            places = zipped([order, counting(0, I64), constant(x.shape[-1], I64)])
+            order = mapped(places, "b - b % c + (long long)a", I64, spread=True)
+        haystack = permuted(x, order)
+    if x.ndim > 1:
+        if needles.ndim == 0:
+            raise ValueError("`v` has no dimension, but needs a row for each row of `a`")
+        shape = *x.shape[:-1], needles.shape[-1]
+        needles = needles if needles.shape == shape else broadcast(needles, shape, "`v`")
     common = promote(x.dtype, needles.dtype)
     result = empty(needles.shape, I64, x)
     operands = converted(haystack, common), converted(needles, common)
-    run("search", search_fields(*operands, result, None, side == "right", x.size, result.size))
+    if lines := math.prod(x.shape[:-1]):
+        counts = x.shape[-1], result.size // lines, lines
+        run("search", search_fields(*operands, result, None, side == "right", *counts))
     return result.result

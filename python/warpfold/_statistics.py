@@ -13,6 +13,7 @@ from ._arrays.operands import Axes, GpuArray, reduced
 from ._core import Array, array
 from ._operators import Operator
 from ._reduce_map import reduce_map
+from ._replay import replayed
 from ._types import BOOL, F32, F64, I64, DType, as_dtype, has_doubles, has_floats, promote, struct
 
 # Chan's rule for the count, the mean and the sum of squared deviations of two parts together.
@@ -73,6 +74,7 @@ def _real(work: DType) -> DType:
     return F64 if has_doubles(work) else F32
 
 
+@replayed
 def mean(
     a: GpuArray,
     axis: Axes = None,
@@ -185,6 +187,7 @@ def _spread(
     )
 
 
+@replayed
 def var(
     a: GpuArray,
     axis: Axes = None,
@@ -201,6 +204,7 @@ def var(
     return _spread("", a, axis, dtype, out, ddof, keepdims, where, mean, correction)
 
 
+@replayed
 def std(
     a: GpuArray,
     axis: Axes = None,

@@ -5,7 +5,7 @@ from .._operators.binding import Bound
 from .._types import DType
 from . import Fields
 
-_EXCLUSIVE, _ALONG_AXIS = 1, 2
+_EXCLUSIVE, _ALONG_AXIS, _REVERSE = 1, 2, 4
 
 
 def scan_fields(
@@ -18,6 +18,7 @@ def scan_fields(
     exclusive: bool,
     domain: Fields | None = None,
     of_rows: bool = False,
+    reverse: bool = False,
 ) -> Fields:
     fields = {
         "in": items,
@@ -26,6 +27,8 @@ def scan_fields(
         "init": init,
         "accumulator": accumulator,
         "count": count,
-        "flags": (_EXCLUSIVE if exclusive else 0) | (_ALONG_AXIS if of_rows else 0),
+        "flags": (_EXCLUSIVE if exclusive else 0)
+        | (_ALONG_AXIS if of_rows else 0)
+        | (_REVERSE if reverse else 0),
     }
     return fields if domain is None else fields | domain

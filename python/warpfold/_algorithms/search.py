@@ -15,8 +15,9 @@ def search_fields(
     upper: bool,
     count: int | None,
     needle_count: int | None,
+    line_count: int | None = None,
 ) -> Fields:
-    return {
+    fields: Fields = {
         "sorted": haystack,
         "needles": needles,
         "out": out,
@@ -25,3 +26,4 @@ def search_fields(
         "count": count,
         "needle_count": needle_count,
     }
+    return fields if line_count is None else fields | {"line_count": line_count}

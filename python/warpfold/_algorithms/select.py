@@ -4,13 +4,18 @@ A `capacity` is the room in each output. By default it is the number of items.
 """
 
 from collections.abc import Callable, Sequence
+from operator import index
+from typing import Any
 
-from .._arrays.libraries import empty, to_host
-from .._arrays.nodes import Items
-from .._core import Array, run
+import numpy as np
+
+from .._arrays.libraries import empty, refuse_capture, to_host
+from .._arrays.nodes import Items, constant
+from .._core import Array, array, run
 from .._operators.binding import Bound
 from .._types import I64, pack
 from . import Fields
+from .transform import copy
 
 # wf_index_layout.
 _BY_ITEM, _BY_AXIS = 1, 2
@@ -22,7 +27,7 @@ def _room(capacity: int | None) -> bytes | None:
 
 def select_fields(
     items: Items,
-    tests: Sequence[Bound | int],
+    tests: Sequence[Bound | int | None],
     outputs: Sequence[Items],
     out_count: Items,
     count: int | None,
@@ -71,6 +76,49 @@ def runs_fields(
         "count": count,
         "capacity": _room(capacity),
     }
+
+
+def checked_size(size: int) -> int:
+    if index(size) < 0:
+        raise ValueError(f"`size` is {size}, but cannot be negative")
+    return index(size)
+
+
+class Room:
+    """The size of a function's results: the one that its caller gives, or else the exact one."""
+
+    def __init__(
+        self, function: str, like: Array, size: int | None = None, out_count: Any = None
+    ) -> None:
+        self.size = None if size is None else checked_size(size)
+        if size is None:
+            refuse_capture(
+                like, function, "the size of its result depends on the data. Give `size`"
+            )
+        self._like = like
+        self._out_count = None if out_count is None else array(out_count)
+        if self._out_count is not None:
+            given = self._out_count
+            if size is None:
+                raise ValueError("`out_count` goes with `size`: an exact result has that length")
+            if given.size != 1 or given.readonly:
+                raise ValueError("`out_count` must be a writable array of one item")
+
+    def pad(self, made: Array, fill_value: Any) -> Array:
+        """Fills a new result whose size may not be exact."""
+        if self.size is None:
+            return made
+        if made.dtype.type is np.void and type(fill_value) is int and fill_value == 0:
+            made.write(None)
+            return made
+        return copy(constant(fill_value, made.dtype), made)
+
+    def compact(self, algorithm: str, fields_for: Callable[[Array, int], Fields]) -> Fields:
+        if self.size is None:
+            return compact(algorithm, self._like, fields_for)
+        found = empty((), I64, self._like) if self._out_count is None else self._out_count
+        run(algorithm, fields := fields_for(found, self.size))
+        return fields
 
 
 def compact(algorithm: str, like: Array, fields_for: Callable[[Array, int], Fields]) -> Fields:

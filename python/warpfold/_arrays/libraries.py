@@ -114,7 +114,7 @@ class DLPackLibrary(Library):
 class _CuPy(Library):
     def __init__(self) -> None:
         super().__init__()
-        self.is_cupy = True
+        self.is_cupy = self.replays = True
         self._cupy = sys.modules["cupy"]
         self._cuda = self._cupy.cuda
 
@@ -137,6 +137,7 @@ class _CuPy(Library):
 class _Torch(Library):
     def __init__(self) -> None:
         super().__init__()
+        self.replays = True
         self._torch = torch = sys.modules["torch"]
         self._dtypes = {dtype: getattr(torch, dtype.name, None) for dtype in BUILTINS}
         # Autograd then refuses a backward pass that needs the tensor's earlier values.
@@ -178,6 +179,10 @@ class _NumPy(Library):
 
     # New arrays are filled with it, so that an item that no kernel writes stands out.
     _POISON = 0xA5
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.replays = _core.simulating()
 
     def load(self, x: Any) -> Array:
         if not _core.simulating():
@@ -251,7 +256,7 @@ def is_device_array(x: object) -> bool:
 
 def empty(shape: Shape, dtype: DType, like: Array) -> Array:
     """A new dense array in the library of `like`, and on its GPU."""
-    return _core.new_array(like.library.empty(shape, dtype, like))
+    return _core.new_array(like.library.empty(shape, dtype, like), like)
 
 
 def refuse_capture(x: Array, function: str, reason: str) -> None:

@@ -88,8 +88,8 @@ class Columns:
     """An array, or a tuple of arrays of one shape, whose items move together."""
 
     def __init__(self, given: Any, name: str, shape: Shape | None = None) -> None:
-        self._tree = each(_core.array, given)
-        self.arrays: list[Array] = [*leaves(self._tree)]
+        self.tree = each(_core.array, given)
+        self.arrays: list[Array] = [*leaves(self.tree)]
         if not self.arrays:
             raise TypeError(f"{name} must hold at least one array")
         shapes = dict.fromkeys(
@@ -104,11 +104,11 @@ class Columns:
 
     @property
     def result(self) -> Any:
-        return owners(self._tree)
+        return owners(self.tree)
 
     def allocate(self, shape: Shape) -> "Columns":
         """New arrays of the same types and libraries."""
-        return Columns(each(lambda x: empty(shape, x.dtype, x), self._tree), "the results")
+        return Columns(each(lambda x: empty(shape, x.dtype, x), self.tree), "the results")
 
 
 def check_output(out: Array, shape: Shape) -> None:
