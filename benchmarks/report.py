@@ -4,6 +4,7 @@ import argparse
 import collections
 import importlib.util
 import json
+import math
 import re
 import statistics
 import subprocess
@@ -14,10 +15,13 @@ from typing import Any
 
 from array_peers import PEERS
 from build_rows import build_rows
+from cliff_rows import cliff_rows
 from group_rows import group_rows
 from job_rows import job_rows
+from sweep_rows import sweep_rows
 
 Row = dict[str, Any]
+WORST_SHOWN = 20
 
 
 def run_rows(options: argparse.Namespace) -> Iterator[Row]:
@@ -80,6 +84,21 @@ def judge(row: Row) -> Row:
     return row
 
 
+def print_worst(rows: list[Row]) -> None:
+    """Those that are furthest from a target."""
+
+    def excess(row: Row) -> float:
+        times = row["microseconds"]
+        return float(max(times["ours"] / times[peer] / factor for peer, factor in row["targets"]))
+
+    columns = "ours", "torch", "cupy", "floor"
+    if rows:
+        print(f"\n{'the worst, in us':<72}", *(f"{column:>9}" for column in columns))
+    for row in sorted(rows, key=excess, reverse=True)[:WORST_SHOWN]:
+        times = (row["microseconds"].get(column, math.nan) for column in columns)
+        print(f"{row['name']:<72}", *(f"{time:>9.1f}" for time in times))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument(
@@ -93,16 +112,22 @@ def main() -> int:
         "--policy", action="append", default=[], help="JSON of a policy to time as well"
     )
     parser.add_argument(
-        "--no-array-peers", action="store_true", help="leave out CuPy, PyTorch, jobs/ and groups/"
+        "--no-array-peers",
+        action="store_true",
+        help="leave out CuPy, PyTorch and the rows that need them",
     )
+    parser.add_argument("--seed", type=int, default=1, help="that draws the rows under sweep/")
     options = parser.parse_args()
 
     rows = [judge(row) for row in build_rows(options.build, re.compile(options.filter).search)]
     rows += [judge(row) for row in run_rows(options)]
     rows += [judge(row) for row in mean_rows(rows)]
     if not options.no_array_peers:
-        for through_python in job_rows, group_rows:
+        for through_python in job_rows, group_rows, cliff_rows:
             rows += [judge(row) for row in through_python(re.compile(options.filter).search)]
+        swept = [judge(row) for row in sweep_rows(re.compile(options.filter).search, options.seed)]
+        rows += swept
+        print_worst(swept)
     (options.json or options.build / "bench.json").write_text(json.dumps(rows, indent=1))
     verdicts = collections.Counter(row["verdict"] for row in rows)
     print(
