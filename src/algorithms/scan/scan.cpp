@@ -30,7 +30,6 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   RowKernels rows;
   const PlanKernel* single_pass = nullptr;
   const PlanKernel* columns = nullptr;
-  const PlanKernel* chunk_totals = nullptr;
   const PlanKernel* mark_segments = nullptr;
   bool counts_items = true;
   uint32_t item_size;
@@ -124,9 +123,8 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
     const ChosenPolicy column_policy = builder.chooser.choose(itemwise_query(
         "scan_columns", "segmented_scan", held,
         [&](const Policy& policy) { return columns_shared_use(policy, accumulator_size); }));
-    const std::string launch = fmt::format("ColumnsLaunch<{}>", operands);
-    builder.kernel(columns, "wf_scan_columns", column_policy, launch, "scan_columns", "S, false");
-    builder.kernel(chunk_totals, "wf_sum_chunks", column_policy, launch, "scan_columns", "S, true");
+    builder.kernel(columns, "wf_scan_columns", column_policy,
+                   fmt::format("ColumnsLaunch<{}>", operands), "scan_columns", "S");
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(peerless_query("mark_segments", Type::opaque(16, 1))),
@@ -276,20 +274,16 @@ class ColumnsJob {
   }
 
   uint64_t temp_bytes() const {
-    return (most_chunks(launch_, plan_.columns->policy()) - 1) * launch_.columns *
-           plan_.accumulator_size;
+    const uint64_t words =
+        tile_status_bytes((launch_.chunks - 1) * launch_.columns, plan_.accumulator_size);
+    return words == 0 ? 0 : round_up(words, kCacheLine) + kCacheLine;
   }
   void bind(State& state) const { scan_.bind(state); }
 
   void launch(const StreamContext& context, char* temp, State& state) {
-    const PlanKernel& kernel = *plan_.columns;
-    const uint32_t chunks =
-        cut_into_chunks(launch_, kernel.policy(), kernel.full_grid(context.device()));
-    launch_.totals = temp;
-    if (chunks > 1)
-      plan_.chunk_totals->launch(context, (chunks - 1) * launch_.column_tiles.value, launch_,
-                                 state);
-    kernel.launch(context, chunks * launch_.column_tiles.value, launch_, state);
+    const uint32_t blocks = launch_.chunks * launch_.column_tiles.value;
+    prepare_look_back(context, blocks, temp, temp_bytes(), launch_);
+    plan_.columns->launch(context, blocks, launch_, state);
   }
 
  private:

@@ -4,8 +4,11 @@
 // carry for each. Where several threads share a column, they scan their totals through shared
 // memory.
 //
-// Columns that are too few to fill the GPU are cut into chunks of rows. An earlier launch then
-// leaves the total of each chunk in temp storage, so no block waits for another.
+// Columns that are too few to fill the GPU are cut into chunks of one tile, with a block for each.
+// Blocks pass totals through tile statuses that form a Fenwick tree of radix 8: for each column, a
+// chunk posts the total of the 8^k chunks that end with it, with k as large as can be. So the
+// chunks before any other take a few statuses for each octal digit of its number, and no long chain
+// of blocks waits one for another.
 #pragma once
 
 #include "wf/iterator/strided_indexer.cuh"
@@ -13,13 +16,13 @@
 
 namespace wf {
 
-// With `Summing`, it writes no output, but only the total of each chunk.
-template <class S, bool Summing, class P, int Operands>
+template <class S, class P, int Operands>
 class ColumnScan {
   using In = typename S::In;
   using F = typename S::Fold;
   using Acc = typename S::Acc;
   static constexpr int T = P::kThreads, R = P::kItems;
+  static constexpr int kPolls = sizeof(Acc) <= 8 ? 3 : 1;  // that a thread has in flight
 
   struct Shared {
     Acc items[T * (R | 1)];
@@ -32,43 +35,33 @@ class ColumnScan {
   u32 lane_ = threadIdx.x;
   u32 own_ = take_digit(lane_, launch_.width);  // this thread's column of the block's
   u32 turn_ = 0;
+  u32 chunk_;
+  i64 column_;
   bool has_idle_;  // with one lane, whether some threads of the block have no column
 
  public:
   WF_INLINE ColumnScan(const ColumnsLaunch<Operands>& launch, State s) : launch_(launch), s_(s) {}
 
   WF_INLINE void run() {
-    u32 chunk = blockIdx.x;
-    const i64 leftmost = i64{take_digit(chunk, launch_.column_tiles)} * launch_.width.value;
+    chunk_ = take_tile(launch_.tickets);
+    const i64 leftmost = i64{take_digit(chunk_, launch_.column_tiles)} * launch_.width.value;
     const i64 wanted = leftmost + own_;
     has_idle_ = launch_.width.value < T || leftmost + T > launch_.columns;
     const bool active = wanted < launch_.columns && lane_ < launch_.lanes;
-    const i64 column = min(wanted, launch_.columns - 1);
-    u64 index = column;
+    u64 index = column_ = min(wanted, launch_.columns - 1);
     Cursor<Operands> top, step;
     locate<1>(launch_.indexer, &index, &top);
 #pragma unroll
     for (int i = 0; i < Operands; ++i) step.at[i] = launch_.indexer.operands[i].step;
     if constexpr (S::kReverse) turn_round(top, step, launch_.rows);
 
-    Acc* const totals = static_cast<Acc*>(launch_.totals) + column;
-    Maybe<Acc> carry;
-    if (!Summing) carry = S::seed(s_, S::kSeedsEach ? top.at[S::kSeedsEach] : 0);
-    if (!Summing && chunk > 0) join<F>(s_, carry, Maybe<Acc>(chunks_before(totals, chunk)));
-
-    // Totals are taken from the bottom up, which leaves in L2 the rows that the next launch starts
-    // with.
-    const i64 begin = chunk * launch_.chunk_rows,
-              end = min(launch_.rows, begin + launch_.chunk_rows);
+    Maybe<Acc> carry = S::seed(s_, S::kSeedsEach ? top.at[S::kSeedsEach] : 0);
     const int tile_rows = launch_.lanes * R;
-    const int advance = Summing ? -tile_rows : tile_rows;
+    i64 row = i64{chunk_} * tile_rows;
+    const i64 end = launch_.chunks > 1 ? min(launch_.rows, row + tile_rows) : launch_.rows;
 #pragma unroll 1
-    for (i64 row = Summing ? end - tile_rows : begin; begin <= row && row < end; row += advance) {
+    for (; row < end; row += tile_rows)
       scan_tile(top.advanced(step, row), step, min(end - row, i64{tile_rows}), active, carry);
-    }
-    if (!Summing) return;
-    if constexpr (F::kCommutative) carry.value = whole(scan_lanes(carry.value));
-    if (active && lane_ == 0) totals[chunk * launch_.columns] = carry.value;
   }
 
  private:
@@ -76,28 +69,78 @@ class ColumnScan {
     return lanes[(launch_.lanes - 1) * launch_.width.value];
   }
 
-  // Makes an inclusive scan across the threads of each column. It returns the results for this
-  // thread's column, which lie `width` apart.
-  WF_INLINE const Acc* scan_lanes(Acc value) {
+  // Makes an inclusive scan across the first `lanes` threads of each column. It returns the results
+  // for this thread's column, which lie `width` apart.
+  WF_INLINE const Acc* scan_lanes(Acc value, u32 lanes) {
 #pragma unroll 1
     for (u32 distance = 1;; distance *= 2) {
       Acc* const values = shared_.lanes[turn_ ^= 1];
       values[threadIdx.x] = value;
       __syncthreads();
-      if (distance >= launch_.lanes) return values + own_;
-      if (lane_ >= distance)
+      if (distance >= lanes) return values + own_;
+      if (lane_ >= distance && lane_ < lanes)
         value = F::combine(s_, values[threadIdx.x - distance * launch_.width.value], value);
     }
   }
 
-  WF_INLINE Acc chunks_before(const Acc* totals, u32 chunks) {
-    const u32 share = (chunks + launch_.lanes - 1) / launch_.lanes;
-    u32 chunk = min(lane_ * share, chunks - 1);
-    const u32 end = min(chunk + share, chunks);
-    Acc fold = totals[chunk * launch_.columns];
-#pragma unroll(sizeof(Acc) <= 16 ? 4 : 1)
-    while (++chunk < end) fold = F::combine(s_, fold, totals[chunk * launch_.columns]);
-    return scan_lanes(fold)[(chunks - 1) / share * launch_.width.value];
+  WF_INLINE u64 slot_of(u32 chunk) const { return chunk * launch_.columns + column_; }
+
+  // The fold of the `count` chunks before this one. They start at a multiple of 8^k > count.
+  WF_INLINE Acc chunks_before(u32 count) {
+    u32 statuses = 0;
+    for (u32 rest = count; rest != 0; rest /= 8) statuses += rest % 8;
+    // The last status is that of the chunk before, and the earlier ones stand for more and more.
+    const auto slot = [&](u32 status) {
+      u32 back = statuses - 1 - status, end = chunk_, span = 1;
+      for (u32 rest = count; back >= rest % 8; rest /= 8, span *= 8) {
+        back -= rest % 8;
+        end -= rest % 8 * span;
+      }
+      return slot_of(end - back * span - 1);
+    };
+
+    const u32 share = (statuses + launch_.lanes - 1) / launch_.lanes;
+    const u32 first = lane_ * share, end = min(first + share, statuses);
+    Maybe<Acc> fold;
+#pragma unroll 1
+    for (u32 status = first; status < end; status += kPolls) {
+      u64 slots[kPolls];
+      Acc totals[kPolls];
+#pragma unroll
+      for (int i = 0; i < kPolls; ++i) slots[i] = slot(min(status + i, end - 1));
+      while (true) {
+        bool arrived = true;
+#pragma unroll
+        for (int i = 0; i < kPolls; ++i) {
+          if (status + i < end)
+            arrived &= TileStatus<Acc>::peek(launch_.statuses, slots[i], totals[i]);
+        }
+        if (arrived) break;
+        __nanosleep(100);
+      }
+#pragma unroll
+      for (int i = 0; i < kPolls; ++i) {
+        if (status + i < end) join<F>(s_, fold, Maybe<Acc>(totals[i]));
+      }
+    }
+    const u32 lanes = (statuses + share - 1) / share;
+    return scan_lanes(fold.value, lanes)[(lanes - 1) * launch_.width.value];
+  }
+
+  // Posts this chunk's status, and then folds all the chunks before it into `run`.
+  WF_INLINE void look_back(Acc total, bool active, Maybe<Acc>& run) {
+    const u32 group = 1u << (__ffs(~chunk_) - 1) / 3 * 3;
+    bool posted = chunk_ + 1 == launch_.chunks;
+#pragma unroll 1
+    for (;; posted = true) {
+      const u32 count = posted ? chunk_ : group - 1;
+      Maybe<Acc> before;
+      if (count > 0) before = chunks_before(count);
+      if (posted) return join<F>(s_, run, before);
+      join<F>(s_, before, Maybe<Acc>(total));
+      if (active && lane_ == 0)
+        TileStatus<Acc>::post(launch_.statuses, slot_of(chunk_), before.value);
+    }
   }
 
   // A thread folds R neighbouring rows. Where few columns lie side by side, loading those directly
@@ -146,24 +189,23 @@ class ColumnScan {
     });
     Acc items[R] = {};
     for_rows(used, [&](int j) { items[j] = F::start(In::template item<1>(s_, raw[j], 0), 0); });
-    // Where order does not matter, each thread sums on its own until the chunk ends.
-    const bool apart = F::kCommutative && Summing;
-    if (launch_.exchanges && !apart) exchange<true>(items);
+    if (launch_.exchanges) exchange<true>(items);
 
     Maybe<Acc> run = carry;
-    if (launch_.lanes > 1 || Summing) {
+    if (launch_.lanes > 1 || launch_.chunks > 1) {
       Acc total = items[0];
       for_rows(used, [&](int j) {
         if (j > 0) total = F::combine(s_, total, items[j]);
       });
-      const Acc* lanes = apart ? nullptr : scan_lanes(total);
-      if (Summing) {
-        carry = apart ? total : whole(lanes);
-        return join<F>(s_, carry, run);
+      const Acc* lanes = scan_lanes(total, launch_.lanes);
+      Maybe<Acc> above;
+      if (lane_ > 0) above = lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value];
+      if (launch_.chunks > 1) {
+        look_back(whole(lanes), active, run);
+      } else {
+        join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
       }
-      if (lane_ > 0)
-        join<F>(s_, run, Maybe<Acc>(lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value]));
-      join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
+      join<F>(s_, run, above);
     } else if (has_idle_) {
       // Idle threads load another thread's column. In a scan in place, they must have done so
       // before that thread overwrites it.
@@ -183,9 +225,9 @@ class ColumnScan {
   }
 };
 
-template <class S, bool Summing, class P, int Operands>
+template <class S, class P, int Operands>
 WF_INLINE void scan_columns(const ColumnsLaunch<Operands>& launch, State s) {
-  ColumnScan<S, Summing, P, Operands>(launch, s).run();
+  ColumnScan<S, P, Operands>(launch, s).run();
 }
 
 }  // namespace wf

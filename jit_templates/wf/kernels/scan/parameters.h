@@ -24,10 +24,11 @@ struct ScanLaunch {
 
 template <int Operands>
 struct ColumnsLaunch {
+  TileStatusArray statuses;  // by chunk, then by column
+  Tickets tickets;
   i64 columns;
   i64 rows;
-  i64 chunk_rows;
-  void* totals;   // by chunk, then by column
+  u32 chunks;     // of a column: one, or one for each tile
   Divisor width;  // columns of a block
   Divisor column_tiles;
   u32 lanes;      // the threads that share a column
