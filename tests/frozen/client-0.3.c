@@ -1,4 +1,5 @@
-/* A program that uses what release 0.3 added: selection by rank, groups, and the order-free sum. */
+/* A program that uses what release 0.3 added: selection by rank, groups, the order-free sum,
+ * windows, and more ways to scan and to search. */
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -100,6 +101,28 @@ static void group(Memory* memory) {
   EXPECT(float, memory->out, 3, 4, 6);
 }
 
+static void along_lines(Memory* memory) {
+  const wf_op* plus = wf_op_builtin(WF_PLUS);
+  const int64_t shape[] = {2, 3};
+  RUN(rolling, (.in = floats, .out = floats, .op = plus),
+      (.in = SLOT(memory->in), .out = SLOT(memory->out), .before = 1, .after = 1, .shape = shape,
+       .rank = 2, .axis = -1));
+  EXPECT(float, memory->out, 4, 6, 5, 8, 12, 6);
+
+  RUN(scan,
+      (.in = floats, .out = floats, .op = plus, .init = ints, .domain = WF_DOMAIN_AXES,
+       .flags = WF_SCAN_REVERSE),
+      (.in = SLOT(memory->in), .out = SLOT(memory->out), .init = SLOT(memory->ks), .shape = shape,
+       .rank = 2, .axis = 1));
+  EXPECT(float, memory->out, 7, 6, 3, 14, 8, 6);
+
+  /* The lines 1, 3 and 2, 6, with the needles 6 and 2. */
+  RUN(search, (.sorted = floats, .needles = floats, .out = ints, .flags = WF_SEARCH_UPPER_BOUND),
+      (.sorted = SLOT(memory->in), .needles = SLOT(memory->in + 3), .out = SLOT(memory->places),
+       .count = 2, .needle_count = 1, .line_count = 2));
+  EXPECT(int, memory->places, 2, 1);
+}
+
 int main(void) {
   has_gpu = wf_device_arch(&options.arch) == WF_OK;
   if (!has_gpu) options.arch = 90;
@@ -116,6 +139,7 @@ int main(void) {
   }
   select_by_rank(memory);
   group(memory);
+  along_lines(memory);
   wf_iter_cleanup(ints);
   wf_iter_cleanup(floats);
   puts(has_gpu ? "every result is right" : "No GPU: nothing was launched.");

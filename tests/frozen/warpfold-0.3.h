@@ -610,7 +610,7 @@ wf_status wf_reduce_by_key_temp_size(const wf_plan* plan, const wf_reduce_by_key
                                      uint64_t* size);
 wf_status wf_reduce_by_key_compute(const wf_plan* plan, const wf_reduce_by_key_args* args);
 
-enum { WF_SCAN_EXCLUSIVE = 1, WF_SCAN_ALONG_AXIS = 2 };
+enum { WF_SCAN_EXCLUSIVE = 1, WF_SCAN_ALONG_AXIS = 2, WF_SCAN_REVERSE = 4 };
 
 typedef struct wf_scan_desc {
   uint64_t struct_size;
@@ -679,6 +679,7 @@ typedef struct wf_search_args {
   void* temp;
   uint64_t temp_size;
   const void* less_state;
+  uint64_t line_count;
 } wf_search_args;
 
 wf_status wf_search_build(const wf_search_desc* desc, wf_plan** plan);
@@ -907,3 +908,34 @@ typedef struct wf_view {
 
 wf_status wf_view_from_dlpack(const void* tensor, wf_view* view, int64_t* strides,
                               const wf_type** type);
+
+typedef struct wf_rolling_desc {
+  uint64_t struct_size;
+  const wf_iter* in;
+  const wf_iter* out;
+  const wf_op* op;
+  const wf_type* accumulator;
+  const wf_build_options* options;
+} wf_rolling_desc;
+
+typedef struct wf_rolling_args {
+  uint64_t struct_size;
+  void* const* in;
+  void* const* out;
+  uint64_t count;
+  void* stream;
+  void* temp;
+  uint64_t temp_size;
+  const void* op_state;
+
+  uint64_t before;
+  uint64_t after;
+
+  const int64_t* shape;
+  uint32_t rank;
+  int32_t axis;
+} wf_rolling_args;
+
+wf_status wf_rolling_build(const wf_rolling_desc* desc, wf_plan** plan);
+wf_status wf_rolling_temp_size(const wf_plan* plan, const wf_rolling_args* args, uint64_t* size);
+wf_status wf_rolling_compute(const wf_plan* plan, const wf_rolling_args* args);

@@ -46,6 +46,25 @@ def groups(put: Callable[[Any], Any], get: Callable[[Any], Any]) -> None:
         assert get(found).tolist() == wanted
 
 
+def lines(put: Callable[[Any], Any], get: Callable[[Any], Any]) -> None:
+    x, count = put(np.int32([[1, 3, 5], [0, 2, 2]])), put(np.int64([0]))
+    for found, wanted in (
+        (wf.rolling(np.add, x, 2), [[1, 4, 8], [0, 2, 4]]),
+        (wf.rolling(np.maximum, x, 3, 0, center=True, map="-a"), [[0, -2, -2], [0, -2, -2]]),
+        (wf.scan(np.add, x, 1, init=x[:, 0], reverse=True, finish="-a")[0], [-10, -9, -6]),
+        (wf.searchsorted(x, put(np.int32([[4], [1]]))), [[2], [1]]),
+        (wf.select("a > 2", x), [3, 5]),
+        (wf.select(x, x, size=6, fill_value=9, out_count=count), [1, 3, 5, 2, 2, 9]),
+        (count, [5]),
+        (wf.nonzero(x[1], size=3)[0], [1, 2, -1]),
+        (wf.argwhere(x, size=1), [[0, 0]]),
+        (wf.unique(x[1], size=3, fill_value=7), [0, 2, 7]),
+        (wf.bincount(x[0], size=4), [0, 1, 0, 1]),
+    ):
+        assert get(found).tolist() == wanted
+
+
 def main(put: Callable[[Any], Any], get: Callable[[Any], Any]) -> None:
     ranks(put, get)
     groups(put, get)
+    lines(put, get)
