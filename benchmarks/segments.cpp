@@ -16,7 +16,11 @@ int64_t power_law(std::mt19937_64& random) {
   return static_cast<int64_t>(1 / (u * u));
 }
 
-void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool separate_ends) {
+// With gaps, each segment leaves out its last item.
+enum class Ends { kNone, kSeparate, kGaps };
+
+void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, Ends kind) {
+  const bool separate_ends = kind != Ends::kNone;
   const size_t segments = offsets.size() - 1;
   const char* data = random_data(Fill::kBits);
   const Allocation device_offsets(offsets);
@@ -25,8 +29,11 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool
   const Slots in{data};
   const Slots out{ours.data()};
   const Slots bounds{device_offsets.data()};
-  const Allocation copy(offsets);
-  const Slots ends{copy.data() + sizeof(int)};
+  std::vector<int> stops(offsets.begin() + 1, offsets.end());
+  for (size_t i = 0; kind == Ends::kGaps && i < segments; ++i)
+    stops[i] = std::max(offsets[i], stops[i] - 1);
+  const Allocation copy(stops);
+  const Slots ends{copy.data()};
   const int zero = 0;
   const Slots initial{&zero};
   row.add_ours({.in = pointer(WF_I32),
@@ -50,7 +57,15 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, bool
                                 .segments = static_cast<int64_t>(segments)});
   row.finish(
       Clock::kDevice, 4.0 * static_cast<double>(kSegmented + (separate_ends ? 3 : 2) * segments),
-      {share_of_floor(separate_ends ? 0.65 : 0.8)}, [&] { return ours.bytes() == theirs.bytes(); });
+      {share_of_floor(separate_ends ? 0.65 : 0.8)}, [&] {
+        std::vector<uint32_t> expected = theirs.items<uint32_t>();
+        if (kind == Ends::kGaps) {
+          const std::vector<uint32_t> items = items_of<uint32_t>(download(data, 4 * kSegmented));
+          for (size_t i = 0; i < segments; ++i)
+            expected[i] -= stops[i] < offsets[i + 1] ? items[stops[i]] : 0;
+        }
+        return ours.items<uint32_t>() == expected;
+      });
 }
 
 }  // namespace
@@ -78,11 +93,14 @@ void add_segment_benchmarks(Benchmarks& all) {
   for (const SegmentLaw& law : segment_laws()) {
     for (const Spelling& spelling : spellings()) {
       all.emplace_back(fmt::format("segments/{}/{}", law.name, spelling.name), [=](Row& row) {
-        segments_row(row, law.offsets(), spelling.sum("add_u32"), false);
+        segments_row(row, law.offsets(), spelling.sum("add_u32"), Ends::kNone);
       });
     }
-    all.emplace_back(fmt::format("segments/{}/separate-ends", law.name),
-                     [=](Row& row) { segments_row(row, law.offsets(), op(WF_PLUS), true); });
+    all.emplace_back(fmt::format("segments/{}/separate-ends", law.name), [=](Row& row) {
+      segments_row(row, law.offsets(), op(WF_PLUS), Ends::kSeparate);
+    });
+    all.emplace_back(fmt::format("segments/{}/gaps", law.name),
+                     [=](Row& row) { segments_row(row, law.offsets(), op(WF_PLUS), Ends::kGaps); });
   }
 }
 

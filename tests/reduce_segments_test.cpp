@@ -117,6 +117,30 @@ TEST(SegmentCases, EndsThatAreTheBeginsMovedOnByOne) {
                    device.data(), device.data() + sizeof(int64_t));
 }
 
+TEST(SegmentCases, OneGapAmongSeparateEndsIsNoticed) {
+  const Reducer& r = reducer("affine");
+  const Plan plan = build({.in = pointer(r.in),
+                           .out = pointer(r.out),
+                           .op = r.op(),
+                           .domain = WF_DOMAIN_SEGMENTS,
+                           .offsets = pointer(WF_I64),
+                           .ends = pointer(WF_I64),
+                           .policy = R"({"reduce_segments": {"items_to_seek_gaps": 1}})"});
+  NEEDS_GPU();
+  Random random(5);
+  for (const int64_t segments : {1, 2, 300, 20'000}) {
+    Offsets begins(segments), whole(segments);
+    for (int64_t i = 0; i < segments; ++i) whole[i] = (begins[i] = 5 + 3 * i) + 3;
+    const Bytes items = r.draw(random, 3 * segments + 9);
+    for (const int64_t change : {0, -1, 1, -3}) {
+      Offsets ends = whole;
+      ends[uniform(random, 0, segments - 1)] += change;
+      expect_reference(r, plan, items, 0, begins, ends, Allocation(begins).data(),
+                       Allocation(ends).data());
+    }
+  }
+}
+
 TEST(SegmentCases, MatricesKeepTheirOrderOverManyTiles) {
   const Reducer& r = reducer("matrices");
   const Plan plan = segments_plan(r, false);

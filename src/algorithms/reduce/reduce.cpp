@@ -236,15 +236,22 @@ class SegmentsJob {
 
   void launch(const StreamContext& context, char* temp, State& state) const {
     if (segments_ == 0) return;
-    auto* const packed = reinterpret_cast<i64*>(temp + edges_bytes());
-    if (gathers_) pack(context, packed, state);
-    SegmentsLaunch launch{fresh_statuses(temp),
-                          count_,
-                          segments_,
-                          plan_.index.base_1 ? 1 : 0,
-                          packed,
-                          std::min(most_workers(), kernel_.full_grid(context.device()))};
-    kernel_.launch(context, launch.workers + 1, launch, state);
+    auto* const packed = gathers_ ? reinterpret_cast<i64*>(temp + edges_bytes()) : nullptr;
+    const auto run = [&](const PlanKernel& kernel) {
+      SegmentsLaunch launch{fresh_statuses(temp),
+                            count_,
+                            segments_,
+                            plan_.index.base_1 ? 1 : 0,
+                            packed,
+                            std::min(most_workers(), kernel.full_grid(context.device()))};
+      kernel.launch(context, launch.workers + 1, launch, state);
+    };
+    // Only the device can tell whether there are gaps. One of the two kernels then ends at once.
+    const bool seeks_gaps =
+        gathers_ && plan_.segments != nullptr && count_ >= kernel_.policy().items_to_seek_gaps;
+    if (gathers_) pack(context, packed, seeks_gaps, state);
+    if (seeks_gaps) run(*plan_.segments);
+    run(kernel_);
   }
 
  private:
@@ -260,13 +267,13 @@ class SegmentsJob {
   }
   uint64_t edges_bytes() const { return tile_status_bytes(most_workers(), plan_.edges_size); }
 
-  void pack(const StreamContext& context, i64* packed, State& state) const {
+  void pack(const StreamContext& context, i64* packed, bool seeks_gaps, State& state) const {
     const PlanKernel& kernel = *plan_.pack_segments;
     const int64_t grid = std::min(kernel.full_grid(context.device()), kMaxWorkers);
     const int64_t share = round_up(ceil_div(segments_, grid), kernel.policy().tile());
     const auto blocks = static_cast<uint32_t>(ceil_div(segments_, share));
-    LengthsLaunch launch{count_, segments_, share, packed + segments_ + 1, packed, 0};
-    if (blocks > 1) kernel.launch(context, blocks, launch, state);
+    LengthsLaunch launch{count_, segments_, share, packed + segments_ + 1, packed, 0, seeks_gaps};
+    if (blocks > 1 || seeks_gaps) kernel.launch(context, blocks, launch, state);
     launch.write_offsets = 1;
     kernel.launch(context, blocks, launch, state);
   }

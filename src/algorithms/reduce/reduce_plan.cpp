@@ -184,11 +184,12 @@ class ReduceBuilder {
                                   (policy.threads / 32 + 1) * summary + kRest};
                });
 
-    // Ends that turn out to be the same array as the begins, one item on, need no gathering.
+    // Ends that turn out to be the next segments' begins need no gathering.
     if (!gathers || (desc_.offsets->kind == IteratorKind::kPointer &&
                      desc_.offsets->digest == desc_.ends->digest)) {
-      builder_.kernel(plan_.segments, "wf_reduce_segments", chosen, "SegmentsLaunch",
-                      "reduce_segments", "R, AdjacentSegments<Offsets>");
+      builder_.kernel(
+          plan_.segments, "wf_reduce_segments", chosen, "SegmentsLaunch", "reduce_segments",
+          gathers ? "R, AdjacentSegments<Offsets, Ends>" : "R, AdjacentSegments<Offsets, void>");
     }
     if (!gathers) return;
     builder_.kernel(plan_.gathered_segments, "wf_reduce_gathered_segments", chosen,

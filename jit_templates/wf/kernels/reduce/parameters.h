@@ -125,6 +125,7 @@ struct LengthsLaunch {
   i64* totals;
   i64* packed;
   u32 write_offsets;
+  u32 seeks_gaps;
 };
 
 // Of a PlacedTile (tile_loader.cuh).

@@ -287,6 +287,7 @@ class SegmentReducer {
 
 template <class R, class S, class P>
 WF_INLINE void reduce_segments(const SegmentsLaunch& launch, State s) {
+  if (!S::serves(launch)) return;
   if (blockIdx.x < launch.workers) {
     SegmentReducer<R, S, P>(launch, s).run();
     return;
