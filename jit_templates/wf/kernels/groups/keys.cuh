@@ -92,13 +92,13 @@ WF_INLINE bool insert_key(const KeysLaunch& launch, State s, const typename K::K
 }
 
 // The keys that a block has met, with their slots. An entry is written once, by the thread that
-// claims it.
+// claims it. Barriers keep finding and adding apart.
 template <class K>
 class KeyCache {
   using Key = typename K::Key;
   static constexpr u32 kEntries = cached_keys(sizeof(Key)), kWords = (sizeof(Key) + 3) / 4,
                        kProbes = 3;
-  static constexpr u32 kFree = 0xffffffff, kClaimed = kFree - 1;
+  static constexpr u32 kFree = 0xffffffff;
 
   u32 slots_[kEntries];
   u32 keys_[kWords][kEntries];
@@ -114,31 +114,27 @@ class KeyCache {
 #pragma unroll 1
     for (u32 probe = 0; probe < kProbes; ++probe) {
       const u32 entry = ((hash >> 32) + probe) % kEntries;
-      slot = static_cast<const volatile u32&>(slots_[entry]);
-      if (slot >= kClaimed) break;
+      slot = slots_[entry];
+      if (slot == kFree) break;
       u32 words[kWords];
 #pragma unroll
-      for (u32 i = 0; i < kWords; ++i) words[i] = static_cast<const volatile u32&>(keys_[i][entry]);
+      for (u32 i = 0; i < kWords; ++i) words[i] = keys_[i][entry];
       if (K::same(s, key, part_at<Key>(words, 0))) return true;
     }
     return false;
   }
 
-  // Lanes that bring the same key mostly meet at a claimed entry, and then leave it to the first.
   WF_INLINE void add(const Key& key, u64 hash, u32 slot) {
 #pragma unroll 1
     for (u32 probe = 0; probe < kProbes; ++probe) {
       const u32 entry = ((hash >> 32) + probe) % kEntries;
-      u32 held = static_cast<volatile u32&>(slots_[entry]);
-      if (held == kFree) held = atomicCAS(&slots_[entry], kFree, kClaimed);
-      if (held == kClaimed || held == slot) return;
+      const u32 held = atomicCAS(&slots_[entry], kFree, slot);
+      if (held == slot) return;
       if (held != kFree) continue;
       u32 words[kWords] = {};
       set_part(words, 0, key);
 #pragma unroll
-      for (u32 i = 0; i < kWords; ++i) static_cast<volatile u32&>(keys_[i][entry]) = words[i];
-      __threadfence_block();
-      static_cast<volatile u32&>(slots_[entry]) = slot;
+      for (u32 i = 0; i < kWords; ++i) keys_[i][entry] = words[i];
       return;
     }
   }
@@ -162,8 +158,7 @@ WF_INLINE void hash_keys(const KeysLaunch& launch, State s) {
     Key keys[P::kItems];
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) keys[j] = K::get(s, index_of(j));
-    // An entry of this very tile may come from a later item, so only those of earlier tiles may
-    // settle which float key is the first.
+    // The entries come from earlier tiles, so an item that finds one is not its key's first.
     u32 misses = 0;
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) {
@@ -174,7 +169,7 @@ WF_INLINE void hash_keys(const KeysLaunch& launch, State s) {
         launch.slots[index_of(j)] = slot;
       }
     }
-    if (K::kHasFloats && !__syncthreads_or(misses != 0)) continue;
+    if (!__syncthreads_or(misses != 0)) continue;
     bool overflows = false;
 #pragma unroll 1
     for (; misses != 0 && !overflows; misses &= misses - 1) {
@@ -187,7 +182,7 @@ WF_INLINE void hash_keys(const KeysLaunch& launch, State s) {
       if (launch.slots != nullptr) launch.slots[index] = slot;
       if constexpr (kCaches) cache->add(key, hash, slot);
     }
-    if (K::kHasFloats ? __syncthreads_or(overflows) : overflows) return;
+    if (__syncthreads_or(overflows)) return;
   }
 }
 
