@@ -9,10 +9,9 @@ import math
 import numpy as np
 
 from .._arrays.libraries import empty, to_host
-from .._arrays.nodes import zipped
+from .._arrays.nodes import mapped, zipped
 from .._core import Array, run
-from .._operators.binding import bind_test
-from .._types import I64
+from .._types import BOOL, I64
 from .select import select_fields
 from .sort import sort_fields
 from .transform import copy
@@ -59,10 +58,10 @@ def thinned(x: Array) -> Array:
 
     count = x.size - _WINDOW
     window = zipped([_part(near, i, count) for i in range(_WINDOW + 1)])
-    test, out = bind_test(_IS_NEW, window.dtype), _part(kept, _WINDOW, count)
-    run(
-        "select",
-        select_fields(window.children[-1], [test], [out], found, count, None) | {"flags": window},
-    )
+    # As a select's own predicate, so wide an item would leave its tiles tiny.
+    flags = copy(mapped(window, _IS_NEW, BOOL), empty((count,), BOOL, x))
+    out = _part(kept, _WINDOW, count)
+    fields = select_fields(window.children[-1], [None], [out], found, count, None)
+    run("select", fields | {"flags": flags})
     copy(_part(near, 0, _WINDOW), _part(kept, 0, _WINDOW))
     return _part(kept, 0, _WINDOW + int(to_host(found)))

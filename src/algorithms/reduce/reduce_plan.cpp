@@ -108,8 +108,10 @@ class ReduceBuilder {
   void add_range() {
     const uint32_t accumulator = fold_.accumulator.size;
     const uint32_t loaded = desc_.in->load_size;
-    const ChosenPolicy chosen =
-        choose("reduce", "reduce", loaded > 2 * accumulator ? loaded : accumulator);
+    uint32_t held = loaded > 2 * accumulator ? loaded : accumulator;
+    // It adds a whole batch of items to one accumulator.
+    if (desc_.op->kind == OpKind::kOrderFreePlus) held = std::max(loaded, 4U);
+    const ChosenPolicy chosen = choose("reduce", "reduce", held);
     builder_.kernel(plan_.range, "wf_reduce_range", chosen,
                     fmt::format("RangeLaunch<{}>", plan_.operands), "reduce_range", "R");
   }
