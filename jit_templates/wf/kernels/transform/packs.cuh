@@ -41,43 +41,43 @@ WF_INLINE PackPlace<Operands> place_in_tile(const PacksLaunch<Operands>& launch,
 template <class In, class Out, class P, int Operands>
 WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
   constexpr int V = P::kVector, T = P::kThreads, K = P::kPacks;
+  static_assert(K <= 32);
   using Value = typename Out::Value;
   const StridedIndexer<Operands>& indexer = launch.indexer;
   Cursor<Operands> step;
 #pragma unroll
   for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
 
-  // Find the packs.
-  PackPlace<Operands> places[K];
-  const i64 first = (i64{blockIdx.x} * (T * K) + threadIdx.x) * V;
+  Cursor<Operands> corner{};
+  i64 columns_left = 0, rows_left = 0;
   if (launch.tiled) {
     u32 outer = blockIdx.x;
     const i64 column = (i64{take_digit(outer, launch.column_tiles)} << launch.width_bits) * V;
     const i64 row = i64{take_digit(outer, launch.row_tiles)} * (T * K >> launch.width_bits);
     const i64 columns = indexer.extents[0].value, rows = indexer.extents[1].value;
-    const Cursor<Operands> corner = locate(indexer, (outer * rows + row) * columns + column);
-#pragma unroll
-    for (int k = 0; k < K; ++k)
-      places[k] =
-          place_in_tile<V>(launch, corner, columns - column, rows - row, k * T + threadIdx.x);
-  } else {
-    u64 indices[K];
-    Cursor<Operands> cursors[K];
-#pragma unroll
-    for (int k = 0; k < K; ++k) {
-      u64 index = indices[k] = first + k * T * V;
-      const i64 left = indexer.extents[0].value - take_digit(index, indexer.extents[0]);
-      places[k].items = indices[k] < launch.count ? min(left, i64{V}) : 0;
-    }
-    locate<K>(indexer, indices, cursors);
-#pragma unroll
-    for (int k = 0; k < K; ++k) places[k].at = {cursors[k]};
+    corner = locate(indexer, (outer * rows + row) * columns + column);
+    columns_left = columns - column;
+    rows_left = rows - row;
   }
+  const i64 first = (i64{blockIdx.x} * (T * K) + threadIdx.x) * V;
+  const auto place_of = [&](int k) -> PackPlace<Operands> {
+    if (launch.tiled)
+      return place_in_tile<V>(launch, corner, columns_left, rows_left, k * T + threadIdx.x);
+    const i64 index = first + k * T * V;
+    u64 row = index;
+    const i64 left = indexer.extents[0].value - take_digit(row, indexer.extents[0]);
+    return {{locate(indexer, index)},
+            static_cast<int>(index < launch.count ? min(left, i64{V}) : 0)};
+  };
 
   // Move the whole ones.
+  PackPlace<Operands> places[K];
   typename In::template Raw<V> raw[K] = {};
+  u32 partial = 0;
 #pragma unroll
   for (int k = 0; k < K; ++k) {
+    places[k] = place_of(k);
+    if (places[k].items > 0 && places[k].items < V) partial |= 1U << k;
     if (places[k].items == V) raw[k] = In::template fetch<V, false>(s, places[k].at, {step}, V);
   }
 #pragma unroll
@@ -92,11 +92,9 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
 
   // Move the others an item at a time. Outside tiles, they go on in the next row.
 #pragma unroll 1
-  for (int k = 0; k < K && V > 1; ++k) {
-    PackPlace<Operands> place = places[0];
-#pragma unroll
-    for (int other = 1; other < K; ++other) place = other == k ? places[other] : place;
-    if (place.items == V || place.items == 0) continue;
+  for (; partial != 0; partial &= partial - 1) {
+    const int k = __ffs(partial) - 1;
+    const PackPlace<Operands> place = place_of(k);
     const i64 index = first + k * T * V;
     const int items = launch.tiled ? place.items : min(launch.count - index, i64{V});
 #pragma unroll 1
