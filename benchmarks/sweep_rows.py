@@ -186,7 +186,10 @@ def measure(torch: Any, call: Call) -> Row:
         targets.append(["floor", 1 / 0.6])
     if found.is_floating_point():
         error = max(torch.finfo(found.dtype).eps * 2, 1e-4)
-        right = torch.allclose(found, exact().to(found.dtype), error, 1e-6)
+        # At the edge of the type's range, either may round to infinity.
+        most = torch.finfo(found.dtype).max
+        wanted = exact().clamp(max=most).to(found.dtype)
+        right = torch.allclose(found.clamp(max=most), wanted, error, 1e-6)
     else:
         right = torch.equal(found.long(), exact().long())
     return {"microseconds": times, "targets": targets, "right": bool(right)}

@@ -107,7 +107,7 @@ def reduce(
 
 
 def _initial_values(init: Operands) -> Items:
-    if isinstance(init.tree, _core.Array) and init.first.size == 1:
+    if isinstance(init.tree, _core.Array) and (init.first.size == 1 or init.shape == ()):
         return device_constant(init.first, "init")
     for leaf in leaves(init.tree):
         if isinstance(leaf, _core.Array):

@@ -12,14 +12,17 @@ namespace {
 // About what fills a large GPU twice.
 constexpr uint32_t kFillingBlocks = 2048;
 
+// The columns that lie side by side in memory: just one, if the axis itself runs innermost.
+int64_t side_by_side(const Layout& layout) {
+  return layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
+}
+
 // `line` is the most columns that a block takes, unless it needs more to employ its threads.
 void share_out(const Layout& layout, const Policy& policy, int64_t line, WidestColumns& launch) {
-  // The columns that lie side by side in memory: just one, if the axis itself runs innermost.
-  const int64_t beside = layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
+  const int64_t beside = side_by_side(layout);
   const bool narrow = beside < line;
-  int64_t lanes =
+  const int64_t lanes =
       std::min(policy.threads / std::min(beside, line), ceil_div(layout.positions, policy.items));
-  if (!narrow && launch.columns >= policy.plenty_of_columns) lanes = 1;
   int64_t width = policy.threads / lanes;
   width -= width % std::min(beside, line);
 
@@ -39,6 +42,22 @@ SharedUse columns_shared_use(const Policy& policy, uint32_t accumulator_size) {
   return {policy.threads * ((policy.items | 1) + 2) * accumulator_size};
 }
 
+bool suits_walks(const Layout& layout, const Policy& columns_policy, uint32_t item_size) {
+  return layout.positions <= columns_policy.short_column ||
+         (layout.outputs >= columns_policy.plenty_of_columns &&
+          side_by_side(layout) * item_size >= columns_policy.row_bytes);
+}
+
+void choose_walks(const Layout& layout, const Policy& policy, WalksLaunch<kMaxOperands>& launch) {
+  fill_indexer(layout, launch.indexer);
+  launch.rows = layout.positions;
+  launch.beside = side_by_side(layout);
+  // A pack that is not aligned would only make the loads less coalesced.
+  launch.pack_columns = launch.beside % policy.vector == 0 ? policy.vector : 1;
+  launch.packs = wide_divisor(launch.beside / launch.pack_columns);
+  launch.walks = layout.outputs / launch.pack_columns;
+}
+
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
                     WidestColumns& launch) {
   fill_indexer(layout, launch.indexer);
@@ -48,7 +67,7 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
   const int64_t line = std::clamp<int64_t>(policy.row_bytes / item_size, 1, policy.threads);
   share_out(layout, policy, line, launch);
-  if (launch.lanes == 1 || row_tiles(launch, policy) <= policy.unchunked_tiles ||
+  if (row_tiles(launch, policy) <= policy.unchunked_tiles ||
       kFillingBlocks / launch.column_tiles.value < policy.least_chunks) {
     return;
   }

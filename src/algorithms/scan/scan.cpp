@@ -30,6 +30,7 @@ struct ScanPlan : PlanFor<wf_scan_args> {
   RowKernels rows;
   const PlanKernel* single_pass = nullptr;
   const PlanKernel* columns = nullptr;
+  const PlanKernel* walks = nullptr;
   const PlanKernel* mark_segments = nullptr;
   bool counts_items = true;
   uint32_t item_size;
@@ -120,11 +121,23 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
                  : std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
                        static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
-    const ChosenPolicy column_policy = builder.chooser.choose(itemwise_query(
+    PolicyQuery tiled = itemwise_query(
         "scan_columns", "segmented_scan", held,
-        [&](const Policy& policy) { return columns_shared_use(policy, accumulator_size); }));
-    builder.kernel(columns, "wf_scan_columns", column_policy,
+        [&](const Policy& policy) { return columns_shared_use(policy, accumulator_size); });
+    tiled.adapt = [&](Policy& policy) {
+      policy = {{}, 256, std::clamp(128 / accumulator_size, 1U, 32U), 1, 1};
+    };
+    builder.kernel(columns, "wf_scan_columns", builder.chooser.choose(tiled),
                    fmt::format("ColumnsLaunch<{}>", operands), "scan_columns", "S");
+
+    PolicyQuery walking = packed_query("scan_walks", "segmented_scan", held);
+    walking.adapt = [&](Policy& policy) {
+      const uint32_t vector = 16 % held.size == 0 ? std::min(16 / held.size, 4U) : 1;
+      policy = {{}, 128, held.size <= 32 ? 4 * vector : 1, vector, 1};
+    };
+    builder.composer.include("kernels/scan/walks.cuh");
+    builder.kernel(walks, "wf_scan_walks", builder.chooser.choose(walking),
+                   fmt::format("WalksLaunch<{}>", operands), "scan_walks", "S");
   } else if (domain == Domain::kSegments) {
     builder.kernel(mark_segments, "wf_mark_segments",
                    builder.chooser.choose(peerless_query("mark_segments", Type::opaque(16, 1))),
@@ -292,6 +305,26 @@ class ColumnsJob {
   ColumnsLaunch<kMaxOperands> launch_;
 };
 
+class WalksJob {
+ public:
+  WalksJob(const StridedScan& scan, const Layout& layout) : scan_(scan) {
+    const Policy& policy = scan.plan.walks->policy();
+    choose_walks(layout, policy, launch_);
+    blocks_ = checked_tiles(ceil_div<int64_t>(launch_.walks, policy.threads));
+  }
+
+  static uint64_t temp_bytes() { return 0; }
+  void bind(State& state) const { scan_.bind(state); }
+  void launch(const StreamContext& context, char* /*temp*/, State& state) {
+    scan_.plan.walks->launch(context, blocks_, launch_, state);
+  }
+
+ private:
+  const StridedScan& scan_;
+  WalksLaunch<kMaxOperands> launch_;
+  uint32_t blocks_;
+};
+
 class RowScanJob {
  public:
   RowScanJob(const StridedScan& scan, const Layout& layout)
@@ -327,6 +360,7 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
                                 : layout.is_dense();
   if (scan.items.items == 0 || (dense && (layout.positions == 1 || layout.dims()[0].reduced)))
     return action(SinglePassJob(scan, layout));
+  if (suits_walks(layout, columns->policy(), item_size)) return action(WalksJob(scan, layout));
   return action(ColumnsJob(scan, layout));
 }
 

@@ -1,8 +1,9 @@
 // Scans along an axis whose items do not follow one another, such as down the columns of a matrix.
 //
 // A block takes some neighbouring columns and moves down them a tile of rows at a time, with a
-// carry for each. Where several threads share a column, they scan their totals through shared
-// memory.
+// carry for each. The tile waits in shared memory, so that many blocks fit on a multiprocessor.
+// Each thread folds some neighbouring rows of one column, and the column's threads scan those
+// totals.
 //
 // Columns that are too few to fill the GPU are cut into chunks of one tile, with a block for each.
 // Blocks pass totals through tile statuses that form a Fenwick tree of radix 8: for each column, a
@@ -22,6 +23,9 @@ class ColumnScan {
   using F = typename S::Fold;
   using Acc = typename S::Acc;
   static constexpr int T = P::kThreads, R = P::kItems;
+  static constexpr int kBatch = sizeof(typename In::template Raw<1>) <= 4    ? 16
+                                : sizeof(typename In::template Raw<1>) <= 16 ? 8
+                                                                             : 1;
   static constexpr int kPolls = sizeof(Acc) <= 8 ? 3 : 1;  // that a thread has in flight
 
   struct Shared {
@@ -37,7 +41,6 @@ class ColumnScan {
   u32 turn_ = 0;
   u32 chunk_;
   i64 column_;
-  bool has_idle_;  // with one lane, whether some threads of the block have no column
 
  public:
   WF_INLINE ColumnScan(const ColumnsLaunch<Operands>& launch, State s) : launch_(launch), s_(s) {}
@@ -46,7 +49,6 @@ class ColumnScan {
     chunk_ = take_tile(launch_.tickets);
     const i64 leftmost = i64{take_digit(chunk_, launch_.column_tiles)} * launch_.width.value;
     const i64 wanted = leftmost + own_;
-    has_idle_ = launch_.width.value < T || leftmost + T > launch_.columns;
     const bool active = wanted < launch_.columns && lane_ < launch_.lanes;
     u64 index = column_ = min(wanted, launch_.columns - 1);
     Cursor<Operands> top, step;
@@ -144,84 +146,69 @@ class ColumnScan {
   }
 
   // A thread folds R neighbouring rows. Where few columns lie side by side, loading those directly
-  // would not be coalesced. The thread then loads and stores interleaved rows, and this exchanges
-  // them through shared memory: after the load if `Loaded`, else before the store.
-  template <bool Loaded>
-  WF_INLINE void exchange(Acc* items) const {
-    const auto slot = [&](bool coalesced, int j) -> Acc& {
-      const u32 row = j * launch_.lanes + lane_;
-      const u32 thread = coalesced ? row / R * launch_.width.value + own_ : threadIdx.x;
-      return shared_.items[thread * (R | 1) + (coalesced ? row % R : j)];
-    };
+  // would not be coalesced. The thread then loads and stores interleaved rows instead.
+  WF_INLINE u32 moved_row(int j) const {
+    return launch_.exchanges ? j * launch_.lanes + lane_ : lane_ * R + j;
+  }
+  WF_INLINE Acc& slot(u32 row) const {
+    return shared_.items[(row / R * launch_.width.value + own_) * (R | 1) + row % R];
+  }
+
+  // Threads past the last row load that row again.
+  WF_INLINE void load_tile(const Cursor<Operands>& at, const Cursor<Operands>& step, u32 rows) {
+#pragma unroll 1
+    for (int first = 0; first < R && lane_ < launch_.lanes; first += kBatch) {
+      typename In::template Raw<1> raw[kBatch];
 #pragma unroll
-    for (int j = 0; j < R; ++j) {
-      if (lane_ < launch_.lanes) slot(Loaded, j) = items[j];
-    }
-    __syncthreads();
+      for (int j = 0; j < min(kBatch, R); ++j) {
+        const u32 row = min(moved_row(first + j), rows - 1);
+        raw[j] = In::template fetch<1, false>(s_, at.advanced(step, row), step, 1);
+      }
 #pragma unroll
-    for (int j = 0; j < R; ++j) {
-      if (lane_ < launch_.lanes) items[j] = slot(!Loaded, j);
+      for (int j = 0; j < min(kBatch, R); ++j) {
+        if (R % kBatch == 0 || first + j < R)
+          slot(moved_row(first + j)) = F::start(In::template item<1>(s_, raw[j], 0), 0);
+      }
     }
   }
 
-  // Calls visit(j) for j from 0 to R, but stops at the first multiple of four that is `used` or
-  // more.
-  template <class Visit>
-  static WF_INLINE void for_rows(u32 used, Visit visit) {
-#pragma unroll
-    for (int four = 0; four < R; four += 4) {
-      if (four > 0 && four >= used) break;
-#pragma unroll
-      for (int j = four; j < four + 4 && j < R; ++j) visit(j);
-    }
-  }
-
-  // Scans one tile of rows. Threads past the last row load that row again.
   WF_INLINE void scan_tile(const Cursor<Operands>& at, const Cursor<Operands>& step, u32 rows,
                            bool active, Maybe<Acc>& carry) {
-    const u32 first = launch_.exchanges ? lane_ : lane_ * R;
-    const u32 stride = launch_.exchanges ? launch_.lanes : 1;
-    const u32 used = launch_.exchanges ? R : rows;
-    typename In::template Raw<1> raw[R] = {};
-    for_rows(used, [&](int j) {
-      raw[j] = In::template fetch<1, false>(
-          s_, at.advanced(step, min(first + j * stride, rows - 1)), step, 1);
-    });
-    Acc items[R] = {};
-    for_rows(used, [&](int j) { items[j] = F::start(In::template item<1>(s_, raw[j], 0), 0); });
-    if (launch_.exchanges) exchange<true>(items);
-
-    Maybe<Acc> run = carry;
-    if (launch_.lanes > 1 || launch_.chunks > 1) {
-      Acc total = items[0];
-      for_rows(used, [&](int j) {
-        if (j > 0) total = F::combine(s_, total, items[j]);
-      });
-      const Acc* lanes = scan_lanes(total, launch_.lanes);
-      Maybe<Acc> above;
-      if (lane_ > 0) above = lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value];
-      if (launch_.chunks > 1) {
-        look_back(whole(lanes), active, run);
-      } else {
-        join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
-      }
-      join<F>(s_, run, above);
-    } else if (has_idle_) {
-      // Idle threads load another thread's column. In a scan in place, they must have done so
-      // before that thread overwrites it.
-      __syncthreads();
+    constexpr int kUnrolled = sizeof(Acc) <= 16 ? 8 : 1;
+    load_tile(at, step, rows);
+    if (launch_.exchanges) __syncthreads();
+    Acc* const items = &slot(min(lane_, launch_.lanes - 1) * R);
+    Acc total{};
+    if (lane_ < launch_.lanes) {
+      total = items[0];
+#pragma unroll kUnrolled
+      for (int j = 1; j < R; ++j) total = F::combine(s_, total, items[j]);
     }
-    for_rows(used, [&](int j) { items[j] = S::step(s_, run, items[j]); });
-    if (launch_.lanes == 1) carry = run;
-    if (launch_.exchanges) exchange<false>(items);
 
-    for_rows(used, [&](int j) {
-      const u32 row = first + j * stride;
-      if (!active || row >= rows) return;
-      using Value = typename S::Out::Value;
+    // Its barrier also lets a scan in place overwrite what idle threads have loaded.
+    const Acc* lanes = scan_lanes(total, launch_.lanes);
+    Maybe<Acc> run = carry, above;
+    if (lane_ > 0) above = lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value];
+    if (launch_.chunks > 1) {
+      look_back(whole(lanes), active, run);
+    } else {
+      join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
+    }
+    join<F>(s_, run, above);
+    if (active) {
+#pragma unroll kUnrolled
+      for (int j = 0; j < R; ++j) items[j] = S::step(s_, run, items[j]);
+    }
+
+    if (launch_.exchanges) __syncthreads();
+    if (!active) return;
+#pragma unroll kUnrolled
+    for (int j = 0; j < R; ++j) {
+      const u32 row = moved_row(j);
+      if (row >= rows) break;
       store_item<typename S::Out>(s_, at.advanced(step, row),
-                                  F::template result<Value>(items[j], 0));
-    });
+                                  F::template result<typename S::Out::Value>(slot(row), 0));
+    }
   }
 };
 

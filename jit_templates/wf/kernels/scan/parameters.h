@@ -23,6 +23,16 @@ struct ScanLaunch {
 };
 
 template <int Operands>
+struct WalksLaunch {
+  i64 walks;
+  i64 rows;
+  i64 beside;         // the columns along the innermost dimension
+  WideDivisor packs;  // that those make
+  u32 pack_columns;
+  StridedIndexer<Operands> indexer;
+};
+
+template <int Operands>
 struct ColumnsLaunch {
   TileStatusArray statuses;  // by chunk, then by column
   Tickets tickets;

@@ -1,0 +1,69 @@
+// Scans columns that are short or many. A thread walks down a pack of them by itself.
+#pragma once
+
+#include "wf/iterator/strided_indexer.cuh"
+#include "wf/kernels/scan/single_pass.cuh"
+
+namespace wf {
+
+template <class S, class P, int Operands>
+WF_INLINE void scan_walks(const WalksLaunch<Operands>& launch, State s) {
+  using In = typename S::In;
+  using Out = typename S::Out;
+  using F = typename S::Fold;
+  using Value = typename Out::Value;
+  constexpr int V = P::kVector, K = P::kPacks;
+  const StridedIndexer<Operands>& indexer = launch.indexer;
+
+  u64 outer = i64{blockIdx.x} * P::kThreads + threadIdx.x;
+  if (outer >= launch.walks) return;
+  const i64 column = take_digit(outer, launch.packs) * launch.pack_columns;
+  const int width = launch.pack_columns;
+  Cursor<Operands> at = locate(indexer, outer * launch.beside + column), down, across;
+#pragma unroll
+  for (int i = 0; i < Operands; ++i) {
+    down.at[i] = indexer.operands[i].step;
+    across.at[i] = indexer.operands[i].strides[0];
+  }
+  if constexpr (S::kReverse) turn_round(at, down, launch.rows);
+
+  Maybe<typename S::Acc> runs[V];
+#pragma unroll
+  for (int j = 0; j < V; ++j) {
+    if (j < width)
+      runs[j] = S::seed(s, S::kSeedsEach ? at.advanced(across, j).at[S::kSeedsEach] : 0);
+  }
+  // If two rows are aligned, all are.
+  const auto is_wide = [&](const Cursor<Operands>& row) {
+    return In::template wide<V>(s, row, across) && Out::template wide<V>(s, row, across);
+  };
+  const bool wide = V > 1 && width == V && is_wide(at) && is_wide(at.advanced(down, 1));
+#pragma unroll 1
+  for (i64 left = launch.rows; left > 0; left -= K, at = at.advanced(down, K)) {
+    typename In::template Raw<V> raw[K] = {};
+#pragma unroll
+    for (int k = 0; k < K; ++k) {
+      if (k >= left) break;
+      raw[k] = wide ? In::template fetch<V, true>(s, at.advanced(down, k), across, V)
+                    : In::template fetch<V, false>(s, at.advanced(down, k), across, width);
+    }
+#pragma unroll
+    for (int k = 0; k < K; ++k) {
+      if (k >= left) break;
+      Pack<Value, V> pack{};
+#pragma unroll
+      for (int j = 0; j < V; ++j) {
+        if (j >= width) continue;
+        const auto fold = S::step(s, runs[j], F::start(In::template item<V>(s, raw[k], j), 0));
+        set_part(pack, j * sizeof(Value), F::template result<Value>(fold, 0));
+      }
+      if (wide) {
+        Out::template store<V, true>(s, at.advanced(down, k), across, pack, (1 << V) - 1);
+      } else {
+        Out::template store<V, false>(s, at.advanced(down, k), across, pack, (1 << width) - 1);
+      }
+    }
+  }
+}
+
+}  // namespace wf
