@@ -145,7 +145,7 @@ Array from_parts(nb::object owner, nb::handle library, nb::handle dtype, uintptr
   Array array = laid_out({std::move(owner), library, &type_of(dtype), address}, shape, strides);
   if (stream) array.own_stream = reinterpret_cast<Stream>(*stream);
   array.readonly = readonly;
-  if (array.size == 0) return array;
+  if (array.size == 0 || array.short_cuts().abstract) return array;
   array.device = device_of(address);
   if (array.device < 0) throw nb::type_error("the array's address is not in a GPU's memory");
   return array;
@@ -196,13 +196,15 @@ size_t dense_bytes(const Array& array) {
 }
 
 nb::bytes read_bytes(const Array& array) {
+  if (array.short_cuts().abstract) throw nb::type_error("a traced call cannot read an array");
   spoil_recording();
   const size_t bytes = dense_bytes(array);
   const auto host = std::make_unique_for_overwrite<char[]>(bytes);
   if (bytes > 0) {
     const OnDevice current(array.device);
-    enqueue_copy(host.get(), array.data, bytes, array.stream());
-    synchronize(array.stream());
+    Stream stream = array.stream();
+    without_gil([&] { enqueue_copy(host.get(), array.data, bytes, stream); });
+    synchronize(stream);
   }
   return nb::bytes(host.get(), bytes);
 }
@@ -218,11 +220,18 @@ void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
   const size_t size = dense_bytes(array);
   if (bytes && bytes->size() != size) throw nb::value_error("the bytes do not fill the array");
   if (size == 0) return;
+  if (array.short_cuts().abstract) {
+    array.library.attr(WFPY_NAME("write"))(array, bytes);
+    return;
+  }
   record_write(array, bytes);
   const OnDevice current(array.device);
   Stream stream = array.stream();
-  if (bytes) enqueue_copy(array.data, bytes->data(), size, stream);
-  if (!bytes) enqueue_zeros(array.data, size, stream);
+  const void* const source = bytes ? bytes->data() : nullptr;
+  without_gil([&] {
+    if (source != nullptr) enqueue_copy(array.data, source, size, stream);
+    if (source == nullptr) enqueue_zeros(array.data, size, stream);
+  });
   // A graph reads the host's bytes anew at each replay.
   if (is_capturing(stream))
     keep_with_graph(stream, {{array}, bytes ? nb::object(*bytes) : nb::object()});
@@ -280,6 +289,7 @@ void bind_arrays(nb::module_& module) {
       .def_rw("is_cupy", &Library::is_cupy)
       .def_rw("blocks", &Library::blocks)
       .def_rw("replays", &Library::replays)
+      .def_rw("abstract", &Library::abstract)
       .def_rw("note_write", &Library::note_write)
       .def("use_exchange", [](Library& library, const nb::capsule& table) {
         const auto* exchange = static_cast<const Exchange*>(table.data("dlpack_exchange_api"));

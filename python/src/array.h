@@ -20,6 +20,8 @@ struct Library {
   bool blocks = false;
   // Its arrays use the current stream, and `empty` reads only their device. See replay.h.
   bool replays = false;
+  // Its arrays have no memory. Its methods `launch` and `write` are told what a call would do.
+  bool abstract = false;
   // Optional: it is called with each of the library's arrays that a call has written.
   nb::object note_write;
 };

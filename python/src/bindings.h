@@ -60,7 +60,8 @@ void bind_arrays(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_keys(nb::module_& module);
 void bind_replay(nb::module_& module);
-void bind_graphs();
+void bind_graphs(nb::module_& module);
+void bind_xla(nb::module_& module);
 
 }  // namespace wfpy
 

@@ -160,6 +160,14 @@ void Call::launch_again(const std::shared_ptr<wf_plan>& plan) {
   launch(plan, {}, false);
 }
 
+wf_status Call::launch_bare(const wf_plan* plan, void* temp, uint64_t temp_size, Stream stream) {
+  for (const Use& each : uses_) *each.slot = each.array->slot();
+  args_.set(algorithm_.temp, temp_size > 0 ? temp : nullptr);
+  args_.set(algorithm_.temp_size, temp_size);
+  args_.set(algorithm_.stream, stream);
+  return algorithm_.compute(plan, args_.get());
+}
+
 bool Call::is_overlap(wf_status status) {
   return status == WF_ERROR_INVALID_ARGUMENT &&
          std::strstr(wf_last_error(), " overlaps args.") != nullptr;

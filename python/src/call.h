@@ -80,6 +80,8 @@ class Call {
   nb::list detach(std::vector<Array>& arrays);
   // For a detached call, whose arrays may have moved.
   void launch_again(const std::shared_ptr<wf_plan>& plan);
+  // The same with no use of Python, and so with no look at the arrays' libraries.
+  wf_status launch_bare(const wf_plan* plan, void* temp, uint64_t temp_size, Stream stream);
 
  private:
   static bool is_overlap(wf_status status);
@@ -111,5 +113,8 @@ class Call {
   std::optional<uint64_t> temp_bytes_;
   nb::object allocated_temp_;
 };
+
+// For the current GPU.
+std::shared_ptr<wf_plan> build_plan(const Algorithm& algorithm, const nb::dict& fields);
 
 }  // namespace wfpy

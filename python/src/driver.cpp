@@ -104,11 +104,11 @@ void make_wait(Stream waiting, Stream awaited) {
 void synchronize(Stream stream) { WFPY_WAIT(cuStreamSynchronize, driver_stream(stream)); }
 
 void enqueue_zeros(void* to, size_t bytes, Stream stream) {
-  WFPY_WAIT(cuMemsetD8Async, device_address(to), 0, bytes, driver_stream(stream));
+  WFPY_CALL(cuMemsetD8Async, device_address(to), 0, bytes, driver_stream(stream));
 }
 
 void enqueue_copy(void* to, const void* from, size_t bytes, Stream stream) {
-  WFPY_WAIT(cuMemcpyAsync, device_address(to), device_address(from), bytes, driver_stream(stream));
+  WFPY_CALL(cuMemcpyAsync, device_address(to), device_address(from), bytes, driver_stream(stream));
 }
 
 }  // namespace wfpy

@@ -42,6 +42,8 @@ void release_after_graph(Stream stream, void (*release)(void*), void* argument);
 
 void make_wait(Stream waiting, Stream awaited);
 void synchronize(Stream stream);
+
+// These two may wait, so a caller that has the GIL releases it.
 void enqueue_zeros(void* to, size_t bytes, Stream stream);
 
 // The host's side has been read or written on return, if it is pageable memory.

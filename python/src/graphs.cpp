@@ -1,6 +1,7 @@
 #include "graphs.h"
 
 #include <mutex>
+#include <utility>
 
 namespace wfpy {
 namespace {
@@ -14,6 +15,9 @@ struct Released {
   bool python_has_ended = false;
 };
 Released& released = *new Released;
+
+// A framework that captures graphs plans their device memory itself, and refuses other owners.
+thread_local bool caller_keeps_memory = false;
 
 int drop_released(void* /*unused*/) {
   std::vector<std::unique_ptr<Resources>> dropped;
@@ -35,10 +39,16 @@ void release(void* resources) {
 }  // namespace
 
 void keep_with_graph(Stream stream, Resources resources) {
+  if (caller_keeps_memory) {
+    resources.arrays.clear();
+    if (resources.plan != nullptr) resources.memory.reset();
+  }
   release_after_graph(stream, release, new Resources(std::move(resources)));
 }
 
-void bind_graphs() {
+void bind_graphs(nb::module_& module) {
+  module.def("leave_memory_to_caller",
+             [](bool leaves) { return std::exchange(caller_keeps_memory, leaves); });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
     const std::lock_guard lock(released.mutex);
     released.python_has_ended = true;

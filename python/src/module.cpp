@@ -87,5 +87,6 @@ NB_MODULE(_core, module) {
   bind_plans(module);
   bind_keys(module);
   bind_replay(module);
-  bind_graphs();
+  bind_graphs(module);
+  bind_xla(module);
 }

@@ -82,8 +82,12 @@ void launch_apart(const Algorithm& algorithm, const nb::dict& fields, const Arra
 void run(nb::handle name, const nb::dict& fields, std::optional<uintptr_t> stream) {
   const Algorithm& algorithm = named(algorithms(), name);
   Call call(algorithm, fields);
+  if (!call.uses().empty() && call.leader().short_cuts().abstract) {
+    call.leader().library.attr(WFPY_NAME("launch"))(name, fields);
+    return;
+  }
   const OnDevice current(call.device());
-  const std::shared_ptr<wf_plan> plan = build(algorithm, fields, 0);
+  const std::shared_ptr<wf_plan> plan = build_plan(algorithm, fields);
   if (stream) spoil_recording();
   record_launch(algorithm, fields, plan);
   if (call.hides_overlap() || !call.launch(plan, stream, true))
@@ -174,6 +178,10 @@ class Plan {
 };
 
 }  // namespace
+
+std::shared_ptr<wf_plan> build_plan(const Algorithm& algorithm, const nb::dict& fields) {
+  return build(algorithm, fields, 0);
+}
 
 void bind_plans(nb::module_& module) {
   module.def("run", run, nb::arg(), nb::arg(), nb::arg().none() = nb::none());

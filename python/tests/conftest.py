@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 if os.environ.get("WARPFOLD_TEST_GPU") != "1":
     os.environ["WARPFOLD_SIMULATE"] = os.environ.get("WARPFOLD_SIMULATE") or "sm_90"
 SIMULATED = bool(os.environ.get("WARPFOLD_SIMULATE"))
+FRAMEWORKS = not SIMULATED or os.environ.get("WARPFOLD_TEST_FRAMEWORKS") == "1"
 PERCENT = int(os.environ.setdefault("WARPFOLD_TEST_PERCENT", "20" if SIMULATED else "100"))
 settings.register_profile(
     "seeded",
@@ -36,6 +37,8 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and SIMULATED:
         pytest.skip("needs a GPU, CuPy and PyTorch: run scripts/test --gpu")
+    if item.get_closest_marker("frameworks") and not FRAMEWORKS:
+        pytest.skip("needs PyTorch and JAX: run scripts/test --frameworks")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from arrays import (
     NUMBERS,
     REALS,
+    OnlyInterface,
     any_axes,
     each_library,
     numbers,
@@ -287,3 +288,21 @@ def test_items_outside_all_segments_are_defined(paired):
 def test_bad_arguments(call, error, words):
     with pytest.raises(error, match=words):
         call(put(numbers((2, 3))))
+
+
+def test_the_other_spellings_of_numpys_arguments():
+    host = numbers((3, 4), "f8")
+    x, keep = put(host), [True, False, True, True]
+    same(wf.sort(x, kind="merge"), np.sort(host))
+    same(wf.searchsorted(wf.sort(x[0]), np.array(3.5)), np.sort(host[0]).searchsorted(3.5))
+    same(wf.sum(x, 1, where=keep), host.sum(1, where=keep))
+    same(wf.var(x, where=keep), host.var(where=keep), 1e-12)
+    with pytest.raises(ValueError, match="kind of sort"):
+        wf.sort(x, kind="bubble")
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", "m8[ns]"])
+@pytest.mark.parametrize("function", [wf.sort, wf.min, wf.max, lambda x: wf.searchsorted(x, x)])
+def test_times_are_refused_with_advice(function, dtype):
+    with pytest.raises(TypeError, match="view it as int64"):
+        function(OnlyInterface(put(np.arange(3)), typestr=np.dtype(dtype).str, descr=None))

@@ -45,6 +45,7 @@ class Library:
     is_cupy: bool
     blocks: bool
     replays: bool
+    abstract: bool
     note_write: Callable[[Any], None]
     def use_exchange(self, table: object, /) -> None: ...
 
@@ -125,6 +126,23 @@ class Plan:
     def compute(
         self, fields: dict[str, Any], temp: Array | None, stream: int | None, /
     ) -> None: ...
+
+class XlaProgram:
+    """Launches and writes on abstract arrays, which XLA_HANDLER repeats on XLA's buffers."""
+
+    temp_bytes: int
+    places: list[tuple[int, int]]  # of each abstract buffer: which of XLA's, and the offset in it
+    sizes: list[int]  # of XLA's buffers
+    def launch(self, algorithm: str, fields: dict[str, Any], /) -> None: ...
+    def write(self, x: Array, content: bytes | None, /) -> None: ...
+    def publish(self, key: int, /) -> None:
+        """For the rest of the process."""
+
+BUFFER_SHIFT: int
+XLA_HANDLER: object
+
+def leave_memory_to_caller(leaves: bool, /) -> bool:
+    """Whether graphs that this thread captures let go of device memory. Returns the last value."""
 
 def connect(
     types: Mapping[Any, Type],

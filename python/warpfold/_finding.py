@@ -59,6 +59,7 @@ def argwhere(
     return _find(x, False, Room("argwhere", x, size, out_count), fill_value)
 
 
+@replayed
 def nonzero(
     a: GpuArray, *, size: int | None = None, fill_value: int = -1, out_count: GpuArray | None = None
 ) -> tuple[GpuArray, ...]:

@@ -10,6 +10,7 @@ from ._arrays.operands import Columns, GpuArray, Operands, leaves, outputs, owne
 from ._core import Array
 from ._general import reduce
 from ._operators import OperatorLike, OpKind
+from ._replay import replayed
 from ._sorting import sort
 from ._types import I32
 
@@ -51,6 +52,7 @@ def _sort_and_fold(
     return made[-1]
 
 
+@replayed
 def group_by(
     keys: GpuArray,
     values: GpuArray,

@@ -128,7 +128,8 @@ def histogram(
     counts = empty((max(edges.size - 1, 0),), I64 if weighted is None else weighted.dtype, x)
 
     samples: Items = x
-    if np.ndim(bins) == 1:
+    # The guess needs the address of the edges, which a traced call does not know.
+    if np.ndim(bins) == 1 or (x.library.abstract and edges.dtype != F64):
         inexact = is_real_float(x.dtype) or promote(x.dtype, device_edges.dtype) == F64
         binning = bins_between(converted(device_edges, F64) if inexact else device_edges)
         if inexact and _is_wide_integer(x.dtype):

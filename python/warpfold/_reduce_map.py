@@ -32,7 +32,7 @@ _ZEROING_THREADS = 1 << 16
 def _zero_outside(x: _core.Array, segments: Fields) -> None:
     """Zeroes a new array where no segment reaches. Zeroing all of it would cost another pass."""
     offsets = segments["offsets"]
-    if segments["ends"] is not None or offsets.dtype.kind not in "iu":
+    if segments["ends"] is not None or offsets.dtype.kind not in "iu" or x.library.abstract:
         x.write(None)
         return
     shifts = 0, (offsets.size - 1) * offsets.strides[0]

@@ -10,7 +10,7 @@ from ._algorithms.domains import over_axes
 from ._algorithms.reduce import reduce_fields
 from ._algorithms.transform import copy
 from ._arrays.groups import grouped
-from ._arrays.libraries import empty, is_device_array
+from ._arrays.libraries import empty, is_device_array, mask_of
 from ._arrays.nodes import Items, broadcast, check_one_value, constant, mapped, zipped
 from ._arrays.operands import Axes, GpuArray, check_output, reduced
 from ._core import array, run
@@ -29,7 +29,9 @@ def _masked(x: Any, where: Any, neutral: Any, dtype: DType) -> Items:
     if neutral is None:
         raise ValueError("min and max have no identity, so `where` needs `initial`")
     mask: Items = (
-        constant(where, BOOL) if np.isscalar(where) else broadcast(array(where), x.shape, "`where`")
+        constant(where, BOOL)
+        if np.isscalar(where)
+        else broadcast(mask_of(where, x), x.shape, "`where`")
     )
     if mask.dtype != BOOL:
         raise TypeError(f"`where` holds {mask.dtype}, not bool")

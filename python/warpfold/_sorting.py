@@ -13,7 +13,7 @@ from ._algorithms.rank import top_k_fields
 from ._algorithms.search import search_fields
 from ._algorithms.sort import sort_fields
 from ._algorithms.transform import copy
-from ._arrays.libraries import Shape, empty, is_device_array, to_device
+from ._arrays.libraries import Shape, empty, is_host_value, to_device
 from ._arrays.nodes import Items, broadcast, constant, converted, counting, mapped, permuted, zipped
 from ._arrays.operands import Columns, GpuArray, segments
 from ._core import Array, array, run
@@ -83,7 +83,8 @@ def _sort(
     offsets: Any,
     values: Any = None,
 ) -> Any:
-    if kind not in (None, "quicksort", "mergesort", "heapsort", "stable"):
+    # NumPy reads only the first letter, of "quicksort", "mergesort", "heapsort" or "stable".
+    if kind is not None and (not isinstance(kind, str) or kind[:1].lower() not in (*"qmhs",)):
         raise ValueError(f"the kind of sort {kind!r} is unknown")
     keys = Columns(a, "the keys")
     x, several = keys.arrays[0], len(keys.arrays) > 1
@@ -246,8 +247,7 @@ def searchsorted(
     x = array(a)
     if x.ndim == 0:
         raise ValueError("`a` has the shape (), but needs at least one dimension")
-    listed = not is_device_array(v) and (np.isscalar(v) or isinstance(v, list | tuple))
-    needles = to_device(np.asarray(v), x) if listed else array(v)
+    needles = to_device(np.asarray(v), x) if is_host_value(v) else array(v)
     haystack: Items = x
     if sorter is not None:
         if array(sorter).shape != x.shape:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._algorithms.on_chip import is_long
 from ._algorithms.stages import StageLike
+from ._arrays.libraries import mask_of
 from ._arrays.lines import along
 from ._arrays.nodes import broadcast
 from ._arrays.operands import Axes, GpuArray, reduced
@@ -52,7 +53,7 @@ def _in_memory_order(x: Array, axis: Axes, **others: Any) -> dict[str, Any]:
         if np.isscalar(value):
             inputs[name] = value
         elif value is not None:
-            side = array(value)
+            side = mask_of(value, x) if name == "where" else array(value)
             full = along(broadcast(side, x.shape, f"`{name}`"), order)
             shape = [
                 n if stride else min(n, 1)

@@ -162,6 +162,10 @@ class _Types(dict[Any, _core.Type]):
 
     def __missing__(self, dtype: DType) -> _core.Type:
         parts = members(dtype)
+        if dtype.kind in "mM":
+            raise TypeError(
+                f"the dtype {dtype} is not supported: view it as int64, in which NaT is the least"
+            )
         if dtype.names and dtype != struct(tuple(parts), dtype.names):
             raise TypeError(f"{dtype} does not have C's layout: use gpu_struct(dtype).dtype")
         if not parts and (dtype.type is not np.void or dtype.itemsize == 0):

@@ -17,7 +17,21 @@ _HOST, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13
 _LEGACY_STREAM = 1
 _DLPACK_VERSION = 1, 0
 
+LOST_GRADIENT = (
+    "the tensor requires a gradient, which would be lost: detach() it, or use warpfold.torch"
+)
 _HOST_VALUES = np.ndarray, np.generic, int, float, complex, tuple, list, type
+
+
+class Traced(TypeError):
+    """An array is a stand-in of the `framework` that is tracing the call."""
+
+    def __init__(self, framework: str) -> None:
+        super().__init__(
+            f"{framework} is tracing this call, and can record only the package's top-level "
+            "functions, not those of warpfold.compute"
+        )
+        self.framework = framework
 
 
 def dense_strides(shape: Shape, itemsize: int) -> Shape:
@@ -141,16 +155,25 @@ class _Torch(Library):
         self._torch = torch = sys.modules["torch"]
         self._dtypes = {dtype: getattr(torch, dtype.name, None) for dtype in BUILTINS}
         # Autograd then refuses a backward pass that needs the tensor's earlier values.
-        self.note_write = torch.autograd.graph.increment_version
+        self._increment_version = torch.autograd.graph.increment_version
+        self.note_write = self._note_write
         table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-        if type(table).__name__ == "PyCapsule":
+        if type(table).__name__ == "PyCapsule" and not _core.simulating():
             self.use_exchange(table)
 
+    def _note_write(self, x: Any) -> None:
+        if torch_records(self._torch):
+            raise Traced("torch")
+        self._increment_version(x)
+
     def load(self, x: Any) -> Array:
-        if not x.is_cuda:
+        # The simulator's device memory is the host's.
+        if _core.simulating() and not x.is_cpu:
+            return _Unreachable().load(x)
+        if not _core.simulating() and not x.is_cuda:
             raise _not_on_gpu(x, x.is_cpu)
         if x.requires_grad and self._torch.is_grad_enabled():
-            raise TypeError("the tensor requires a gradient, which would be lost: detach() it")
+            raise TypeError(LOST_GRADIENT)
         if x.layout != self._torch.strided or x.is_conj() or x.is_neg():
             raise TypeError(
                 "the tensor's memory does not hold its values: "
@@ -158,6 +181,8 @@ class _Torch(Library):
             )
         dtype = as_dtype(x.dtype)
         strides = [stride * dtype.itemsize for stride in x.stride()]
+        if x.is_cpu:
+            return Array.from_host(x, self, dtype, x.data_ptr(), x.shape, strides, False)
         return Array.from_parts(x, self, dtype, x.data_ptr(), x.shape, strides, None, False)
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
@@ -166,9 +191,13 @@ class _Torch(Library):
         return self._torch.empty(shape, dtype=self._dtypes[dtype], device=like.owner.device)
 
     def stream(self, device: int) -> int:
+        if _core.simulating():
+            return 0
         return int(self._torch.cuda.current_stream(device if device >= 0 else None).cuda_stream)
 
-    def scratch(self, size: int, device: int) -> tuple[int, object]:
+    def scratch(self, size: int, device: int) -> tuple[int, object] | None:
+        if _core.simulating():
+            return LIBRARIES[np.ndarray].scratch(size, device)
         place = device if device >= 0 else "cuda"
         memory = self._torch.empty(size, dtype=self._torch.uint8, device=place)
         return memory.data_ptr(), memory
@@ -207,9 +236,33 @@ class _Unreachable(Library):
 
     def load(self, x: Any) -> Array:
         raise TypeError(
-            f"WARPFOLD_SIMULATE is set, and the simulator takes NumPy's arrays, not those of "
-            f"{type(x).__module__.split('.')[0]}"
+            f"WARPFOLD_SIMULATE is set, and the simulator takes NumPy's arrays and PyTorch's "
+            f"CPU tensors, not this one of {type(x).__module__.split('.')[0]}"
         )
+
+
+class _Tracers(Library):
+    """The arrays of a framework that hold no values of their own."""
+
+    def load(self, x: Any) -> Array:
+        raise Traced("jax" if type(x).__module__.startswith("jax") else "torch")
+
+
+def _is_tracer(array_class: type, bases: set[tuple[str, str]]) -> bool:
+    if ("torch", "Tensor") not in bases:
+        return ("jax", "Tracer") in bases or ("torch", "Proxy") in bases
+    plain = sys.modules["torch"].Tensor
+    return getattr(array_class, "__torch_dispatch__", None) is not plain.__torch_dispatch__
+
+
+def torch_records(torch: Any) -> bool:
+    """Whether PyTorch would have to see a call on plain tensors, to trace or to batch it."""
+    state = torch._C
+    if state._len_torch_function_stack():
+        proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if proxies is not None and proxies.get_proxy_mode() is not None:
+            return True
+    return bool(state._are_functorch_transforms_active() or state._is_tracing())
 
 
 class _Libraries(dict[type, Library]):
@@ -223,11 +276,15 @@ class _Libraries(dict[type, Library]):
         kind = DLPackLibrary if hasattr(array_class, "__dlpack__") else Library
         for base, special in _SPECIAL.items():
             if base in bases:
-                kind = _Unreachable if special is not _NumPy and _core.simulating() else special
+                kind = (
+                    _Unreachable if special in (_CuPy, _Numba) and _core.simulating() else special
+                )
         if ("jaxlib", "ArrayImpl") in bases:
             from .jax import Jax
 
             kind = _Unreachable if _core.simulating() else Jax
+        if _is_tracer(array_class, bases):
+            kind = _Tracers
         return self.setdefault(array_class, self._made.setdefault(kind, kind()))
 
 
@@ -249,9 +306,24 @@ def is_device_array(x: object) -> bool:
     """False for a NumPy array, even on the simulator, since that can also be a host value."""
     if isinstance(x, _HOST_VALUES):
         return False
+    library = LIBRARIES[type(x)]
+    if library.abstract or isinstance(library, _Tracers):
+        return True
+    if isinstance(library, _Torch) and _core.simulating():
+        return True
     if hasattr(x, "__dlpack_device__"):
         return x.__dlpack_device__()[0] in (_CUDA, _MANAGED)
     return isinstance(x, Array) or hasattr(x, "__cuda_array_interface__")
+
+
+def is_host_value(x: object) -> bool:
+    """A number or a list, which is small enough to be copied to the GPU unasked."""
+    single = isinstance(x, np.ndarray) and x.ndim == 0 and not _core.simulating()
+    return single or np.isscalar(x) or isinstance(x, list | tuple | range)
+
+
+def mask_of(where: Any, like: Array) -> Array:
+    return to_device(np.asarray(where, bool), like) if is_host_value(where) else _core.array(where)
 
 
 def empty(shape: Shape, dtype: DType, like: Array) -> Array:
@@ -261,6 +333,8 @@ def empty(shape: Shape, dtype: DType, like: Array) -> Array:
 
 def refuse_capture(x: Array, function: str, reason: str) -> None:
     """For a function that waits for the GPU, before it enqueues anything."""
+    if x.library.abstract:
+        raise RuntimeError(f"{function} cannot be traced: {reason}")
     if x.capturing:
         raise RuntimeError(f"{function} cannot be captured in a CUDA graph: {reason}")
 

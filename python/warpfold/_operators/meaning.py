@@ -24,7 +24,16 @@ from .._structs import Struct
 from .._types import I64, DType, as_dtype, fits
 
 # Numba knows what these hold by name.
-_LIBRARIES = {"builtins", "cmath", "math", "ml_dtypes", "numba", "numpy", "operator", "_operator"}
+LIBRARY_MODULES = {
+    "builtins",
+    "cmath",
+    "math",
+    "ml_dtypes",
+    "numba",
+    "numpy",
+    "operator",
+    "_operator",
+}
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...))
 _PROCESS = uuid.uuid4().hex
 # Objects that are known only by their identity, which no other may take over.
@@ -100,6 +109,10 @@ def _inspect(code: types.CodeType) -> tuple[str, list[str], list[str]]:
     parameters = code.co_argcount, code.co_kwonlyargcount, code.co_flags & 0xC, code.co_varnames
     text = repr((code.co_code, constants, code.co_names, code.co_freevars, parameters))
     return hashlib.sha256(text.encode()).hexdigest(), sorted(loaded), sorted(used)
+
+
+def globals_read(code: types.CodeType) -> list[str]:
+    return _inspect(code)[1]
 
 
 def declared_signatures(value: Any) -> tuple[Any, ...]:
@@ -252,7 +265,7 @@ class Meaning:
         elif isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
             note(("namedtuple", value._fields))
         elif isinstance(value, types.ModuleType):
-            if value.__name__.split(".")[0] not in _LIBRARIES:
+            if value.__name__.split(".")[0] not in LIBRARY_MODULES:
                 return self._module(value, names)
             note(("module", value.__name__))
         elif is_device_array(value):
@@ -275,7 +288,7 @@ def _library_name(value: Any) -> str | None:
     """The name under which a library exports the value, if one does."""
     name = str(getattr(value, "__name__", None) or getattr(value, "name", ""))
     home = "numpy" if isinstance(value, np.ufunc) else str(getattr(value, "__module__", ""))
-    if home.split(".")[0] in _LIBRARIES:
+    if home.split(".")[0] in LIBRARY_MODULES:
         for module in (home, "numba.cuda.types", "numba.core.types"):
             if getattr(sys.modules.get(module), name, None) is value:
                 return f"{module}.{name}"
