@@ -1,17 +1,32 @@
 """The package's public names and their parameters. Run as a program, it prints them."""
 
 import enum
-import importlib
+import importlib.util
 import inspect
 import pkgutil
+import sys
+from unittest import mock
 
-import warpfold
+import warpfold.compute
+
+COMPUTE = [
+    module.name for module in pkgutil.walk_packages(warpfold.compute.__path__, "warpfold.compute.")
+]
+
+
+def _imported(name):
+    """The names of warpfold.torch can be read with no PyTorch."""
+    if name != "warpfold.torch" or importlib.util.find_spec("torch"):
+        return importlib.import_module(name)
+    inner = ("", "._dynamo", "._dynamo.comptime", "._dynamo.exc", "._dynamo.variables")
+    with mock.patch.dict(sys.modules, {f"torch{part}": mock.MagicMock() for part in inner}):
+        return importlib.import_module(name)
 
 
 def modules():
-    found = pkgutil.walk_packages(warpfold.__path__, "warpfold.")
-    names = ["warpfold", *(module.name for module in found)]
-    return [importlib.import_module(n) for n in names if "._" not in n and ".lib" not in n]
+    found = pkgutil.iter_modules(warpfold.__path__, "warpfold.")
+    names = ["warpfold", *(module.name for module in found), *COMPUTE]
+    return [_imported(n) for n in sorted(names) if "._" not in n and ".lib" not in n]
 
 
 def exported(module):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import surface
-from arrays import get, put, same
+from arrays import SIMULATED, get, put, same
 
 import warpfold as wf
 from warpfold import compute
@@ -64,3 +64,8 @@ def test_the_other_pickles_of_0_1_open(stored):
     assert [member.name for member in stored["enums"]] == ["MINUS", "RUN_TO_RUN", "DESCENDING"]
     assert (stored["struct"].x, stored["struct"].y) == (1, 2.5)
     assert isinstance(stored["error"], wf.CompileError)
+
+
+@pytest.mark.frameworks
+def test_the_client_of_pytorch_runs():
+    runpy.run_path(FROZEN / "client-0.3-torch.py")["main"]("cpu" if SIMULATED else "cuda")

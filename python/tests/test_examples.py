@@ -19,6 +19,7 @@ PAGES = [
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if "```python" in page.read_text()
 ]
+FRAMEWORKS = "pytorch", "jax"
 NEEDS_GPU = "# This needs a GPU."
 
 
@@ -128,14 +129,19 @@ def test_pricing_summary():
         np.testing.assert_allclose(get(total), np.bincount(get(found["flags"])[kept], term[kept]))
 
 
-@pytest.mark.gpu
+@pytest.mark.frameworks
 def test_linear_recurrence():
     found = run_example("linear_recurrence")
-    a, b, h = (found[name].cpu().numpy().astype("f8") for name in "abh")
-    wanted = b.copy()
-    for t in range(1, a.shape[1]):
-        wanted[:, t] += a[:, t] * wanted[:, t - 1]
-    np.testing.assert_allclose(h, wanted, rtol=1e-4)
+    a, b, h, state = (found[n].detach().cpu().double().numpy() for n in ("a", "b", "h", "start"))
+    for t in range(a.shape[1]):
+        np.testing.assert_allclose(h[:, t], state := a[:, t] * state + b[:, t], rtol=1e-4)
+
+
+@pytest.mark.frameworks
+def test_training():
+    ours, theirs = (losses for losses, _ in run_example("training")["runs"].values())
+    assert ours[-1] < 0.9 * ours[0]
+    np.testing.assert_allclose(ours, theirs, rtol=0.02, atol=1e-3)
 
 
 class Reporting(ast.NodeTransformer):
@@ -149,17 +155,23 @@ class Reporting(ast.NodeTransformer):
         return [node, ast.parse(f"print('held', {node.lineno})").body[0]]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.frameworks] * (page.stem in FRAMEWORKS))
+        for page in PAGES
+    ],
+)
 def test_the_manual_runs(page, tmp_path):
     """A page's examples are one program, in which each asserts something, and is reached."""
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text())
     assert all(re.search(r"(?m)^ *assert ", block) for block in blocks)
     code = "\n".join(block for block in blocks if not (SIMULATED and NEEDS_GPU in block))
-    environment = dict(os.environ)
+    environment = dict(os.environ, XLA_PYTHON_CLIENT_PREALLOCATE="false")
     if page.name == "simulator.md":
         environment.setdefault("WARPFOLD_SIMULATE", "sm_90")
     elif SIMULATED:
-        code = code.replace("import cupy as cp", "import numpy as cp")
+        code = code.replace("import cupy as cp", "import numpy as cp").replace('"cuda"', '"cpu"')
     reporting = Reporting()
     (program := tmp_path / "manual.py").write_text(ast.unparse(reporting.visit(ast.parse(code))))
     ran = subprocess.run([sys.executable, program], env=environment, capture_output=True, text=True)
