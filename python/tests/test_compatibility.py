@@ -68,4 +68,4 @@ def test_the_other_pickles_of_0_1_open(stored):
 
 @pytest.mark.frameworks
 def test_the_client_of_pytorch_runs():
-    runpy.run_path(FROZEN / "client-0.3-torch.py")["main"]("cpu" if SIMULATED else "cuda")
+    runpy.run_path(f"{FROZEN}/client-0.3-torch.py")["main"]("cpu" if SIMULATED else "cuda")
