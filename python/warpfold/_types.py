@@ -119,6 +119,11 @@ def promote(*operands: Any) -> DType:
     if all(isinstance(x, np.dtype) and x == operands[0] for x in operands):
         same: DType = operands[0]
         return same
+    # Before 0.7, ml_dtypes would take a Python float for a float64.
+    strong = [x for x in operands if type(x) not in (float, int)]
+    if strong and all(isinstance(x, np.dtype) and x == strong[0] and x in NARROW for x in strong):
+        narrow: DType = strong[0]
+        return narrow
     try:
         return np.result_type(*operands)
     except np.exceptions.DTypePromotionError:
