@@ -46,7 +46,7 @@ void sort_lines(const Selection& selection, const char* keys, char* sorted, char
 
 Allocation keys_of(const Selection& selection) {
   const auto count = static_cast<uint64_t>(selection.lines * selection.length);
-  const Allocation keys(count * size_of(type(selection.kind)));
+  Allocation keys(count * size_of(type(selection.kind)));
   const Op law = source_op(
       "law",
       fmt::format(R"(extern "C" __device__ void law(const float* x, float* out) {{ *out = {}; }})",

@@ -35,7 +35,7 @@ def train(pool: Callable[[Any, Any], Any]) -> tuple[list[float], float]:
     gain = torch.ones(width, device=device, requires_grad=True)
     optimiser = torch.optim.Adam([*embed.parameters(), *classify.parameters(), gain], 0.01)
 
-    @torch.compile(fullgraph=True)
+    @torch.compile(fullgraph=True)  # type: ignore[untyped-decorator]
     def loss_of(x: Any) -> Any:
         return torch.nn.functional.cross_entropy(classify(pool(embed(x), gain)), classes)
 

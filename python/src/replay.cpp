@@ -19,6 +19,8 @@ struct AtExit {
   Action action;
   ~AtExit() { action(); }
 };
+template <class Action>
+AtExit(Action) -> AtExit<Action>;
 
 // Its arrays are layouts within roots. They hold memory only while the step runs.
 class Step {

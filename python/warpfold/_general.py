@@ -6,6 +6,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
+from ._algorithms import Fields
 from ._algorithms.domains import along_axis, over_axes
 from ._algorithms.promotion import applied, folded, repeatable
 from ._algorithms.reduce import NONDETERMINISTIC, reduce_fields
@@ -153,7 +154,8 @@ def scan(
     """
     given = Operands(x)
     count = math.prod(given.shape)
-    domain, walked = None, False
+    domain: Fields | None = None
+    walked = False
     lines: Shape = ()
     if keys is not None:
         if offsets is not None or len(given.shape) != 1 or axis not in (None, 0, -1):

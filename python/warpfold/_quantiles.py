@@ -213,8 +213,8 @@ def _weighted_ranks(
             raise ValueError(
                 f"`weights` has the shape {w.shape}, but needs that of `a` or of its axes"
             )
-        strides = dict(zip(samples.given_axes, w.strides, strict=True))
-        w = w.restride(x.shape, [strides.get(d, 0) for d in range(x.ndim)], 0, False)
+        steps = dict(zip(samples.given_axes, w.strides, strict=True))
+        w = w.restride(x.shape, [steps.get(d, 0) for d in range(x.ndim)], 0, False)
     ordered, moved = map(array, sort(samples.items, values=merged(w, samples.axes)))
     sums = array(scan(OpKind.PLUS, (ordered, moved), -1, map="a == a ? double(b) : 0.0", dtype=F64))
     shape, strides = (

@@ -64,6 +64,10 @@ def _order_key_by_key(keys: Columns, descending: bool) -> Array:
     return order
 
 
+def _items(given: Columns | None) -> Items | None:
+    return None if given is None else given.items
+
+
 def _outputs(given: Columns, shape: Shape, ragged: bool) -> Columns:
     """An item outside all segments, which the sort leaves unwritten, stays where it is."""
     made = given.allocate(shape)
@@ -113,11 +117,11 @@ def _sort(
                 places.write(None)
         items = keys.items
         descends, extraction = ordering(items.dtype, order, descending, several)
-        written = places if indices else out_values and out_values.items
+        written = places if indices else _items(out_values)
         fields = sort_fields(
             items,
-            out_keys and out_keys.items,
-            carried and carried.items,
+            _items(out_keys),
+            _items(carried),
             written,
             descends,
             None,

@@ -289,13 +289,10 @@ void Workload::prepare(const Table& table,
   SET(first_count, count_ / 2);
   SET(second_count, count_ - count_ / 2);
   SET(needle_count, problem_.needles);
-  if (desc_.contains("labels")) {
-    SET(group_count, problem_.segments);
-  } else if (algorithm_ == "group_by") {
-    SET(capacity, reinterpret_cast<const uint64_t*>(&problem_.segments));
-  } else {
-    SET(segment_count, problem_.segments);
-  }
+  SET(group_count, desc_.contains("labels") ? problem_.segments : 0);
+  SET(segment_count, desc_.contains("labels") ? 0 : problem_.segments);
+  SET(capacity,
+      algorithm_ == "group_by" ? reinterpret_cast<const uint64_t*>(&problem_.segments) : nullptr);
   SET(k, problem_.k);
   SET(before, problem_.k - 1);
   SET(ranks_per_line, 1);

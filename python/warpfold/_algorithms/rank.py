@@ -45,7 +45,7 @@ def nth_fields(
     domain: Fields | None,
 ) -> Fields:
     """`ranks` is a list for all lines, or the ranks of each line and how many each has."""
-    fields = {
+    fields: Fields = {
         "keys": keys,
         "out_keys": out_keys,
         "out_indices": out_indices,

@@ -89,7 +89,7 @@ def _staged(recipe: Recipe, arrays: Sequence[Any]) -> _Staged:
 def _launch(recipe: Recipe, arrays: Sequence[Any]) -> list[Any]:
     """The arrays of the result."""
 
-    @jax.custom_batching.custom_vmap
+    @jax.custom_batching.custom_vmap  # type: ignore[untyped-decorator]
     def call(*arrays: Any) -> list[Any]:
         staged = _staged(recipe, arrays)
         made = jax.ffi.ffi_call("warpfold", staged.outputs)(*arrays, program=np.int64(staged.key))
@@ -97,7 +97,7 @@ def _launch(recipe: Recipe, arrays: Sequence[Any]) -> list[Any]:
         parts = flatten(staged.result)
         return [whole[x.buffer] if x.row is None else whole[x.buffer][x.row] for x in parts]
 
-    @call.def_vmap
+    @call.def_vmap  # type: ignore[untyped-decorator]
     def batch(count: int, batched: list[bool], *given: Any) -> tuple[list[Any], list[bool]]:
         def one(taken: Sequence[Any]) -> list[Any]:
             parts = iter(taken)

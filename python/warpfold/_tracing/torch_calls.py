@@ -151,12 +151,12 @@ def _record(name: str, args: Any, kwargs: Any) -> Any:
     return replaced(result, dict(zip(new, made, strict=False)) | written)
 
 
-@torch.compiler.disable
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _eagerly(name: str, args: Any, kwargs: Any) -> Any:
     return _core.call_or_replay(FUNCTIONS[name], args, kwargs)
 
 
-@torch.compiler.disable
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def _in_graph(name: str, args: Any, kwargs: Any) -> Any:
     tensors = filter(_is_tensor, trees.leaves(("call", args, kwargs)))
     if not torch_records(torch) and all(type(x) in _PLAIN for x in tensors):
@@ -173,7 +173,7 @@ def _in_graph(name: str, args: Any, kwargs: Any) -> Any:
 _PLAIN = torch.Tensor, torch.nn.Parameter
 
 
-@torch.compiler.allow_in_graph
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def warpfold_call(name: str, args: Any, kwargs: Any) -> Any:
     """Dynamo puts it in its graph as it is. Later tracers look inside, and find the operator."""
     return _in_graph(name, args, kwargs)

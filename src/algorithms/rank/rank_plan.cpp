@@ -42,7 +42,6 @@ void RankPlan::check(const RankDesc& desc) {
 }
 
 void RankPlan::build(const RankDesc& desc, Plan& plan, const BuildOptions& options) {
-  using Use = Composer::Use;
   goal = desc.goal;
   flags = desc.flags;
   domain = desc.domain;
@@ -69,16 +68,19 @@ void RankPlan::build(const RankDesc& desc, Plan& plan, const BuildOptions& optio
     flags |= kRankListsIndices;
 
   const bool axes = domain == Domain::kAxes;
-  builder.iterator("Keys", desc.keys, axes && !by_index ? Use::kStridedRead : Use::kRead,
+  builder.iterator("Keys", desc.keys,
+                   axes && !by_index ? Composer::Use::kStridedRead : Composer::Use::kRead,
                    "args.keys", keys);
-  builder.iterator("OutKeys", desc.out_keys, Use::kWrite, "args.out_keys", out_keys);
-  builder.iterator("OutIndices", desc.out_indices, Use::kWrite, "args.out_indices", out_indices);
-  builder.iterator("Values", desc.values, Use::kRead, "args.values", values);
-  builder.iterator("OutValues", desc.out_values, Use::kWrite, "args.out_values", out_values);
-  builder.iterator("PerLine", desc.per_line, Use::kRead,
+  builder.iterator("OutKeys", desc.out_keys, Composer::Use::kWrite, "args.out_keys", out_keys);
+  builder.iterator("OutIndices", desc.out_indices, Composer::Use::kWrite, "args.out_indices",
+                   out_indices);
+  builder.iterator("Values", desc.values, Composer::Use::kRead, "args.values", values);
+  builder.iterator("OutValues", desc.out_values, Composer::Use::kWrite, "args.out_values",
+                   out_values);
+  builder.iterator("PerLine", desc.per_line, Composer::Use::kRead,
                    goal == RankGoal::kBest ? "args.line_k" : "args.line_ranks", per_line);
-  builder.iterator("Offsets", desc.offsets, Use::kRead, "args.offsets", offsets);
-  builder.iterator("Ends", desc.ends, Use::kRead, "args.ends", ends);
+  builder.iterator("Offsets", desc.offsets, Composer::Use::kRead, "args.offsets", offsets);
+  builder.iterator("Ends", desc.ends, Composer::Use::kRead, "args.ends", ends);
   const uint32_t operands = builder.composer.operands();
   builder.composer.alias("R",
                          fmt::format("Ranking<RankGoal{{{}}}, {}, {}, {}, {}, Keys, OutKeys, "
