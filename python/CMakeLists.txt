@@ -1,10 +1,10 @@
-# The entry of scikit-build-core: the extension module, with the C library and the simulator
-# beside it.
+# The entry of scikit-build-core: the extension module, with the C library, its headers, the
+# simulator and the command beside it.
 cmake_minimum_required(VERSION 3.24)
 project(warpfold_python LANGUAGES C CXX ASM)
 
 set(WARPFOLD_LIBRARY "" CACHE FILEPATH
-  "A built libwarpfold.so to package with the simulator beside it, instead of building both")
+  "A built libwarpfold.so to package with the simulator and the command of its build, instead of building them")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
@@ -28,7 +28,11 @@ if(WARPFOLD_LIBRARY)
   file(REAL_PATH "${simulator}" simulator)
   add_library(warpfold_simulator SHARED IMPORTED)
   set_target_properties(warpfold_simulator PROPERTIES IMPORTED_LOCATION "${simulator}")
+  cmake_path(REPLACE_FILENAME library bin/warpfold OUTPUT_VARIABLE command)
+  add_executable(warpfold_command IMPORTED)
+  set_target_properties(warpfold_command PROPERTIES IMPORTED_LOCATION "${command}")
 else()
+  set(WARPFOLD_COMMAND ON)
   find_path(WARPFOLD_CUDA_ROOT include/nvJitLink.h PATHS ${wheels} NO_DEFAULT_PATH)
   set(WARPFOLD_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies are kept")
   add_subdirectory("${root}" library EXCLUDE_FROM_ALL)
@@ -54,7 +58,11 @@ target_include_directories(_core SYSTEM PRIVATE "${WARPFOLD_CUDA_INCLUDE}")
 target_link_libraries(_core PRIVATE warpfold fmt::fmt-header-only ${CMAKE_DL_LIBS})
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN" UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+add_dependencies(_core warpfold_command)
+
 install(TARGETS _core DESTINATION warpfold)
+install(DIRECTORY "${root}/c_api/include" DESTINATION warpfold)
+install(PROGRAMS "$<TARGET_FILE:warpfold_command>" DESTINATION warpfold/bin)
 install(PROGRAMS "$<TARGET_FILE:warpfold>" DESTINATION warpfold RENAME libwarpfold.so.0)
 install(PROGRAMS "$<TARGET_FILE:warpfold_simulator>" DESTINATION warpfold
   RENAME libwarpfold_simulator.so.0)

@@ -4,6 +4,7 @@ from . import _core, _messages, _types, cache
 from ._arrays.libraries import LIBRARIES as _LIBRARIES
 from ._arrays.overlap import run_apart as _run_apart
 from ._core import CompileError
+from ._files import get_include, get_library
 from ._filtering import select
 from ._finding import argwhere, nonzero, unique
 from ._general import reduce, scan, transform
@@ -38,6 +39,8 @@ __all__ = [
     "cache",
     "cumprod",
     "cumsum",
+    "get_include",
+    "get_library",
     "gpu_struct",
     "group_by",
     "histogram",
