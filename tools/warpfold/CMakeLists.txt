@@ -3,6 +3,8 @@ find_package(CLI11 2.1 REQUIRED)
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpfold_command ${command_sources})
 target_link_libraries(warpfold_command PRIVATE warpfold_desc warpfold CLI11::CLI11)
+# NVIDIA's 16-bit floats include a header of CCCL, which a toolkit has but its wheels lack.
+target_include_directories(warpfold_command SYSTEM PRIVATE "${WARPFOLD_CCCL_INCLUDE}")
 target_compile_options(warpfold_command PRIVATE -O1)
 # Only options are parsed there, and CLI11 takes long to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
