@@ -52,4 +52,4 @@ def test_arrays_that_the_simulator_cannot_use_are_refused():
     """
     masked, foreign = run(program).splitlines()
     assert "masked" in masked
-    assert "takes NumPy's arrays, not those of cupy" in foreign
+    assert "NumPy's arrays and PyTorch's CPU tensors, not this one of cupy" in foreign
