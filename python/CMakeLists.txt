@@ -8,7 +8,8 @@ set(WARPFOLD_LIBRARY "" CACHE FILEPATH
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 find_package(fmt 9 REQUIRED)
 
@@ -49,7 +50,7 @@ else()
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # The module shares the library's tables of fields and its loader of the driver.

@@ -4,7 +4,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <array>
 
 #include "dlpack.h"
 #include "graphs.h"
@@ -34,13 +33,6 @@ void make_row_major(Array& array) {
     array.dims[rank + d] = static_cast<int64_t>(stride);
 }
 
-Type& builtin_type(wf_type_kind kind) {
-  static std::array<Type*, WF_F8E5M2 + 1> known{};
-  Type*& type = known.at(kind);
-  if (type == nullptr) type = &type_of(nb::int_(kind));
-  return *type;
-}
-
 // The C library checks the tensor, and knows its type.
 Array from_tensor(nb::object owner, nb::handle library, const nb::dlpack::dltensor& tensor) {
   const size_t rank = std::clamp<int32_t>(tensor.ndim, 0, WF_MAX_RANK);
@@ -68,19 +60,22 @@ Array from_capsule(nb::object owner, nb::handle library, nb::handle capsule) {
 }
 
 // PyTorch's table does not tell of gradients, or of the flags that negate or conjugate lazily.
-std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exchange& exchange) {
+bool hides_something(nb::handle object, const nb::dlpack::dltensor& tensor) {
+  const auto is_true = [](const nb::object& flag) { return flag.is(nb::handle(Py_True)); };
+  const bool complex = tensor.dtype.code == uint8_t(nb::dlpack::dtype_code::Complex);
+  return is_true(object.attr(WFPY_NAME("requires_grad"))) ||
+         is_true(object.attr(WFPY_NAME("is_neg"))()) ||
+         (complex && is_true(object.attr(WFPY_NAME("is_conj"))()));
+}
+
+std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exchange& exchange,
+                                bool is_new) {
   nb::dlpack::dltensor tensor;
   if (exchange.describe(object.ptr(), &tensor) != 0) {
     PyErr_Clear();
     return {};
   }
-  const bool complex = tensor.dtype.code == uint8_t(nb::dlpack::dtype_code::Complex);
-  if (tensor.device.device_type != kCuda ||
-      object.attr(WFPY_NAME("requires_grad")).is(nb::handle(Py_True)) ||
-      object.attr(WFPY_NAME("is_neg"))().is(nb::handle(Py_True)) ||
-      (complex && object.attr(WFPY_NAME("is_conj"))().is(nb::handle(Py_True)))) {
-    return {};
-  }
+  if (tensor.device.device_type != kCuda || (!is_new && hides_something(object, tensor))) return {};
   return from_tensor(nb::borrow(object), library, tensor);
 }
 
@@ -105,11 +100,12 @@ Array from_cupy(nb::handle object, nb::handle library) {
 }
 
 // By a short cut of its library, if one applies.
-std::optional<Array> read_directly(nb::handle object) {
+std::optional<Array> read_directly(nb::handle object, bool is_new = false) {
   const nb::handle library = look_up(package.libraries, object.type());
   const Library& short_cuts = *nb::inst_ptr<Library>(library);
   if (short_cuts.is_cupy) return from_cupy(object, library);
-  if (short_cuts.exchange != nullptr) return from_torch(object, library, *short_cuts.exchange);
+  if (short_cuts.exchange != nullptr)
+    return from_torch(object, library, *short_cuts.exchange, is_new);
   return {};
 }
 
@@ -216,6 +212,20 @@ Array read_array(nb::handle object) {
   return nb::cast<Array>(import_array(object));
 }
 
+Allocator::Allocator(const Array& like, nb::object shape, nb::object dtype)
+    : shape_(std::move(shape)),
+      dtype_(std::move(dtype)),
+      make_(like.library.attr(WFPY_NAME("allocator"))(shape_, dtype_)) {}
+
+Array Allocator::operator()(const Array& like) const {
+  const nb::object made = make_();
+  std::optional<Array> array = read_directly(made, true);
+  if (!array) array = read_array(made);
+  // PyTorch can have a current GPU of its own, until it first uses that one.
+  if (array->device == like.device) return std::move(*array);
+  return read_array(like.library.attr(WFPY_NAME("empty"))(shape_, dtype_, like));
+}
+
 void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
   const size_t size = dense_bytes(array);
   if (bytes && bytes->size() != size) throw nb::value_error("the bytes do not fill the array");
@@ -291,6 +301,7 @@ void bind_arrays(nb::module_& module) {
       .def_rw("replays", &Library::replays)
       .def_rw("abstract", &Library::abstract)
       .def_rw("note_write", &Library::note_write)
+      .def_rw("refuse_tracing", &Library::refuse_tracing)
       .def("use_exchange", [](Library& library, const nb::capsule& table) {
         const auto* exchange = static_cast<const Exchange*>(table.data("dlpack_exchange_api"));
         if (exchange->major == 1 && exchange->describe != nullptr) library.exchange = exchange;

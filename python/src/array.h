@@ -18,12 +18,14 @@ struct Library {
   const Exchange* exchange = nullptr;
   // It cannot say which stream it will use next, so a call waits for its own work.
   bool blocks = false;
-  // Its arrays use the current stream, and `empty` reads only their device. See replay.h.
+  // Its arrays use the current stream, and it has an `allocator`. See replay.h.
   bool replays = false;
   // Its arrays have no memory. Its methods `launch` and `write` are told what a call would do.
   bool abstract = false;
-  // Optional: it is called with each of the library's arrays that a call has written.
+  // Optional: it is called with a tuple of one of the library's arrays that a call has written.
   nb::object note_write;
+  // Optional: it raises if the library is tracing, and so would miss a call that it is not told of.
+  nb::object refuse_tracing;
 };
 
 // The bytes from an array's lowest item to the end of its highest.
@@ -66,6 +68,18 @@ struct Array {
 
 // Of an array of any library.
 Array read_array(nb::handle object);
+
+// Makes dense arrays of one shape and dtype again and again, in a library that replays.
+class Allocator {
+ public:
+  Allocator(const Array& like, nb::object shape, nb::object dtype);
+
+  // In the library of `like`, whose GPU must be the current one.
+  Array operator()(const Array& like) const;
+
+ private:
+  nb::object shape_, dtype_, make_;
+};
 
 // Fills a dense array, with zeros if there are no bytes.
 void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes);

@@ -50,6 +50,10 @@ using Owned = std::unique_ptr<T, std::integral_constant<decltype(Cleanup), Clean
 // NumPy's classes of dtypes and of ufuncs, whose instances stand for themselves.
 inline nb::handle value_classes;
 
+inline nb::handle function_class;
+
+inline bool is_function(nb::handle object) { return object.type().is(function_class); }
+
 // That of a function that was studied before, if it still holds. Otherwise it is not valid.
 nb::handle known_meaning(nb::handle function);
 

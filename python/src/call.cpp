@@ -83,7 +83,7 @@ void** Call::add_slots(nb::handle value, bool written) {
 
 void* Call::host_value(nb::handle bytes) {
   host_values_.push(bytes.ptr());
-  return PyBytes_AS_STRING(bytes.ptr());
+  return PyBytes_AsString(bytes.ptr());
 }
 
 // Unless the array is captured, the caller pushes its slot next.
@@ -117,8 +117,7 @@ void Call::use_temp(const Array& temp) {
 
 // If the library has no allocator to offer, the C library's pool serves.
 void Call::allocate_temp(const wf_plan* plan) {
-  if (!temp_bytes_) temp_bytes_ = temp_size(plan);
-  const uint64_t size = *temp_bytes_;
+  const uint64_t size = temp_size(plan);
   if (size == 0) return;
   allocated_temp_ = leader().library.attr(WFPY_NAME("scratch"))(size, device_);
   if (allocated_temp_.is_none()) return;
@@ -155,9 +154,12 @@ nb::list Call::detach(std::vector<Array>& arrays) {
   return values;
 }
 
-void Call::launch_again(const std::shared_ptr<wf_plan>& plan) {
+void Call::launch_again(const std::shared_ptr<wf_plan>& plan, const Array& temp) {
   for (const Use& each : uses_) *each.slot = each.array->slot();
+  given_temp_ = &temp;
+  use_temp(temp);
   launch(plan, {}, false);
+  given_temp_ = nullptr;
 }
 
 wf_status Call::launch_bare(const wf_plan* plan, void* temp, uint64_t temp_size, Stream stream) {
@@ -216,7 +218,7 @@ void Call::note_writes() {
     const nb::object& note_write = each.array->short_cuts().note_write;
     if (!note_write || each.array->fresh) continue;
     if (each.written || std::count(spares_.begin(), spares_.end(), each.array->data) > 0)
-      note_write(each.array->owner);
+      note_write(nb::make_tuple(each.array->owner));
   }
 }
 

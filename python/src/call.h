@@ -78,8 +78,8 @@ class Call {
   // Lets the call outlive its fields. From now on it uses the copies that it leaves in `arrays`,
   // one for each use, and the host values that it returns.
   nb::list detach(std::vector<Array>& arrays);
-  // For a detached call, whose arrays may have moved.
-  void launch_again(const std::shared_ptr<wf_plan>& plan);
+  // For a detached call, whose arrays may have moved. `temp` has no data if the call needs none.
+  void launch_again(const std::shared_ptr<wf_plan>& plan, const Array& temp);
   // The same with no use of Python, and so with no look at the arrays' libraries.
   wf_status launch_bare(const wf_plan* plan, void* temp, uint64_t temp_size, Stream stream);
 
@@ -110,7 +110,6 @@ class Call {
   int device_ = -1;
   Stream stream_ = nullptr;
   const Array* given_temp_ = nullptr;
-  std::optional<uint64_t> temp_bytes_;
   nb::object allocated_temp_;
 };
 

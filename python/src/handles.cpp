@@ -4,6 +4,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <array>
+
 #include "array.h"
 
 namespace wfpy {
@@ -93,6 +95,13 @@ const wf_iter* Type::iterator(bool strided) {
   auto& it = (strided ? view : pointer).handle;
   if (!it) create(it, strided ? wf_iter_view_create : wf_iter_pointer_create, handle.get());
   return it.get();
+}
+
+Type& builtin_type(wf_type_kind kind) {
+  static std::array<Type*, WF_F8E5M2 + 1> known{};
+  Type*& type = known.at(kind);
+  if (type == nullptr) type = &type_of(nb::int_(kind));
+  return *type;
 }
 
 const wf_iter* iterator_of(nb::handle node) {

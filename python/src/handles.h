@@ -23,6 +23,8 @@ struct Type {
   const wf_iter* iterator(bool strided);
 };
 
+Type& builtin_type(wf_type_kind kind);
+
 inline Type& type_of(nb::handle dtype) {
   return *nb::inst_ptr<Type>(look_up(package.types, dtype));
 }

@@ -1,6 +1,6 @@
 // Finds what was built before, without running any Python.
-#include <algorithm>
 #include <array>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -13,17 +13,41 @@ namespace {
 // Either table starts afresh at this size. The C library's cache still holds the plans.
 constexpr size_t kMaxEntries = 1024;
 
+// Reads one attribute of any Python function. The stable ABI has no access to the fields, and
+// looking the attribute up each time would take longer than all the rest of a repeated call.
+class FunctionAttribute {
+ public:
+  explicit FunctionAttribute(const char* name)
+      : descriptor_(nb::object(function_class.attr("__dict__")[name]).release()),
+        get_(reinterpret_cast<descrgetfunc>(
+            PyType_GetSlot(Py_TYPE(descriptor_.ptr()), Py_tp_descr_get))) {}
+
+  nb::object operator()(nb::handle function) const {
+    PyObject* const value = get_(descriptor_.ptr(), function.ptr(), nullptr);
+    if (value == nullptr) PyErr_Clear();
+    return nb::steal(value);
+  }
+
+ private:
+  nb::handle descriptor_;
+  descrgetfunc get_;
+};
+
+nb::object code_of(nb::handle function) {
+  static const FunctionAttribute code("__code__");
+  return code(function);
+}
+
 // What a function has besides its code.
 using Surroundings = std::array<nb::object, 5>;
 
-Surroundings surroundings_of(PyObject* function) {
-  PyObject* hints = PyFunction_GetAnnotations(function);
-  if (hints == nullptr) PyErr_Clear();
-  return {nb::borrow(PyFunction_GET_GLOBALS(function)),
-          nb::borrow(PyFunction_GET_CLOSURE(function)),
-          nb::borrow(PyFunction_GET_DEFAULTS(function)),
-          nb::borrow(PyFunction_GET_KW_DEFAULTS(function)),
-          nb::borrow(hints != nullptr && PyDict_Size(hints) > 0 ? hints : nullptr)};
+Surroundings surroundings_of(nb::handle function) {
+  static const FunctionAttribute globals("__globals__"), closure("__closure__"),
+      defaults("__defaults__"), keyword_defaults("__kwdefaults__"), annotations("__annotations__");
+  nb::object hints = annotations(function);
+  if (hints && PyDict_Size(hints.ptr()) == 0) hints.reset();
+  return {globals(function), closure(function), defaults(function), keyword_defaults(function),
+          std::move(hints)};
 }
 
 // The latest function that had some code. Its meaning holds for any function with that code and
@@ -32,13 +56,13 @@ struct Studied {
   nb::object code, meaning, digest, guards;
   Surroundings surroundings;
 
-  bool holds_for(PyObject* function) const {
+  bool holds_for(nb::handle function) const {
     const Surroundings now = surroundings_of(function);
     for (size_t i = 0; i < now.size(); ++i) {
       if (!now[i].is(surroundings[i])) return false;
     }
     for (const nb::handle guard : nb::borrow<nb::tuple>(guards)) {
-      const auto part = [&](int i) { return PyTuple_GET_ITEM(guard.ptr(), i); };
+      const auto part = [&](int i) { return PyTuple_GetItem(guard.ptr(), i); };
       const nb::object found = PyDict_Check(part(0)) ? nb::borrow(PyDict_GetItem(part(0), part(1)))
                                                      : nb::getattr(part(0), part(1), Py_Ellipsis);
       if ((found ? found.ptr() : Py_Ellipsis) != part(2)) return false;
@@ -51,27 +75,25 @@ using Studies = std::unordered_map<PyObject*, Studied>;
 Studies& studies = *new Studies;
 
 const Studied* find_study(nb::handle function) {
-  const auto known = studies.find(PyFunction_GET_CODE(function.ptr()));
-  return known != studies.end() && known->second.holds_for(function.ptr()) ? &known->second
-                                                                           : nullptr;
+  const auto known = studies.find(code_of(function).ptr());
+  return known != studies.end() && known->second.holds_for(function) ? &known->second : nullptr;
 }
 
 // Returns its `meaning` or its `digest`. Dropping an entry can run any Python, so entries leave the
 // table first.
 template <nb::object Studied::*Part>
 nb::object study(nb::handle function) {
-  PyObject* const code = PyFunction_GetCode(function.ptr());
-  if (code == nullptr) throw nb::python_error();
+  if (!is_function(function)) throw nb::type_error("a Python function is needed");
   if (const Studied* known = find_study(function)) return known->*Part;
 
-  const nb::object meaning = package.study(function);
-  Studied studied{nb::borrow(code), meaning, meaning.attr("digest"), meaning.attr("guards"),
-                  surroundings_of(function.ptr())};
+  const nb::object code = code_of(function), meaning = package.study(function);
+  Studied studied{code, meaning, meaning.attr("digest"), meaning.attr("guards"),
+                  surroundings_of(function)};
   nb::object part = studied.*Part;
   if (studied.guards.is_none()) return part;
   Studies dropped;
   if (studies.size() >= kMaxEntries) dropped.swap(studies);
-  std::swap(studies[code], studied);
+  std::swap(studies[code.ptr()], studied);
   return part;
 }
 
@@ -85,7 +107,7 @@ class Key {
         PyComplex_CheckExact(object)) {
       return push(operand.type());
     }
-    if (PyFunction_Check(object)) return push(study<&Studied::digest>(operand));
+    if (is_function(operand)) return push(study<&Studied::digest>(operand));
     // The last are enums, classes and built-in functions.
     if (operand.is_none() || PyUnicode_Check(object) || PyLong_Check(object) ||
         PyType_Check(object) || PyCFunction_Check(object)) {
@@ -95,7 +117,7 @@ class Key {
       for (const nb::handle part : nb::borrow<nb::tuple>(operand)) {
         if (!add(part)) return false;
       }
-      return push(nb::int_(PyTuple_GET_SIZE(object)));
+      return push(nb::int_(Py_SIZE(object)));
     }
     if (const Array* array = as_array(operand))
       return push(array->type->dtype) && push(array->dense ? Py_True : Py_False);
@@ -113,20 +135,13 @@ class Key {
 
   nb::object tuple() const {
     auto made = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(size_)));
-    for (size_t i = 0; i < size_; ++i) PyTuple_SET_ITEM(made.ptr(), i, Py_NewRef(tokens_[i]));
+    for (size_t i = 0; i < size_; ++i)
+      PyTuple_SetItem(made.ptr(), static_cast<Py_ssize_t>(i), Py_NewRef(tokens_[i]));
     return made;
   }
 
-  // Of the tokens' addresses.
-  size_t identity() const {
-    return std::hash<std::string_view>{}(
-        {reinterpret_cast<const char*>(tokens_.data()), size_ * sizeof(uintptr_t)});
-  }
-
-  bool has_the_objects_of(nb::handle tuple) const {
-    PyObject* const* const items = &PyTuple_GET_ITEM(tuple.ptr(), 0);
-    return std::equal(items, items + PyTuple_GET_SIZE(tuple.ptr()), tokens_.data(),
-                      tokens_.data() + size_);
+  std::string_view addresses() const {
+    return {reinterpret_cast<const char*>(tokens_.data()), size_ * sizeof(uintptr_t)};
   }
 
   ~Key() {
@@ -142,6 +157,7 @@ nb::handle built;
 
 // In front of `built`. Most keys are made of the very same objects again, which need no tuple.
 struct Recent {
+  std::string addresses;
   nb::object tokens, found;
 };
 using Recents = std::array<Recent, 64>;
@@ -157,12 +173,12 @@ PyObject* find_or_build(PyObject* /*module*/, PyObject* const* arguments, Py_ssi
     key.push(arch != 0 ? nb::object(nb::int_(arch)) : nb::repr(arguments[1]));
     bool known = true;
     for (Py_ssize_t i = 2; i < count && known; ++i) known = key.add(arguments[i]);
-    Recent& recent = recents[key.identity() % recents.size()];
-    if (known && recent.tokens && key.has_the_objects_of(recent.tokens))
-      return Py_NewRef(recent.found.ptr());
+    Recent& recent = recents[std::hash<std::string_view>{}(key.addresses()) % recents.size()];
+    if (known && key.addresses() == recent.addresses) return Py_NewRef(recent.found.ptr());
     const nb::object tokens = key.tuple();
     if (PyObject* found = known ? PyDict_GetItem(built.ptr(), tokens.ptr()) : nullptr) {
-      const Recent dropped = std::exchange(recent, {tokens, nb::borrow(found)});
+      const Recent dropped =
+          std::exchange(recent, {std::string(key.addresses()), tokens, nb::borrow(found)});
       return Py_NewRef(found);
     }
 
@@ -186,6 +202,7 @@ nb::handle known_meaning(nb::handle function) {
 
 void bind_keys(nb::module_& module) {
   built = nb::dict().release();
+  function_class = nb::getattr(nb::module_::import_("types"), "FunctionType").release();
   const nb::module_ numpy = nb::module_::import_("numpy");
   value_classes = nb::make_tuple(numpy.attr("dtype"), numpy.attr("ufunc")).release();
 

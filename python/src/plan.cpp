@@ -88,8 +88,11 @@ void run(nb::handle name, const nb::dict& fields, std::optional<uintptr_t> strea
   }
   const OnDevice current(call.device());
   const std::shared_ptr<wf_plan> plan = build_plan(algorithm, fields);
-  if (stream) spoil_recording();
-  record_launch(algorithm, fields, plan);
+  if (stream || call.uses().empty()) {
+    spoil_recording();
+  } else {
+    record_launch(algorithm, fields, call.leader(), plan);
+  }
   if (call.hides_overlap() || !call.launch(plan, stream, true))
     launch_apart(algorithm, fields, call.leader(), plan, stream);
 }
@@ -135,6 +138,10 @@ class Plan {
   void compute(const nb::dict& fields, const Array* temp, std::optional<uintptr_t> stream) {
     spoil_recording();
     Call call(algorithm_, fields);
+    for (const Call::Use& each : call.uses()) {
+      const nb::object& refuse_tracing = each.array->short_cuts().refuse_tracing;
+      if (each.written && refuse_tracing) refuse_tracing();
+    }
     const OnDevice current(call.device());
     const std::shared_ptr<wf_plan> plan = plan_here();
     if (temp != nullptr) call.use_temp(*temp);

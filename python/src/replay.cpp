@@ -71,17 +71,14 @@ class Step {
 class Allocation : public Step {
  public:
   Allocation(const Array& made, const Array& like)
-      : shape_(tuple_of(made.dims.data(), made.rank())), dtype_(made.type->dtype) {
+      : allocate_(like, tuple_of(made.dims.data(), made.rank()), made.type->dtype) {
     arrays_ = {like};
   }
 
  private:
-  void run(Roots& roots) override {
-    const Array& like = arrays_[0];
-    roots.push_back(read_array(like.library.attr(WFPY_NAME("empty"))(shape_, dtype_, like)));
-  }
+  void run(Roots& roots) override { roots.push_back(allocate_(arrays_[0])); }
 
-  nb::object shape_, dtype_;
+  Allocator allocate_;
 };
 
 class Write : public Step {
@@ -99,19 +96,22 @@ class Write : public Step {
 class Launch : public Step {
  public:
   Launch(const Algorithm& algorithm, const nb::dict& fields, std::shared_ptr<wf_plan> plan)
-      : call_(algorithm, fields), values_(call_.detach(arrays_)), plan_(std::move(plan)) {}
+      : call_(algorithm, fields), values_(call_.detach(arrays_)), plan_(std::move(plan)) {
+    if (const uint64_t bytes = call_.temp_size(plan_.get()); bytes > 0)
+      allocate_temp_.emplace(call_.leader(), nb::make_tuple(bytes), builtin_type(WF_U8).dtype);
+  }
 
   std::span<const Call::Use> uses() { return call_.uses(); }
 
  private:
   void run(Roots& /*roots*/) override {
-    const OnDevice current(call_.device());
-    call_.launch_again(plan_);
+    call_.launch_again(plan_, allocate_temp_ ? (*allocate_temp_)(call_.leader()) : Array());
   }
 
   Call call_;
   nb::list values_;
   std::shared_ptr<wf_plan> plan_;
+  std::optional<Allocator> allocate_temp_;
 };
 
 // What a call returned: a root, or a tuple of such results.
@@ -134,10 +134,11 @@ struct Returned {
 
   nb::object make(const Roots& roots) const {
     if (!tuple_class) return roots[root].owner;
+    static const nb::handle new_tuple =
+        nb::getattr(reinterpret_cast<PyObject*>(&PyTuple_Type), "__new__").release();
     nb::list made;
     for (const Returned& part : parts) made.append(part.make(roots));
-    return nb::handle(reinterpret_cast<PyObject*>(&PyTuple_Type))
-        .attr(WFPY_NAME("__new__"))(tuple_class, made);
+    return new_tuple(tuple_class, made);
   }
 };
 
@@ -166,7 +167,8 @@ class Recording {
 
   void finish(nb::handle result) {
     // An argument that no step uses may have been read as a host value.
-    spoilt = spoilt || std::ranges::count(used_, false) > 0 || !returned_.read(result, *roots_);
+    spoilt = spoilt || used_.empty() || std::ranges::count(used_, false) > 0 ||
+             !returned_.read(result, *roots_);
     if (spoilt) steps_.clear();
   }
 
@@ -181,6 +183,7 @@ class Recording {
   }
 
   nb::object replay(Roots& roots) {
+    const OnDevice current(roots.front().device);
     busy = true;
     const AtExit done{[this] { busy = false; }};
     for (const auto& step : steps_) step->replay(roots);
@@ -201,6 +204,12 @@ class Recording {
 using Recordings = std::unordered_map<std::string, std::shared_ptr<Recording>>;
 Recordings& recordings = *new Recordings;
 thread_local Recording* in_progress = nullptr;
+
+// Whether the recording in progress can take a step that allocates in the library of `like`.
+bool can_replay(const Array& like) {
+  in_progress->spoilt = in_progress->spoilt || !like.short_cuts().replays;
+  return !in_progress->spoilt;
+}
 
 nb::object call_or_replay(nb::handle function, const nb::tuple& arguments,
                           const nb::dict& keywords) {
@@ -238,7 +247,7 @@ nb::object call_or_replay(nb::handle function, const nb::tuple& arguments,
 }  // namespace
 
 void record_allocation(const Array& made, const Array& like) {
-  if (in_progress == nullptr) return;
+  if (in_progress == nullptr || !can_replay(like)) return;
   in_progress->add(std::make_unique<Allocation>(made, like));
   in_progress->add_root(made);
 }
@@ -249,9 +258,9 @@ void record_write(const Array& array, const std::optional<nb::bytes>& bytes) {
   in_progress->note_use(0, true);
 }
 
-void record_launch(const Algorithm& algorithm, const nb::dict& fields,
+void record_launch(const Algorithm& algorithm, const nb::dict& fields, const Array& leader,
                    std::shared_ptr<wf_plan> plan) {
-  if (in_progress == nullptr || in_progress->spoilt) return;
+  if (in_progress == nullptr || !can_replay(leader)) return;
   auto launch = std::make_unique<Launch>(algorithm, fields, std::move(plan));
   const std::span<const Call::Use> uses = launch->uses();
   in_progress->add(std::move(launch));

@@ -11,7 +11,7 @@ namespace wfpy {
 
 void record_allocation(const Array& made, const Array& like);
 void record_write(const Array& array, const std::optional<nb::bytes>& bytes);
-void record_launch(const Algorithm& algorithm, const nb::dict& fields,
+void record_launch(const Algorithm& algorithm, const nb::dict& fields, const Array& leader,
                    std::shared_ptr<wf_plan> plan);
 
 // The call has seen something that its signature does not fix, such as an address or an item.

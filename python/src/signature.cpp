@@ -10,7 +10,7 @@ constexpr size_t kLongestSignature = 1 << 13;
 
 bool is_dtype_or_ufunc(nb::handle object) {
   return nb::isinstance(object, value_classes) ||
-         std::strcmp(Py_TYPE(object.ptr())->tp_name, "torch.dtype") == 0;
+         std::strcmp(nb::inst_name(object).c_str(), "torch.dtype") == 0;
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ bool Signature::add_array(nb::handle object) {
   append('l', reinterpret_cast<uintptr_t>(array.library.ptr()));
   append(array.readonly ? 'r' : 'w', reinterpret_cast<uintptr_t>(array.type));
   append('d', array.device);
-  return array.device >= 0 &&
+  return array.device >= 0 && array.device == arrays.front().device &&
          add_text('s', reinterpret_cast<const char*>(array.dims.data()),
                   static_cast<Py_ssize_t>(array.dims.size() * sizeof(int64_t)));
 }
@@ -67,26 +67,26 @@ bool Signature::add(nb::handle argument) {
     const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
     return overflow == 0 && append('i', value);
   }
-  if (PyFloat_CheckExact(object)) return append('f', PyFloat_AS_DOUBLE(object));
+  if (PyFloat_CheckExact(object)) return append('f', PyFloat_AsDouble(object));
   if (PyUnicode_CheckExact(object)) {
     Py_ssize_t size = 0;
     const char* const text = PyUnicode_AsUTF8AndSize(object, &size);
     return add_text('u', text, size);
   }
   if (PyBytes_CheckExact(object))
-    return add_text('b', PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object));
+    return add_text('b', PyBytes_AsString(object), PyBytes_Size(object));
   // The integers are bools and enums.
   if (argument.is_none() || PyLong_Check(object) || PyType_Check(object) ||
       PyCFunction_Check(object)) {
     return add_identity(argument);
   }
   if (PyTuple_Check(object) || PyList_CheckExact(object)) {
+    const auto item = PyTuple_Check(object) ? PyTuple_GetItem : PyList_GetItem;
     bool known = add_identity(argument.type()) && append('n', Py_SIZE(object));
-    for (Py_ssize_t i = 0; known && i < Py_SIZE(object); ++i)
-      known = add(PySequence_Fast_GET_ITEM(object, i));
+    for (Py_ssize_t i = 0; known && i < Py_SIZE(object); ++i) known = add(item(object, i));
     return known;
   }
-  if (PyFunction_Check(object)) {
+  if (is_function(argument)) {
     const nb::handle meaning = known_meaning(argument);
     return meaning.is_valid() && add_identity(meaning);
   }

@@ -46,7 +46,8 @@ class Library:
     blocks: bool
     replays: bool
     abstract: bool
-    note_write: Callable[[Any], None]
+    note_write: Callable[[tuple[Any]], None]
+    refuse_tracing: Callable[[], None]
     def use_exchange(self, table: object, /) -> None: ...
 
 class Array:

@@ -29,22 +29,42 @@ from ._arrays.nodes import (
     zipped,
 )
 from ._arrays.operands import Columns, GpuArray
-from ._core import Array, array, run
+from ._core import Array, array, call_or_replay, run
 from ._operators import Operator, OpKind
 from ._operators.binding import MIN, PLUS, bind_test
 from ._replay import replayed
-from ._types import F32, I32, I64, NARROW, has_floats, struct
+from ._types import BOOL, F32, I32, I64, NARROW, has_floats, struct
 
 # Fewer items sort in less time than a failed attempt to hash them would take.
 _WORTH_HASHING = 1 << 18
+# So many strided items are tested once, into a dense mask, since finding them takes two passes.
+_WORTH_A_MASK = 1 << 20
+
+
+def _find_into(x: Array, by_axis: bool, found: Array, size: int, fill: int | None = None) -> Array:
+    out = empty((x.ndim, size) if by_axis else (size, x.ndim), I64, x)
+    if fill is not None:
+        copy(constant(fill, I64), out)
+    run("find_all", find_all_fields(x, out, by_axis, found, size))
+    return out
+
+
+def _count_finds(a: GpuArray, by_axis: bool) -> GpuArray:
+    """The count, as an array of the caller's library if that one replays."""
+    x = array(a)
+    _find_into(x, by_axis, found := empty((), I64, x), 0)
+    return found.owner if x.library.replays else found
 
 
 def _find(x: Array, by_axis: bool, room: Room, fill_value: int) -> GpuArray:
-    def fields_for(found: Array, n: int) -> Fields:
-        out = room.pad(empty((x.ndim, n) if by_axis else (n, x.ndim), I64, x), index(fill_value))
-        return find_all_fields(x, out, by_axis, found, n)
-
-    return room.compact("find_all", fields_for)["out"].result
+    fill = index(fill_value)
+    if room.size is not None:
+        return _find_into(x, by_axis, room.counter(), room.size, fill).result
+    if not x.dense and x.size >= _WORTH_A_MASK and x.dtype.type is not np.void:
+        x = copy(x, empty(x.shape, BOOL, x))
+    # The whole call cannot be replayed, since it reads the count. The counting can.
+    found = array(call_or_replay(_count_finds, (x.owner if x.library.replays else x, by_axis), {}))
+    return _find_into(x, by_axis, found, int.from_bytes(found.read(), "little")).result
 
 
 @replayed

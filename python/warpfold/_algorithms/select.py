@@ -113,11 +113,13 @@ class Room:
             return made
         return copy(constant(fill_value, made.dtype), made)
 
+    def counter(self) -> Array:
+        return empty((), I64, self._like) if self._out_count is None else self._out_count
+
     def compact(self, algorithm: str, fields_for: Callable[[Array, int], Fields]) -> Fields:
         if self.size is None:
             return compact(algorithm, self._like, fields_for)
-        found = empty((), I64, self._like) if self._out_count is None else self._out_count
-        run(algorithm, fields := fields_for(found, self.size))
+        run(algorithm, fields := fields_for(self.counter(), self.size))
         return fields
 
 

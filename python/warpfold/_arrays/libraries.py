@@ -2,6 +2,8 @@
 
 import math
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,6 +89,10 @@ class Library(_core.Library):
             )
         return made
 
+    def allocator(self, shape: Shape, dtype: DType) -> Callable[[], Any]:
+        """For a library that replays: its quickest way to such arrays, on the current GPU."""
+        raise NotImplementedError
+
     def holds(self, host: np.ndarray[Any, Any]) -> bool:
         """Whether the library's arrays can hold these values exactly."""
         return True
@@ -133,12 +139,15 @@ class _CuPy(Library):
         self._cuda = self._cupy.cuda
 
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
-        if dtype in (E4M3, E5M2):  # CuPy views these, but does not make them
-            return self.empty(shape, U8, like).view(dtype)
         if like.device < 0 or like.device == self._cuda.runtime.getDevice():
-            return self._cupy.ndarray(shape, dtype)
+            return self.allocator(shape, dtype)()
         with self._cuda.Device(like.device):
-            return self._cupy.ndarray(shape, dtype)
+            return self.allocator(shape, dtype)()
+
+    def allocator(self, shape: Shape, dtype: DType) -> Callable[[], Any]:
+        if dtype in (E4M3, E5M2):  # CuPy views these, but does not make them
+            return lambda: self._cupy.ndarray(shape, U8).view(dtype)
+        return partial(self._cupy.ndarray, shape, dtype)
 
     def stream(self, device: int) -> int:
         return self._cuda.get_current_stream(device).ptr  # type: ignore[no-any-return]
@@ -155,16 +164,23 @@ class _Torch(Library):
         self._torch = torch = sys.modules["torch"]
         self._dtypes = {dtype: getattr(torch, dtype.name, None) for dtype in BUILTINS}
         # Autograd then refuses a backward pass that needs the tensor's earlier values.
-        self._increment_version = torch.autograd.graph.increment_version
-        self.note_write = self._note_write
+        self.note_write = torch._C._increment_version
+        self.refuse_tracing = self._refuse_tracing
         table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
         if type(table).__name__ == "PyCapsule" and not _core.simulating():
             self.use_exchange(table)
+        # The allocator of torch.compile's own programs takes a sixth of the time of torch.empty.
+        place = "cpu" if _core.simulating() else "cuda"
+        self._current_device = int if _core.simulating() else torch._C._cuda_getDevice
+        self._empty_strided = getattr(
+            torch._C._dynamo.guards,
+            f"_empty_strided_{place}",
+            lambda shape, _, dtype: torch.empty(shape, dtype=dtype, device=place),
+        )
 
-    def _note_write(self, x: Any) -> None:
+    def _refuse_tracing(self) -> None:
         if torch_records(self._torch):
             raise Traced("torch")
-        self._increment_version(x)
 
     def load(self, x: Any) -> Array:
         # The simulator's device memory is the host's.
@@ -188,7 +204,17 @@ class _Torch(Library):
     def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
         if self._dtypes.get(dtype) is None:
             raise TypeError(f"PyTorch has no tensors of {dtype}")
+        if like.device == self._current_device():
+            return self.allocator(shape, dtype)()
         return self._torch.empty(shape, dtype=self._dtypes[dtype], device=like.owner.device)
+
+    def allocator(self, shape: Shape, dtype: DType) -> Callable[[], Any]:
+        shape, items = (*map(int, shape),), 1
+        strides: Shape = ()
+        for extent in reversed(shape):
+            strides = items, *strides
+            items *= extent or 1
+        return partial(self._empty_strided, shape, strides, self._dtypes[dtype])
 
     def stream(self, device: int) -> int:
         if _core.simulating():
@@ -198,8 +224,10 @@ class _Torch(Library):
     def scratch(self, size: int, device: int) -> tuple[int, object] | None:
         if _core.simulating():
             return LIBRARIES[np.ndarray].scratch(size, device)
-        place = device if device >= 0 else "cuda"
-        memory = self._torch.empty(size, dtype=self._torch.uint8, device=place)
+        if device in (-1, self._current_device()):
+            memory = self._empty_strided((size,), (1,), self._torch.uint8)
+        else:
+            memory = self._torch.empty(size, dtype=self._torch.uint8, device=device)
         return memory.data_ptr(), memory
 
 
@@ -221,10 +249,13 @@ class _NumPy(Library):
         readonly = not x.flags.writeable
         return Array.from_host(x, self, x.dtype, x.ctypes.data, x.shape, x.strides, readonly)
 
-    def empty(self, shape: Shape, dtype: DType, like: Array) -> Any:
+    def empty(self, shape: Shape, dtype: DType, like: Array | None = None) -> Any:
         made = np.empty(shape, dtype)
         made.reshape(-1).view(U8).fill(self._POISON)
         return made
+
+    def allocator(self, shape: Shape, dtype: DType) -> Callable[[], Any]:
+        return partial(self.empty, shape, dtype)
 
     def scratch(self, size: int, device: int) -> tuple[int, object]:
         memory = self.load(np.empty(size, U8))

@@ -1,6 +1,6 @@
 """Turns a call on each of a batch into one call on the whole batch, where its axes allow that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .recipes import Recipe
@@ -27,6 +27,20 @@ class Batched(NamedTuple):
     recipe: Recipe
     items: list[int]
     rank: int
+
+    def arrays(
+        self,
+        given: Sequence[Any],
+        batched: Sequence[bool],
+        count: int,
+        broadcast: Callable[..., Any],
+    ) -> list[Any]:
+        """Those of the one call. Each that is `batched` has its `count` examples along axis 0."""
+        arrays = list(given)
+        for i in self.items:
+            x = given[i] if batched[i] else broadcast(given[i], (count, *given[i].shape))
+            arrays[i] = x[(slice(None), *[None] * (self.rank + 1 - x.ndim))]
+        return arrays
 
 
 def _shifted_axis(name: str, given: dict[str, Any], rank: int) -> Any:

@@ -12,12 +12,13 @@ import numpy as np
 
 from .. import _core
 from .._algorithms.transform import copy
+from .._arrays import operands
 from .._arrays.libraries import Shape, is_device_array
 from .._types import I64, U8, DType, as_dtype
 from . import recipes, trees
 from .batching import whole_batch
 from .recipes import Recipe
-from .rehearsal import Abstract, Rehearsal, flatten, replaced
+from .rehearsal import Abstract, Rehearsal, replaced
 
 _ALIGNMENT = 256
 # Their results of 64-bit integers are indices or counts.
@@ -57,9 +58,9 @@ def _stage(text: str, given: tuple[tuple[Shape, DType], ...], arch: int, wide: b
     rehearsal = Rehearsal(program)
     result = rehearsal.run(recipe, given)
     counts = recipe.name in _COUNTING and all(math.prod(shape) < 2**31 for shape, _ in given)
-    result = replaced(result, {x: _narrowed(rehearsal, x, counts) for x in flatten(result)})
+    result = replaced(result, {x: _narrowed(rehearsal, x, counts) for x in operands.leaves(result)})
 
-    returned = list(dict.fromkeys(x.buffer for x in flatten(result)))
+    returned = list(dict.fromkeys(x.buffer for x in operands.leaves(result)))
     own = [*range(len(given)), *returned]
     places, end = [(0, 0)], program.temp_bytes
     for x in rehearsal.buffers:
@@ -94,7 +95,7 @@ def _launch(recipe: Recipe, arrays: Sequence[Any]) -> list[Any]:
         staged = _staged(recipe, arrays)
         made = jax.ffi.ffi_call("warpfold", staged.outputs)(*arrays, program=np.int64(staged.key))
         whole = dict(zip(staged.buffers, made, strict=False))
-        parts = flatten(staged.result)
+        parts = operands.leaves(staged.result)
         return [whole[x.buffer] if x.row is None else whole[x.buffer][x.row] for x in parts]
 
     @call.def_vmap  # type: ignore[untyped-decorator]
@@ -109,15 +110,7 @@ def _launch(recipe: Recipe, arrays: Sequence[Any]) -> list[Any]:
         if whole is None:
             results = jax.lax.map(lambda taken: _launch(recipe, one(taken)), batches)
         else:
-            arrays = list(given)
-            for i in whole.items:
-                x = (
-                    arrays[i]
-                    if batched[i]
-                    else jnp.broadcast_to(arrays[i], (count, *arrays[i].shape))
-                )
-                arrays[i] = x[(slice(None), *[None] * (whole.rank + 1 - x.ndim))]
-            results = _launch(whole.recipe, arrays)
+            results = _launch(whole.recipe, whole.arrays(given, batched, count, jnp.broadcast_to))
         return results, [True] * len(results)
 
     return call(*arrays)  # type: ignore[no-any-return]
@@ -135,4 +128,6 @@ def trace(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if recipe.written:
         raise ValueError("JAX's arrays are read-only, so they cannot be given as outputs")
     result = _staged(recipe, arrays).result
-    return replaced(result, dict(zip(flatten(result), _launch(recipe, arrays), strict=True)))
+    return replaced(
+        result, dict(zip(operands.leaves(result), _launch(recipe, arrays), strict=True))
+    )

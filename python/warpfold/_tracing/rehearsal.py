@@ -76,11 +76,6 @@ class _Abstracts(Library):
 LIBRARIES[Abstract] = _Abstracts()
 
 
-def flatten(result: Any) -> list[Any]:
-    """The arrays of a result."""
-    return [x for part in result for x in flatten(part)] if isinstance(result, tuple) else [result]
-
-
 def replaced(result: Any, arrays: dict[Abstract, Any]) -> Any:
     """The same tuples, of the same classes, with other arrays."""
     if not isinstance(result, tuple):

@@ -9,13 +9,14 @@ import torch
 from torch._dynamo.exc import Unsupported
 
 from .. import _core
+from .._arrays import operands
 from .._arrays.libraries import LOST_GRADIENT, is_device_array, torch_records
 from .._replay import FUNCTIONS
 from .._types import as_dtype
 from . import dynamo, recipes, trees
 from .batching import whole_batch
 from .recipes import Recipe
-from .rehearsal import Abstract, Rehearsal, flatten, replaced
+from .rehearsal import Abstract, Rehearsal, replaced
 from .shapes import RULES
 
 # For a size that depends on data, and so has no example.
@@ -41,7 +42,7 @@ def _run(text: str, arrays: list[Any], sizes: list[int]) -> list[Any]:
     finally:
         _core.leave_memory_to_caller(before)
     written = [arrays[i] for i in recipe.written]
-    new = [x for x in flatten(result) if all(x is not given for given in written)]
+    new = [x for x in operands.leaves(result) if all(x is not given for given in written)]
     # An operator's results must not share memory, as the rows of indices do.
     return [x.clone() if recipe.name == "nonzero" else x for x in new] + written
 
@@ -56,7 +57,7 @@ def _rehearse(recipe: Recipe, arrays: Sequence[Any], sizes: Sequence[Any]) -> tu
     """The result, and its arrays that are new."""
     given = [(tuple(map(_example, x.shape)), as_dtype(x.dtype)) for x in arrays]
     result = Rehearsal().run(recipe, given, [*map(_example, sizes)])
-    return result, [x for x in flatten(result) if x.buffer >= len(arrays)]
+    return result, [x for x in operands.leaves(result) if x.buffer >= len(arrays)]
 
 
 def _shapes(
@@ -65,7 +66,7 @@ def _shapes(
     given = recipe.every_argument(arrays, sizes)
     shapes = RULES[recipe.name](given, lambda *each: tuple(torch.broadcast_shapes(*each)))
     parts = zip(result if len(shapes) > 1 else [result], shapes, strict=True)
-    return {x: shape for part, shape in parts for x in flatten(part)}
+    return {x: shape for part, shape in parts for x in operands.leaves(part)}
 
 
 def _fake(text: str, arrays: list[Any], sizes: list[Any]) -> list[Any]:
@@ -90,14 +91,13 @@ def _vmap(
     def one(index: int) -> list[Any]:
         return [x if d is None else x[index] for x, d in zip(arrays, dims, strict=True)]
 
-    whole = whole_batch(recipes.read(text), one(0), sizes, [d is not None for d in dims])
+    batched = [d is not None for d in dims]
+    whole = whole_batch(recipes.read(text), one(0), sizes, batched)
     if whole is None:
         each = [_call(text, one(index), sizes) for index in range(count)]
         results = [torch.stack(parts) for parts in zip(*each, strict=True)]
     else:
-        for i in whole.items:
-            x = arrays[i] if dims[i] is not None else arrays[i].expand(count, *arrays[i].shape)
-            arrays[i] = x[(slice(None), *[None] * (whole.rank + 1 - x.ndim))]
+        arrays = whole.arrays(arrays, batched, count, torch.broadcast_to)
         results = _call(whole.recipe.text, arrays, sizes)
     return results, [0] * len(results)
 
@@ -147,7 +147,7 @@ def _record(name: str, args: Any, kwargs: Any) -> Any:
     made = _call(recipe.text, arrays, sizes)
     for i, changed in zip(recipe.written, made[len(new) :], strict=True):
         arrays[i].copy_(changed)
-    written = {x: arrays[x.buffer] for x in flatten(result) if x.buffer < len(arrays)}
+    written = {x: arrays[x.buffer] for x in operands.leaves(result) if x.buffer < len(arrays)}
     return replaced(result, dict(zip(new, made, strict=False)) | written)
 
 

@@ -5,13 +5,10 @@ from typing import Any
 import torch
 
 from .. import _sorting
+from .._arrays.operands import each
 from .._sorting import TopK
 from ._autograd import Tensor, check_arguments
 from ._lines import check_offsets
-
-
-def _each(function: Any, given: Any) -> Any:
-    return tuple([function(x) for x in given]) if isinstance(given, tuple) else function(given)
 
 
 def sort(
@@ -26,9 +23,9 @@ def sort(
     values: Any = None,
 ) -> Any:
     """As `warpfold.sort`. The keys and the values both have gradients."""
-    _each(check_arguments, a)
+    each(check_arguments, a)
     check_offsets(offsets)
-    keys = _each(torch.detach, a)
+    keys = each(torch.detach, a)
     given: dict[str, Any] = {"descending": descending, "offsets": offsets}
     if offsets is None:
         places = _sorting.argsort(keys, axis, kind, order, **given)
@@ -42,7 +39,7 @@ def sort(
             raise ValueError("the keys and `values` need one shape")
         return x.reshape(-1).gather(0, places) if axis is None else x.gather(axis, places)
 
-    return _each(moved, a) if values is None else (_each(moved, a), _each(moved, values))
+    return each(moved, a) if values is None else (each(moved, a), each(moved, values))
 
 
 def topk(
