@@ -4,6 +4,7 @@ A time runs from an idle GPU to the end of the call's work, so host time and all
 """
 
 import importlib
+import itertools
 import math
 import multiprocessing
 import random
@@ -162,8 +163,10 @@ def latencies(torch: Any, works: dict[str, Work]) -> dict[str, float]:
     """Medians in microseconds. A contender that takes ten times as long as the best stops early."""
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     times: dict[str, list[float]] = {name: [] for name in works}
+    # A call is quicker after one that ran much of the same host code, so none has a fixed place.
+    orders = itertools.cycle(itertools.permutations(works.items()))
     for run in range(2 + RUNS):
-        for name, work in works.items():
+        for name, work in next(orders):
             if run > 4 and min(times[name]) > 10 * min(map(min, times.values())):
                 continue
             start.record()

@@ -1,18 +1,22 @@
-"""NumPy's mean, variance and standard deviation, as uses of `reduce_map`."""
+"""NumPy's mean, variance and standard deviation, as uses of `reduce` and `reduce_map`."""
 
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from ._algorithms.domains import over_axes
 from ._algorithms.on_chip import is_long
+from ._algorithms.reduce import reduce_fields
 from ._algorithms.stages import StageLike
-from ._arrays.libraries import mask_of
+from ._arrays.libraries import empty, mask_of
 from ._arrays.lines import along
-from ._arrays.nodes import broadcast
-from ._arrays.operands import Axes, GpuArray, reduced
-from ._core import Array, array
+from ._arrays.nodes import Node, broadcast
+from ._arrays.operands import Axes, GpuArray, check_output, reduced
+from ._core import Array, array, run
 from ._operators import Operator
+from ._operators.binding import PLUS, Signature, bind
 from ._reduce_map import reduce_map
 from ._replay import replayed
 from ._types import BOOL, F32, F64, I64, DType, as_dtype, has_doubles, has_floats, promote, struct
@@ -75,6 +79,23 @@ def _real(work: DType) -> DType:
     return F64 if has_doubles(work) else F32
 
 
+def _plain_mean(
+    x: Array, axis: Axes, work: DType, stored: DType, out: GpuArray | None, keepdims: bool
+) -> GpuArray:
+    """A sum, whose output iterator divides."""
+    axes, shape = reduced(x.shape, axis, keepdims)
+    y = empty(shape, stored, x) if out is None else array(out)
+    check_output(y, shape)
+    length = x.size if axes is None else math.prod(x.shape[d] for d in axes)
+    divide = Operator("Result(a / state)", state=_real(work).type(length))
+    bound = bind(divide, Signature((work,), y.dtype))[0]
+    written = Node("transform_output", work, (), (y,), bound, y.size)
+    domain = None if axes is None and x.dense else over_axes(x.shape, axes)
+    items = x if domain is None else x.walk()
+    run("reduce", reduce_fields(items, written, PLUS, None, work, x.size, domain))
+    return y.result if out is None else out
+
+
 @replayed
 def mean(
     a: GpuArray,
@@ -88,19 +109,15 @@ def mean(
     """The mean over the given axes, as `numpy.mean`. That of no items is NaN."""
     x = array(a)
     work, stored = _types(x, dtype, out)
-    stages: dict[str, Any] = {"total": (np.add, None, work)}
-    if where is not True:
-        # One stage for both, so that a long line is read once.
-        join = Operator("{a.total + b.total, a.count + b.count}", commutative=True)
-        part = f"{{where ? {_cast(work)}(x) : 0, where ? 1 : 0}}"
-        stages = {"s": (join, part, struct((work, I64), ("total", "count")))}
-    real = _cast(_real(work))
+    if where is True:
+        return _plain_mean(x, axis, work, stored, out, keepdims)
+    # One stage for both, so that a long line is read once.
+    join = Operator("{a.total + b.total, a.count + b.count}", commutative=True)
+    part = f"{{where ? {_cast(work)}(x) : 0, where ? 1 : 0}}"
     return reduce_map(
-        _in_memory_order(x, axis, where=None if where is True else where),
-        stages,
-        line=f"Result(total / ({real})length)"
-        if where is True
-        else f"Result(s.total / ({real})s.count)",
+        _in_memory_order(x, axis, where=where),
+        {"s": (join, part, struct((work, I64), ("total", "count")))},
+        line=f"Result(s.total / ({_cast(_real(work))})s.count)",
         axis=axis,
         line_dtype=stored if out is None else None,
         line_out=out,

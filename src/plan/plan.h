@@ -53,9 +53,15 @@ struct PlanKernel {
   template <class Launch>
   void launch(const StreamContext& context, uint32_t blocks, Launch& launch, State& state,
               uint32_t dynamic_shared = 0) const {
+    this->launch(context,
+                 LaunchShape{blocks, policy().threads, policy().dynamic_bytes + dynamic_shared},
+                 launch, state);
+  }
+  // For a kernel whose blocks can have fewer threads than its policy.
+  template <class Launch>
+  void launch(const StreamContext& context, LaunchShape shape, Launch& launch, State& state) const {
     std::array<void*, 2> parameters{&launch, state.data()};
-    kernel.launch(context, {blocks, policy().threads, policy().dynamic_bytes + dynamic_shared},
-                  parameters.data());
+    kernel.launch(context, shape, parameters.data());
   }
 };
 

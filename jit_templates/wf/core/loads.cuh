@@ -128,6 +128,33 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
   }
 }
 
+// Moves a pack's items `count` places towards its front, which is fewer than V.
+template <class T, int V>
+WF_INLINE void drop_first(Pack<T, V>& pack, u32 count) {
+  if constexpr (alignof(Pack<T, V>) >= 4) {
+    constexpr int kWords = sizeof pack / 4;
+    const u32 bytes = count * sizeof(T);
+#pragma unroll
+    for (int step = 1; step < kWords; step *= 2) {
+#pragma unroll
+      for (int i = 0; i + step < kWords; ++i)
+        pack.words[i] = bytes & 4 * step ? pack.words[i + step] : pack.words[i];
+    }
+    if constexpr (sizeof(T) % 4 == 0) return;
+#pragma unroll
+    for (int i = 0; i < kWords; ++i)
+      pack.words[i] = __funnelshift_r(pack.words[i], pack.words[min(i + 1, kWords - 1)], 8 * bytes);
+  } else {
+#pragma unroll
+    for (int step = 1; step < V; step *= 2) {
+#pragma unroll
+      for (int j = 0; j + step < V; ++j) {
+        if (count & step) set_part(pack, j * sizeof(T), part_at<T>(pack, (j + step) * sizeof(T)));
+      }
+    }
+  }
+}
+
 // A pack of copies of one item.
 template <class T, int V, Cache C>
 WF_INLINE Pack<T, V> load_repeated(const char* address) {

@@ -19,12 +19,6 @@ constexpr uint32_t kCacheThreads = 128;
 // save.
 constexpr uint64_t kMostAtomicPasses = 4;
 
-void launch_with(const PlanKernel& kernel, const StreamContext& context, LaunchShape shape,
-                 LabelsLaunch& launch, State& state) {
-  std::array<void*, 2> parameters{&launch, state.data()};
-  kernel.kernel.launch(context, shape, parameters.data());
-}
-
 }  // namespace
 
 LabelsJob::LabelsJob(const LabelsPlan& plan, int64_t count, uint64_t groups, int64_t index_base,
@@ -173,7 +167,7 @@ void LabelsJob::launch_atomics(const StreamContext& context, char* temp, State& 
   const uint32_t part = ceil_div<uint64_t>(groups, passes);
   for (launch_.first_group = 0; launch_.first_group < groups; launch_.first_group += part) {
     launch_.groups = std::min(part, groups - launch_.first_group);
-    launch_with(kernel, context, {blocks, threads, shared}, launch_, state);
+    kernel.launch(context, {blocks, threads, shared}, launch_, state);
   }
   launch_.groups = groups;
   plan_.write_groups->launch(context, ceil_div(groups, plan_.write_groups->policy().threads),

@@ -86,9 +86,8 @@ void RankSchedule::fill(void* memory, uint64_t bytes, uint8_t value) const {
 void RankSchedule::enqueue(const PlanKernel& kernel, uint32_t blocks, uint32_t threads,
                            uint32_t extra) {
   if (context_ == nullptr) return;
-  std::array<void*, 2> parameters{&launch_, state_->data()};
-  kernel.kernel.launch(*context_, {blocks, threads, threads * run_bytes(plan_.item_size) + extra},
-                       parameters.data());
+  kernel.launch(*context_, {blocks, threads, threads * run_bytes(plan_.item_size) + extra}, launch_,
+                *state_);
 }
 
 uint32_t RankSchedule::looping_grid(const PlanKernel& kernel, uint32_t threads,

@@ -128,8 +128,10 @@ class ReduceBuilder {
     builder_.kernel(plan_.long_reductions, "wf_reduce_long_boxes", chosen, launch, "reduce_tiles",
                     "LongReductions, R");
     // With one item for each thread, no tile has more outputs than threads.
-    if (chosen.policy.items > 1) {
-      builder_.kernel(plan_.short_reductions, "wf_reduce_short_boxes", chosen, launch,
+    ChosenPolicy for_short{short_policy(chosen.policy), chosen.description};
+    for_short.description["items_per_thread"] = for_short.policy.items;
+    if (for_short.policy.items > 1) {
+      builder_.kernel(plan_.short_reductions, "wf_reduce_short_boxes", for_short, launch,
                       "reduce_tiles", "ShortReductions, R");
     }
     if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();

@@ -80,7 +80,8 @@ class TileShapeChooser {
   // Builds a tile of at most `budget` items and `kept_budget` outputs, from the innermost dimension
   // out. Of the kept dimensions that it spans, all but the last are whole, and likewise of the
   // reduced ones. `reserved` is the extent set aside for the output's innermost dimension, or 1.
-  Extents take(int64_t budget, int64_t kept_budget, int64_t reserved = 1) const {
+  Extents take(int64_t budget, int64_t kept_budget, int64_t reserved = 1,
+               int64_t most_positions = INT64_MAX) const {
     Extents extents{};
     int64_t items = reserved;
     int64_t outputs = reserved;
@@ -97,8 +98,8 @@ class TileShapeChooser {
       int64_t most = budget / items;
       if (!dim.reduced) {
         most = std::min(most, kept_budget / outputs);
-      } else if (positions > 1) {
-        most = std::min<int64_t>(most, kTableEntries / positions);
+      } else {
+        most = std::min(most, (positions > 1 ? kTableEntries : most_positions) / positions);
       }
       bool& open = dim.reduced ? reduced_open : kept_open;
       extents[d] = open ? cut(dim.extent, std::max<int64_t>(most, 1), inner_items) : 1;
@@ -126,6 +127,11 @@ class TileShapeChooser {
     return true;
   }
 
+  int64_t items_of(const Extents& extents) const {
+    return std::reduce(extents.begin(), extents.begin() + dims_.size(), int64_t{1},
+                       std::multiplies());
+  }
+
   Extents best_extents(int64_t budget) {
     reserved_ = false;
     const int64_t positions = std::max<int64_t>(layout_.positions, 1);
@@ -145,7 +151,14 @@ class TileShapeChooser {
       if (one_step(whole) && contiguous_bytes(whole) >= wanted) best = whole;
     }
 
-    if (output_inner_ == kNone || positions > policy_.write_bound_items) return best;
+    if (output_inner_ == kNone) return best;
+    // A few long rows may fill a tile badly. Parts of them then give each warp a row of its own.
+    if (!small && dims_[0].reduced && items_of(best) * 100 < budget * policy_.full_percent) {
+      const Extents parts = take(budget, policy_.threads, 1, budget * 32 / policy_.threads);
+      if (items_of(parts) * 8 > items_of(best) * 9 && contiguous_bytes(parts) >= wanted)
+        return parts;
+    }
+    if (positions > policy_.write_bound_items) return best;
     const std::optional<Extents> both = reach_both_ways(budget, best[output_inner_], wanted);
     reserved_ = both.has_value();
     return both.value_or(best);
@@ -339,6 +352,11 @@ class TileShapeChooser {
 
 }  // namespace
 
+Policy short_policy(Policy policy) {
+  policy.items = std::min(policy.items, round_up(policy.short_items, policy.vector));
+  return policy;
+}
+
 bool tile_shape_fits(const TiledKernel& kernel, uint32_t operands) {
   return kernel.policy.items <= kMaxFewPositions &&
          kernel.policy.tile() <= stage_items(kernel, operands);
@@ -346,7 +364,15 @@ bool tile_shape_fits(const TiledKernel& kernel, uint32_t operands) {
 
 uint32_t choose_tile_shape(const Layout& layout, const TiledKernel& kernel,
                            WidestTileShape& shape) {
-  return TileShapeChooser(layout, kernel).choose(shape);
+  const Policy for_short = short_policy(kernel.policy);
+  const auto choose_with = [&](const Policy& policy) {
+    return TileShapeChooser(layout, {policy, kernel.item_size, kernel.accumulator_size})
+        .choose(shape);
+  };
+  const uint32_t bytes = choose_with(kernel.policy);
+  return is_short(shape, kernel.policy) && for_short.items < kernel.policy.items
+             ? choose_with(for_short)
+             : bytes;
 }
 
 }  // namespace wf

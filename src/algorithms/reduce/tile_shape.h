@@ -19,6 +19,9 @@ inline bool is_short(const WidestTileShape& shape, const Policy& policy) {
   return shape.outputs > policy.threads;
 }
 
+// That of the kernel of ShortReductions.
+Policy short_policy(Policy policy);
+
 struct TiledKernel {
   const Policy& policy;
   uint32_t item_size;

@@ -29,8 +29,7 @@ void bind_lines(const ReduceMapPlan& plan, const wf_reduce_map_args& args,
 
 void launch_tiles(const StreamContext& context, const LineTiles& tiles, WidestLinesLaunch& launch,
                   State& state) {
-  std::array<void*, 2> parameters{&launch, state.data()};
-  tiles.kernel->kernel.launch(context, tiles.shape, parameters.data());
+  tiles.kernel->launch(context, tiles.shape, launch, state);
 }
 
 // Lines that do not fit on the chip are read once for each stage, and once more for the map.

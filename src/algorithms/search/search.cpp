@@ -92,15 +92,24 @@ class SearchJob {
       launch_.index = temp;
       plan_.indexer->launch(context, ceil_div<int64_t>(groups(), policy.threads), launch_, state);
     }
+    // Few needles get smaller blocks, so that all multiprocessors have even shares of them.
+    uint32_t threads = policy.threads;
+    const int64_t blocks = int64_t{policy.least_blocks} * context.device().multiprocessors;
+    while (threads % 64 == 0 && threads > kFewestThreads &&
+           blocks * threads * policy.items > launch_.needles) {
+      threads /= 2;
+    }
     const uint32_t room =
-        std::min(policy.tree_bytes * policy.threads, context.device().block_shared_bytes());
+        std::min(policy.tree_bytes * threads, context.device().block_shared_bytes());
     // A few needles are not worth a large tree.
     const auto nodes = static_cast<uint64_t>(
         std::min<int64_t>({lines_ == 1 ? groups() : 0, launch_.needles, room / plan_.item_size}));
     launch_.levels = std::bit_width(nodes | 1) - 1;
     const uint32_t shared_bytes = plan_.item_size << launch_.levels;
-    kernel_.launch(context, std::min(tiles_, kernel_.full_grid(context.device(), shared_bytes)),
-                   launch_, state, shared_bytes);
+    const auto grid = static_cast<uint32_t>(
+        std::min<int64_t>(ceil_div<int64_t>(launch_.needles, threads * policy.items),
+                          kernel_.full_grid(context.device(), shared_bytes, threads)));
+    kernel_.launch(context, {grid, threads, shared_bytes}, launch_, state);
   }
 
  private:
@@ -122,6 +131,7 @@ class SearchJob {
   int64_t groups() const { return launch_.count >> launch_.group_bits; }
 
   static constexpr int64_t kAccessBytes = 64, kLeastGroup = 4;
+  static constexpr uint32_t kFewestThreads = 128;
 
   const SearchPlan& plan_;
   const wf_search_args& args_;

@@ -37,7 +37,7 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
     // The look-back passes only so many tiles a second, and small ones would leave memory idle.
     if (held.size <= 2) {
       add_kernel(for_many, "find_many", [&](Policy& policy) {
-        policy = {{}, 256, 64, 16 / held.size, 1};
+        policy = {{}, 512, 64, 16 / held.size, 1};
       });
     }
     builder.finish({{"input", desc.in->type.name()}});

@@ -76,7 +76,7 @@ uint32_t cut_into_tiles(Layout layout, Transposed across, const Policy& policy,
 PolicyQuery packs_query(const char* family, const Type& held) {
   PolicyQuery query = packed_query("transform_packs", family, held);
   query.adapt = [vector = 16 / held.size](Policy& policy) {
-    policy = {{}, 256, 2 * vector, vector, 1};
+    policy = {{}, 256, vector, vector, 1};
   };
   // A thread notes its packs in the bits of a word.
   query.needs = [](const Policy& policy) {

@@ -54,8 +54,8 @@ class TileLoader {
   using At = Cursor<Operands>;
   using Tile = PlacedTile<Operands>;
   static constexpr int V = P::kVector;
-  // Unaligned packs of items this narrow go through load_shifted. It needs a branch for each pack,
-  // unless all are known to be whole.
+  // Unaligned packs of items this narrow go through load_shifted, which takes only whole ones. So
+  // the last pack of a run is loaded from further back, and drops the items that it repeats.
   static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
   // If packs are not aligned, each of a warp's loads would touch the cache lines of all its 32
   // packs. Where those packs lie in one run, the warp loads stripes of 32 neighbouring items
@@ -74,6 +74,7 @@ class TileLoader {
   u32 pack_slot_[P::kPacks];  // its items times kItemUnit, plus its byte offset in shared memory
   bool wide_;                 // whether the warp's packs are wide wherever the tile's first is
   bool whole_;                // whether the warp has no pack with fewer than V items
+  bool backs_up_;             // whether such packs are loaded from further back
   bool in_runs_;              // whether each 32 of its packs are whole and in one run, or unused
   bool striped_;              // whether raw_ holds stripes
   typename In::template Raw<V> raw_[P::kPacks];
@@ -134,13 +135,14 @@ class TileLoader {
     bool wide = shape_.run % V == 0 && In::template wide<V>(s_, origin, step);
     const u32 lane = threadIdx.x % 32;
     bool in_runs = true;
+    backs_up_ = kNarrow && V > 1 && shape_.run >= V;
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       const bool used = k * P::kThreads + threadIdx.x < shape_.packs;
       rest[k] = used ? k * P::kThreads + threadIdx.x : 0;
       const u32 start = take_digit(rest[k], shape_.run_packs) * V;
       pack_slot_[k] = used ? min(shape_.run - start, u32{V}) * kItemUnit + start * sizeof(Item) : 0;
-      pack_at_[k] = At{}.advanced(step, start);
+      pack_at_[k] = At{}.advanced(step, backs_up_ ? min(start, shape_.run - V) : start);
       in_runs &= used ? start >= lane * V & start + V <= shape_.run
                       : k * P::kThreads + threadIdx.x - lane >= shape_.packs;
     }
@@ -207,7 +209,7 @@ class TileLoader {
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       raw_[k] = In::template fetch<V, Wide>(s_, at.advanced(pack_at_[k]), step,
-                                            Whole ? V : pack_slot_[k] / kItemUnit);
+                                            Whole || backs_up_ ? V : pack_slot_[k] / kItemUnit);
     }
   }
 
@@ -233,7 +235,7 @@ class TileLoader {
       fetch_packs<true, true>(at, dense);
     } else if (kHasStripes && striped_) {
       fetch_stripes(at.advanced(dense, -stripe_shift()), At{}.advanced(dense, 32));
-    } else if (step == dense && (whole_ || !kNarrow)) {
+    } else if (step == dense && (backs_up_ || !kNarrow)) {
       fetch_packs<false, kNarrow>(at, dense);
     } else {
       fetch_packs<false, false>(at, step);
@@ -264,9 +266,12 @@ class TileLoader {
       } else {
 #pragma unroll
         for (int j = 0; j < V; ++j) {
-          if (j >= pack_slot_[k] / kItemUnit) continue;
+          if (!backs_up_ && j >= pack_slot_[k] / kItemUnit) continue;
           set_part(pack, j * sizeof(Item), In::template item<V>(s_, raw_[k], j));
         }
+      }
+      if constexpr (kNarrow && V > 1) {
+        if (backs_up_ && !whole_) drop_first<Item, V>(pack, V - pack_slot_[k] / kItemUnit);
       }
       in_shared<Pack<Item, V>>(memory_ + pack_slot_[k] % kItemUnit) = pack;
     }

@@ -26,6 +26,7 @@ WF_INLINE void write_index(const SearchLaunch& launch, State s) {
 template <class Sorted, class Needles, class Out, class Order, bool Upper, class Index, class P>
 WF_INLINE void search(const SearchLaunch& launch, State s) {
   using Item = typename Sorted::Value;
+  const int threads = blockDim.x;
   const auto before = [&](const Item& item, const typename Needles::Value& needle) {
     if constexpr (Upper) {
       return !Order::test(s, needle, item);
@@ -46,7 +47,7 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
   char* const memory = dynamic_shared();
   Item* const tree = reinterpret_cast<Item*>(memory);
 #pragma unroll 1
-  for (u32 node = threadIdx.x + 1; node < 1 << launch.levels; node += P::kThreads) {
+  for (u32 node = threadIdx.x + 1; node < 1 << launch.levels; node += threads) {
     Index low = 0, length = first_length;
     for (int bit = 30 - __clz(node); bit >= 0; --bit) {
       if (node >> bit & 1) low += length / 2;
@@ -56,13 +57,13 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
   }
   __syncthreads();
 
-  constexpr int kTile = P::kThreads * P::kItems;
+  const int tile = threads * P::kItems;
 #pragma unroll 1
-  for (i64 first = i64{blockIdx.x} * kTile + threadIdx.x; first < launch.needles;
-       first += i64{gridDim.x} * kTile) {
-    const int left = min(launch.needles - first, i64{kTile});
+  for (i64 first = i64{blockIdx.x} * tile + threadIdx.x; first < launch.needles;
+       first += i64{gridDim.x} * tile) {
+    const int left = min(launch.needles - first, i64{tile});
     const auto needle_of = [&](int j) -> u64 {
-      return first + (j * P::kThreads < left ? j * P::kThreads : 0);
+      return first + (j * threads < left ? j * threads : 0);
     };
     const auto line_start = [&](int j) -> Index {
       if (launch.line_needles.value == 0) return 0;
@@ -112,8 +113,8 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
     finish(false);
 #pragma unroll
     for (int j = 0; j < P::kItems; ++j) {
-      if (j * P::kThreads >= left) continue;
-      Out::put(s, first + j * P::kThreads,
+      if (j * threads >= left) continue;
+      Out::put(s, first + j * threads,
                static_cast<typename Out::Value>(low[j] - line_start(j) + launch.index_base));
     }
   }
