@@ -23,8 +23,7 @@ nlohmann::json section(Fill fill) {
 void describe_driver(nlohmann::json& facts) {
   facts["file"] = driver_file(wf_describe_system);
   facts["simulated"] = simulated();
-  const int version = driver_version();
-  facts["cuda"] = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  facts["cuda"] = cuda_name(driver_version());
   for (const Device& device : devices())
     facts["gpus"].push_back({{"name", device_name(device)}, {"arch", device.arch}});
 }
@@ -32,8 +31,8 @@ void describe_driver(nlohmann::json& facts) {
 void describe_compiler(nlohmann::json& facts) {
   facts["nvrtc"]["file"] = toolchain().nvrtc;
   facts["nvjitlink"]["file"] = toolchain().nvjitlink;
-  facts["nvrtc"]["version"] = compiler_version();
-  facts["nvjitlink"]["version"] = linker_version();
+  facts["nvrtc"]["version"] = cuda_name(compiler_version());
+  facts["nvjitlink"]["version"] = cuda_name(linker_version());
 }
 
 void describe_tuning(nlohmann::json& facts) {

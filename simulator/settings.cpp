@@ -75,6 +75,10 @@ const Card& card() {
 
 bool has_memory_pools() { return number_setting("WARPFOLD_SIMULATE_POOLS", 0).value_or(1) != 0; }
 
+int cuda_release() {
+  return static_cast<int>(number_setting("WARPFOLD_SIMULATE_CUDA", 1000).value_or(CUDA_VERSION));
+}
+
 ScheduleSettings schedule_settings() {
   return {number_setting("WARPFOLD_SIMULATE_SEED", 0).value_or(0),
           number_setting("WARPFOLD_SIMULATE_BLOCKS", kLeastResident), order_setting()};

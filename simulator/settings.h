@@ -20,6 +20,8 @@ struct Card {
 // The one that $WARPFOLD_SIMULATE names.
 const Card& card();
 bool has_memory_pools();
+// The CUDA that the driver says it serves: 13000 for 13.0.
+int cuda_release();
 
 // The order in which the blocks of a grid start.
 enum class Order { kAscending, kDescending, kShuffled };

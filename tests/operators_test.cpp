@@ -14,28 +14,25 @@ uint32_t fold_of(const Plan& plan, const std::vector<uint32_t>& items,
                                 {.op_state = state});
 }
 
-std::string compiled(const char* suffix) {
-  return read_file(beside_program(std::string("operators.") + suffix));
-}
-
 std::string binary(const std::string& name, const std::string& expression) {
   return "extern \"C\" __device__ void " + name +
          "(const unsigned* a, const unsigned* b, unsigned* out) { *out = " + expression + "; }";
 }
 
 TEST(Operators, EveryFormatOfCode) {
-  const std::array plans{plan_with(custom_op("add_u32", compiled("ltoir"), WF_CODE_LTOIR)),
-                         plan_with(custom_op("add_u32", compiled("fatbin"), WF_CODE_LTOIR)),
-                         plan_with(custom_op("add_u32", compiled("o"), WF_CODE_LTOIR)),
-                         plan_with(custom_op("add_u32", compiled("ptx"), WF_CODE_PTX)),
-                         plan_with(source_op("add", binary("add", "*a + *b")))};
+  const std::array plans{
+      plan_with(custom_op("add_u32", compiled_operators("ltoir"), WF_CODE_LTOIR)),
+      plan_with(custom_op("add_u32", compiled_operators("fatbin"), WF_CODE_LTOIR)),
+      plan_with(custom_op("add_u32", compiled_operators("o"), WF_CODE_LTOIR)),
+      plan_with(custom_op("add_u32", compiled_operators("ptx"), WF_CODE_PTX)),
+      plan_with(source_op("add", binary("add", "*a + *b")))};
   NEEDS_GPU();
   for (const Plan& plan : plans) EXPECT_EQ(fold_of(plan, std::vector(50'000, 3U)), 150'000);
 }
 
 TEST(Operators, LtoIrIsInlined) {
   for (const char* container : {"ltoir", "fatbin", "o"}) {
-    const Plan plan = plan_with(custom_op("add_u32", compiled(container), WF_CODE_LTOIR));
+    const Plan plan = plan_with(custom_op("add_u32", compiled_operators(container), WF_CODE_LTOIR));
     EXPECT_EQ(describe(plan)["kernels"][0]["stack_bytes"], 0) << container;
   }
 }
@@ -65,7 +62,7 @@ TEST(Operators, SourceMayIncludeCccl) {
 }
 
 TEST(Operators, FurtherModulesAreLinked) {
-  const std::string library = compiled("ltoir");
+  const std::string library = compiled_operators("ltoir");
   const std::string source = R"(
       extern "C" __device__ void add_u32(const unsigned*, const unsigned*, unsigned*);
       extern "C" __device__ void f(const unsigned* a, const unsigned* b, unsigned* out) {
@@ -125,7 +122,7 @@ TEST(BadOperators, AMissingSymbolIsNamed) {
 
 TEST(BadOperators, TruncatedLtoIr) {
   for (const char* container : {"ltoir", "fatbin", "o"}) {
-    const std::string whole = compiled(container);
+    const std::string whole = compiled_operators(container);
     for (const size_t size : {size_t{3}, size_t{40}, whole.size() / 2}) {
       EXPECT_REFUSED(plan_with(custom_op("add_u32", whole.substr(0, size), WF_CODE_LTOIR)),
                      WF_ERROR_LINK, "whole")
@@ -137,7 +134,7 @@ TEST(BadOperators, TruncatedLtoIr) {
 TEST(BadOperators, LtoIrForANewerArchitecture) {
   EXPECT_REFUSED(build({.in = pointer(WF_U32),
                         .out = pointer(WF_U32),
-                        .op = custom_op("add_u32", compiled("sm_120"), WF_CODE_LTOIR),
+                        .op = custom_op("add_u32", compiled_operators("sm_120"), WF_CODE_LTOIR),
                         .arch = 90}),
                  WF_ERROR_LINK, "sm_90 or lower");
 }
@@ -166,11 +163,12 @@ TEST(BadOperators, NothingIsPrinted) {
   EXPECT_THROW(plan_with(lto_op("not_there")), Failure);
   EXPECT_THROW(plan_with(custom_op("f", "not LTO-IR, and long enough", WF_CODE_LTOIR)), Failure);
   EXPECT_THROW(plan_with(custom_op("f", ".version 8.0 not PTX", WF_CODE_PTX)), Failure);
-  EXPECT_THROW(plan_with(custom_op("add_u32", compiled("ltoir").substr(0, 900), WF_CODE_LTOIR)),
-               Failure);
+  EXPECT_THROW(
+      plan_with(custom_op("add_u32", compiled_operators("ltoir").substr(0, 900), WF_CODE_LTOIR)),
+      Failure);
   EXPECT_THROW(build({.in = pointer(WF_U32),
                       .out = pointer(WF_U32),
-                      .op = custom_op("add_u32", compiled("sm_120"), WF_CODE_LTOIR),
+                      .op = custom_op("add_u32", compiled_operators("sm_120"), WF_CODE_LTOIR),
                       .arch = 90}),
                Failure);
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");

@@ -206,7 +206,7 @@ TEST(Architectures, EveryDomainBuildsFromTuringOn) {
 // From sm_90 on a cubin also counts 1 KiB that the system reserves, and the size of a grid adds
 // that itself. An operator in PTX takes another way through the linker.
 TEST(Architectures, SharedBytesAreThoseThatTheKernelDeclares) {
-  const Op add = custom_op("add_u32", read_file(beside_program("operators.ptx")), WF_CODE_PTX);
+  const Op add = custom_op("add_u32", compiled_operators("ptx"), WF_CODE_PTX);
   for (const Op& fold : {op(WF_PLUS), add}) {
     const auto shared_bytes = [&](uint32_t arch) -> int {
       return describe(build({.in = pointer(WF_U32),

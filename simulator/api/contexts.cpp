@@ -72,7 +72,7 @@ CUresult cuInit(unsigned) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  return guarded([&] { required(version) = CUDA_VERSION; });
+  return guarded([&] { required(version) = cuda_release(); });
 }
 
 CUresult cuDeviceGetCount(int* count) {

@@ -156,7 +156,9 @@ CUresult cuEventSynchronize(CUevent event) { return cuEventQuery(event); }
 
 CUresult cuStreamWaitEvent(CUstream, CUevent event, unsigned) { return cuEventQuery(event); }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+// The library asks for the first version, which every driver has.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return guarded([&] {
     const auto elapsed = Events::get(end)->recorded - Events::get(start)->recorded;
     required(milliseconds) = std::chrono::duration<float, std::milli>(elapsed).count();

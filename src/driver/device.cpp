@@ -60,11 +60,7 @@ CUcontext primary_context(const Device& device) {
 
 }  // namespace
 
-int driver_version() {
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "asking for the driver's version");
-  return version;
-}
+int driver_version() { return driver().release; }
 
 const std::vector<Device>& devices() {
   static const auto* const all = [] {

@@ -30,6 +30,12 @@ CUkernel Kernel::handle() const {
   const std::lock_guard lock(mutex_);
   const RelaxedCapture relaxed;
   if (library_ == nullptr) {
+    if (driver_version() < 13000 && needs_cuda_13(cubin_)) {
+      fail(Status::kNoCompiler,
+           "{} was compiled by CUDA 13, but the driver serves only CUDA {}: build it with the "
+           "NVRTC and nvJitLink of CUDA 12, or update the driver",
+           name_, cuda_name(driver_version()));
+    }
     CUlibrary library = nullptr;
     const std::string& image = simulated() ? ptx_ : cubin_;
     check(driver().cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr,

@@ -19,6 +19,11 @@ struct LaunchShape {
   uint32_t cluster = 1;  // the blocks in each
 };
 
+// No cubin of CUDA 12 has this section, whichever of the two ELF ABIs it follows.
+inline bool needs_cuda_13(std::string_view cubin) {
+  return cubin.find(".note.nv.cuinfo") != std::string_view::npos;
+}
+
 // A cubin with one kernel. The driver sees it on first use, and it then runs in any context. The
 // simulator is given the PTX that the cubin came from.
 class Kernel {

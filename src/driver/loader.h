@@ -35,10 +35,22 @@ struct DriverApi {
     if (result != CUDA_SUCCESS) refuse(result, doing);
   }
 
+  int checked_release() const {
+    int found = 0;
+    if (cuDriverGetVersion(&found) == CUDA_SUCCESS && found < kLeastCuda) {
+      fail(Status::kNoDevice, "no GPU: the driver serves only CUDA {}, and {} or later is needed",
+           cuda_name(found), cuda_name(kLeastCuda));
+    }
+    return found;
+  }
+
   SharedLibrary library;
 
-  WF_IMPORT(library, cuInit);
   WF_IMPORT(library, cuDriverGetVersion);
+  // Every symbol below must be in the driver of kLeastCuda.
+  int release = checked_release();
+
+  WF_IMPORT(library, cuInit);
   WF_IMPORT(library, cuGetErrorName);
   WF_IMPORT(library, cuGetErrorString);
   WF_IMPORT(library, cuDeviceGetCount);
@@ -89,7 +101,9 @@ struct DriverApi {
   WF_IMPORT(library, cuEventDestroy);
   WF_IMPORT(library, cuEventRecord);
   WF_IMPORT(library, cuEventQuery);
-  WF_IMPORT(library, cuEventElapsedTime);
+  // cuda.h names a second version with the same parameters, which came with CUDA 12.8.
+  decltype(&::cuEventElapsedTime) cuEventElapsedTime =
+      library.find<decltype(cuEventElapsedTime)>("cuEventElapsedTime");
   WF_IMPORT(library, cuUserObjectCreate);
   WF_IMPORT(library, cuGraphRetainUserObject);
 };

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "driver/driver_file.h"
 #include "jit/bundle.h"
 #include "jit/toolchain.h"
 #include "model/shared_library.h"
@@ -32,7 +33,7 @@ struct Nvrtc {
   WF_IMPORT(library, nvrtcGetLoweredName);
   WF_IMPORT(library, nvrtcVersion);
 
-  std::string version;
+  int version;
 
   // NVRTC opens its companion by bare name, which the loader does not find in a wheel's folder
   // unless it is loaded already. If it is missing, NVRTC's own error says so.
@@ -40,9 +41,9 @@ struct Nvrtc {
     int major = 0;
     int minor = 0;
     nvrtcVersion(&major, &minor);
-    version = fmt::format("{}.{}", major, minor);
+    version = checked_release(toolchain().nvrtc, major, minor);
     const auto folder = std::filesystem::path(toolchain().nvrtc).parent_path();
-    dlopen((folder / ("libnvrtc-builtins.so." + version)).c_str(), RTLD_LAZY);
+    dlopen((folder / ("libnvrtc-builtins.so." + cuda_name(version))).c_str(), RTLD_LAZY);
   }
 };
 
@@ -117,7 +118,9 @@ Program compile(const CompileRequest& request) {
     check(nvrtc().nvrtcAddNameExpression(created, expression.c_str()));
   }
 
-  const std::vector<std::string> options = options_of(request);
+  // An older NVRTC has no cache. The digest keeps the option, so that a blob serves under any.
+  std::vector<std::string> options = options_of(request);
+  if (nvrtc().version < 12090) std::erase(options, "-no-cache");
   std::vector<const char*> arguments(options.size());
   for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
   ++compiles;
@@ -169,6 +172,6 @@ std::vector<std::string> compile_to_names(const CompileRequest& request) {
 }
 
 uint64_t compile_count() { return compiles; }
-std::string compiler_version() { return nvrtc().version; }
+int compiler_version() { return nvrtc().version; }
 
 }  // namespace wf

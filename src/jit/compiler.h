@@ -42,6 +42,7 @@ std::string compile_to_lto_ir(const CompileRequest& request);
 std::vector<std::string> compile_to_names(const CompileRequest& request);
 
 uint64_t compile_count();
-std::string compiler_version();
+// 13000 for 13.0.
+int compiler_version();
 
 }  // namespace wf

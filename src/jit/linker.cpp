@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "driver/driver_file.h"
 #include "jit/toolchain.h"
 #include "model/shared_library.h"
 #include "model/trace.h"
@@ -25,6 +26,16 @@ struct NvJitLink {
   WF_IMPORT(library, nvJitLinkGetLinkedPtx);
   WF_IMPORT(library, nvJitLinkGetErrorLogSize);
   WF_IMPORT(library, nvJitLinkGetErrorLog);
+
+  int version;
+
+  NvJitLink() {
+    unsigned major = 0;
+    unsigned minor = 0;
+    nvJitLinkVersion(&major, &minor);
+    version =
+        checked_release(toolchain().nvjitlink, static_cast<int>(major), static_cast<int>(minor));
+  }
 };
 
 const NvJitLink& api() {
@@ -61,10 +72,12 @@ bool is_truncated_fatbin(std::string_view code) {
 // One finished run of nvJitLink.
 class Link {
  public:
-  Link(std::span<const LinkInput> inputs, const std::vector<std::string>& options,
-       const Target& target, const std::string& kernel)
+  Link(std::span<const LinkInput> inputs, std::vector<std::string> options, const Target& target,
+       const std::string& kernel)
       : arch_(target.arch), kernel_(kernel) {
     const TraceRange range("nvJitLink");
+    // An older nvJitLink does not know the option.
+    if (api().version < 12060) std::erase(options, "-no-cache");
     std::vector<const char*> arguments(options.size());
     for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
 
@@ -94,13 +107,12 @@ class Link {
  private:
   void check(nvJitLinkResult result, std::string_view what) const {
     if (result == NVJITLINK_SUCCESS) return;
-    const std::string version = linker_version();
     fail(Status::kLink,
          "{} does not link for sm_{} (nvJitLink error {}):\n{}\nEach name must be defined once. "
          "LTO-IR must be whole, for sm_{} or lower, and from CUDA {}.0 to {}.",
          what, arch_, static_cast<int>(result),
          fetch(handle_.get(), api().nvJitLinkGetErrorLogSize, api().nvJitLinkGetErrorLog).c_str(),
-         arch_, version.substr(0, version.find('.')), version);
+         arch_, api().version / 1000, cuda_name(api().version));
   }
 
   uint32_t arch_;
@@ -118,12 +130,7 @@ std::vector<std::string> link_options(const Target& target, std::string_view ker
   return options;
 }
 
-std::string linker_version() {
-  unsigned major = 0;
-  unsigned minor = 0;
-  api().nvJitLinkVersion(&major, &minor);
-  return fmt::format("{}.{}", major, minor);
-}
+int linker_version() { return api().version; }
 
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel) {
   const Link linked(inputs, link_options(target, kernel), target, kernel);

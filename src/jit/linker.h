@@ -23,7 +23,8 @@ struct Image {
 
 std::vector<std::string> link_options(const Target& target, std::string_view kernel);
 
-std::string linker_version();
+// 13000 for 13.0.
+int linker_version();
 
 // A cubin with that kernel alone.
 Image link(std::span<const LinkInput> inputs, const Target& target, const std::string& kernel);

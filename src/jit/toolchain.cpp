@@ -1,22 +1,26 @@
 #include "jit/toolchain.h"
 
-#include <cuda.h>
 #include <link.h>
 
 #include <filesystem>
+#include <optional>
 #include <sstream>
 #include <vector>
 
-#include "model/environment.h"
-#include "model/shared_library.h"
+#include "driver/driver_file.h"
 
 namespace wf {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string soname(std::string_view library) {
-  return fmt::format("lib{}.so.{}", library, CUDA_VERSION / 1000);
+struct Pair {
+  fs::path nvrtc;
+  fs::path nvjitlink;
+};
+
+std::string soname(std::string_view library, int major) {
+  return fmt::format("lib{}.so.{}", library, major);
 }
 
 // Where the dynamic loader finds a library, or an empty path.
@@ -27,52 +31,85 @@ fs::path loader_folder(const std::string& name) {
   return fs::path(map->l_name).parent_path();
 }
 
-// Both come from one folder, since nvJitLink must be as new as NVRTC.
-bool holds_both(const fs::path& folder) {
-  std::error_code error;
-  return !folder.empty() && fs::exists(folder / soname("nvrtc"), error) &&
-         fs::exists(folder / soname("nvJitLink"), error);
+std::vector<fs::path> split_folders(const std::string& list) {
+  std::vector<fs::path> folders;
+  std::istringstream rest(list);
+  for (std::string folder; std::getline(rest, folder, ':');) folders.emplace_back(folder);
+  return folders;
 }
 
-fs::path find_folder() {
-  std::vector<fs::path> folders;
-  if (const std::string chosen = environment("WARPFOLD_CUDA_LIB_DIR"); !chosen.empty()) {
-    folders.emplace_back(chosen);
-  } else {
-    std::istringstream search_path(environment("LD_LIBRARY_PATH"));
-    for (std::string folder; std::getline(search_path, folder, ':');) folders.emplace_back(folder);
-    if (const fs::path home = environment("CUDA_HOME"); !home.empty()) {
-      folders.insert(folders.end(), {home / "lib64", home / "lib"});
-    }
-    folders.insert(folders.end(), {WF_BUILD_CUDA_LIB_DIR, "/usr/local/cuda/lib64"});
-    if (std::none_of(folders.begin(), folders.end(), holds_both)) {
-      folders.push_back(loader_folder(soname("nvrtc")));
+std::vector<fs::path> usual_folders() {
+  std::vector<fs::path> folders = split_folders(environment("LD_LIBRARY_PATH"));
+  if (const fs::path home = environment("CUDA_HOME"); !home.empty())
+    folders.insert(folders.end(), {home / "lib64", home / "lib"});
+  folders.insert(folders.end(), {WF_BUILD_CUDA_LIB_DIR, "/usr/local/cuda/lib64"});
+  return folders;
+}
+
+// Both come from one installation, since nvJitLink must be as new as NVRTC. In CUDA 12's wheels
+// each has a folder of its own.
+std::optional<Pair> first_pair(const std::vector<fs::path>& folders, int major) {
+  std::error_code error;
+  for (const fs::path& folder : folders) {
+    const fs::path nvrtc = folder / soname("nvrtc", major);
+    if (folder.empty() || !fs::exists(nvrtc, error)) continue;
+    for (const fs::path& beside : {folder, folder / "../../nvjitlink/lib"}) {
+      const fs::path nvjitlink = beside / soname("nvJitLink", major);
+      if (fs::exists(nvjitlink, error)) return Pair{nvrtc, nvjitlink};
     }
   }
+  return std::nullopt;
+}
+
+Pair find_pair() {
+  const std::string chosen = environment("WARPFOLD_CUDA_LIB_DIR");
+  const std::vector<fs::path> folders = chosen.empty() ? usual_folders() : split_folders(chosen);
+  const auto from_loader = [&](int major) {
+    return chosen.empty() ? first_pair({loader_folder(soname("nvrtc", major))}, major)
+                          : std::nullopt;
+  };
+  // Asking the loader or the driver loads a large library, so each is asked only if it matters.
+  std::optional<Pair> older = first_pair(folders, 12);
+  std::optional<Pair> newer = first_pair(folders, 13);
+  if (!newer) newer = from_loader(13);
+  if (newer && !driver_lacks_cuda_13(older ? 0 : RTLD_NOLOAD)) return *newer;
+  if (!older) older = from_loader(12);
+  if (older) return *older;
+  // It can still compile for another machine.
+  if (newer) return *newer;
+
   std::string tried;
   for (const fs::path& folder : folders) {
-    if (holds_both(folder)) return folder;
     if (!folder.empty()) tried.append(" ").append(folder.native());
   }
-  fail(Status::kNoCompiler, "{}: {} and {} are not in{}", kToolchainAdvice, soname("nvrtc"),
-       soname("nvJitLink"), tried);
+  fail(Status::kNoCompiler, "{}: libnvrtc and libnvJitLink of CUDA 12 or 13 are not in{}",
+       kToolchainAdvice, tried);
 }
 
 }  // namespace
 
 const Toolchain& toolchain() {
   static const auto* const found = [] {
-    const fs::path folder = find_folder();
+    const Pair pair = find_pair();
     Hasher hasher;
-    const auto identify = [&](std::string_view library) {
-      const fs::path file = fs::canonical(folder / soname(library));
+    const auto identify = [&](const fs::path& library) {
+      const fs::path file = fs::canonical(library);
       hasher.add(file.native()).add(fs::file_size(file));
       hasher.add(fs::last_write_time(file).time_since_epoch().count());
       return file.string();
     };
-    return new Toolchain{identify("nvrtc"), identify("nvJitLink"), hasher.digest()};
+    return new Toolchain{identify(pair.nvrtc), identify(pair.nvjitlink), hasher.digest()};
   }();
   return *found;
+}
+
+int checked_release(const std::string& file, int major, int minor) {
+  const int release = major * 1000 + minor * 10;
+  if (release < kLeastCuda) {
+    fail(Status::kNoCompiler, "{} is of CUDA {}, and {} or later is needed: {}", file,
+         cuda_name(release), cuda_name(kLeastCuda), kToolchainAdvice);
+  }
+  return release;
 }
 
 }  // namespace wf

@@ -19,6 +19,10 @@ struct Toolchain {
   Digest digest;
 };
 
+// That of CUDA 13, unless there is only that of CUDA 12 or the driver needs it.
 const Toolchain& toolchain();
+
+// Numbers the release that one of the two files reports as the driver would. Refuses an old one.
+int checked_release(const std::string& file, int major, int minor);
 
 }  // namespace wf

@@ -1,5 +1,6 @@
 #include "registry/blobs.h"
 
+#include "driver/driver_file.h"
 #include "registry/build.h"
 
 namespace wf {
@@ -35,10 +36,22 @@ PlanHandle* restore(const Blob& blob, uint32_t arch) {
       best = &target;
   }
   const Compiled nothing{.arch = arch, .identity = blob.targets.front().identity};
+  const bool too_new = best != nullptr && !best->images.empty() &&
+                       needs_cuda_13(best->images.front().cubin) &&
+                       driver_lacks_cuda_13(RTLD_NOLOAD);
   try {
-    return rebuild(blob.recipe, best != nullptr ? *best : nothing);
+    if (!too_new) return rebuild(blob.recipe, best != nullptr ? *best : nothing);
+    Compiled policies_only = *best;
+    policies_only.images.clear();
+    return rebuild(blob.recipe, policies_only);
   } catch (const Error& error) {
     if (error.status() != Status::kNoCompiler) throw;
+    if (too_new) {
+      fail(error.status(),
+           "the blob's kernels are from CUDA 13 and the driver serves only CUDA 12, so they must "
+           "be compiled again: {}",
+           error.what());
+    }
     if (best == nullptr) {
       fail(error.status(), "the blob has kernels for sm_{}, so sm_{} must be compiled for: {}",
            fmt::join(held, ", sm_"), arch, error.what());

@@ -11,6 +11,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 FROZEN = ROOT / "tests/frozen"
 BIN = Path(os.environ.get("WARPFOLD_TEST_BIN", ROOT / "build/bin")).resolve()
+OPERATORS = Path(os.environ.get("WARPFOLD_TEST_OPERATORS", BIN)).resolve()
 SUM = {"algorithm": "reduce", "in": "i32", "out": "i32", "op": "plus"}
 
 Result = subprocess.CompletedProcess[str]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from case import BIN, ROOT, SUM, Case
+from case import BIN, OPERATORS, ROOT, SUM, Case
 
 
 class Command(Case):
@@ -49,7 +49,7 @@ class Command(Case):
         op = {"name": "add_u32", "format": "ltoir", "file": "operators.ltoir"}
         plans = {"p": SUM | {"in": item, "out": item, "op": op}}
         self.write("sub/plans.json", {"version": 1, "plans": plans})
-        (self.folder / "sub/operators.ltoir").symlink_to(BIN / "operators.ltoir")
+        (self.folder / "sub/operators.ltoir").symlink_to(OPERATORS / "operators.ltoir")
         self.refuse("give --arch", "compile", "sub/plans.json")
         self.warpfold("compile", "sub/plans.json", "--arch", "80", "--out", "blobs")
         bare = {"WARPFOLD_CUDA_LIB_DIR": ".", "WARPFOLD_CACHE_DIR": "empty"}

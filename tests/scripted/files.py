@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from case import BIN, FROZEN, SUM, Case
+from case import BIN, FROZEN, OPERATORS, SUM, Case
 
 ADD = 'extern "C" __device__ void add(const int* a, const int* b, int* out) { *out = f(*a, *b); }\n'
 LATER_CUDA = os.environ.get("WARPFOLD_TEST_LATER_CUDA")
@@ -115,7 +115,7 @@ class Files(Case):
 
     def test_code_with_a_byte_order_mark_and_any_line_ends(self) -> None:
         source = "// A sum.\n#define f(a, b) \\\n  (a + b)\n" + ADD
-        ptx = (BIN / "operators.ptx").read_text()
+        ptx = (OPERATORS / "operators.ptx").read_text()
         for text, kind, name in ((source, "source", "add"), (ptx, "ptx", "add_u32")):
             for line_end in ("\r\n", "\r"):
                 code = text.replace("\n", line_end).encode("utf-8-sig")
@@ -174,5 +174,6 @@ class Files(Case):
     def test_lto_ir_from_a_later_release_names_the_cause(self) -> None:
         assert LATER_CUDA is not None
         plans = self.with_code(lto_ir_from(Path(LATER_CUDA), "#define f max\n" + ADD), "ltoir")
-        self.assertIn("operator add", self.refuse("from CUDA 13.0 to 13.", "compile", plans))
+        error = self.refuse("operator add", "compile", plans)
+        self.assertRegex(error, r"from CUDA (1\d)\.0 to \1\.")
         self.warpfold("compile", plans, WARPFOLD_CUDA_LIB_DIR=LATER_CUDA)

@@ -49,6 +49,11 @@ std::string read_file(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+std::string compiled_operators(const std::string& suffix) {
+  const char* other = secure_getenv("WARPFOLD_TEST_OPERATORS");
+  return read_file((other != nullptr ? other : beside_program("")) / ("operators." + suffix));
+}
+
 Op op(wf_op_kind kind) { return {Op(), wf_op_builtin(kind)}; }
 
 Op custom_op(const std::string& name, const std::string& code, wf_code_format format,
@@ -66,7 +71,7 @@ Op source_op(const std::string& name, const std::string& source, uint32_t flags,
 }
 
 Op lto_op(const std::string& name, uint32_t flags, const Type& state) {
-  return custom_op(name, read_file(beside_program("operators.ltoir")), WF_CODE_LTOIR, flags, state);
+  return custom_op(name, compiled_operators("ltoir"), WF_CODE_LTOIR, flags, state);
 }
 
 Iter pointer(const Type& type) { return make_iter(wf_iter_pointer_create, type.get()); }

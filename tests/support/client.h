@@ -36,6 +36,8 @@ Type opaque() {
 
 // A file that the build has put beside this program.
 std::filesystem::path beside_program(const std::string& name);
+// What nvcc made of operators.cu. WARPFOLD_TEST_OPERATORS names the folder of another nvcc's.
+std::string compiled_operators(const std::string& suffix);
 std::string read_file(const std::filesystem::path& path);
 
 Op op(wf_op_kind kind);

@@ -5,8 +5,15 @@
 namespace wf {
 namespace {
 
-constexpr int kLeastCuda = 13;
 constexpr uint32_t kLeastArch = 75;
+
+constexpr const char* kAdviceFor12 =
+    "Install CUDA 12.4 to 12.9, or run pip install nvidia-cuda-nvrtc-cu12 nvidia-nvjitlink-cu12 "
+    "and set WARPFOLD_CUDA_LIB_DIR to its nvidia/cuda_nvrtc/lib. Without them, only blobs that "
+    "CUDA 12 compiled can be loaded.";
+constexpr const char* kAdviceFor13 =
+    "Install CUDA 13, or run pip install 'nvidia-cuda-nvrtc==13.*' 'nvidia-nvjitlink==13.*' and "
+    "set WARPFOLD_CUDA_LIB_DIR to its nvidia/cu13/lib. Without them, only blobs can be loaded.";
 
 // A section of wf_describe_system.
 const Json& sound(const Json& section) {
@@ -16,7 +23,6 @@ const Json& sound(const Json& section) {
 
 std::string check_driver(const Json& driver) {
   const std::string cuda = (driver.contains("cuda") ? driver : sound(driver))["cuda"];
-  if (std::stoi(cuda) < kLeastCuda) invalid("it serves only CUDA {}", cuda);
   if (driver["simulated"]) return "simulated, as WARPFOLD_SIMULATE asks: kernels run on the CPU";
   return "for CUDA " + cuda;
 }
@@ -37,12 +43,17 @@ OwnedPlan build_sum(uint32_t arch) {
   return build_desc({desc, "a trial"}, arch);
 }
 
-std::string check_compiler(const Json& compiler) {
+std::string check_compiler(const Json& compiler, const Json& driver) {
   sound(compiler);
   build_sum(kLeastArch);
   const auto fact = [&](const char* part, const char* key) -> std::string {
     return compiler[part][key];
   };
+  const std::string served = driver.value("cuda", fact("nvjitlink", "version"));
+  if (std::stoi(served) < std::stoi(fact("nvjitlink", "version"))) {
+    invalid("{} is of CUDA {}, but the driver serves only CUDA {}", fact("nvjitlink", "file"),
+            fact("nvjitlink", "version"), served);
+  }
   return fmt::format("NVRTC {} and nvJitLink {}, in {}", fact("nvrtc", "version"),
                      fact("nvjitlink", "version"),
                      std::filesystem::path(fact("nvrtc", "file")).parent_path().native());
@@ -97,7 +108,7 @@ bool doctor(const Console& console) {
 
   bool can_launch = run(
       "driver", [&] { return check_driver(system["driver"]); },
-      "Install NVIDIA's driver, release 580 or later; start a container with --gpus all. Without "
+      "Install NVIDIA's driver, release 550 or later; start a container with --gpus all. Without "
       "one, plans can still be compiled for a given architecture, and WARPFOLD_SIMULATE=sm_90 runs "
       "them on the CPU.");
   can_launch = can_launch && run(
@@ -118,9 +129,8 @@ bool doctor(const Console& console) {
   require(wf_cache_configure(&uncached));
   require(wf_tuning_load(""));
   can_launch &= run(
-      "compiler", [&] { return check_compiler(system["compiler"]); },
-      "Install CUDA 13, or run pip install 'nvidia-cuda-nvrtc==13.*' 'nvidia-nvjitlink==13.*' and "
-      "set WARPFOLD_CUDA_LIB_DIR to its nvidia/cu13/lib. Without them, only blobs can be loaded.");
+      "compiler", [&] { return check_compiler(system["compiler"], system["driver"]); },
+      system["driver"].value("cuda", "").starts_with("12.") ? kAdviceFor12 : kAdviceFor13);
   if (can_launch) {
     run("launch", check_launch,
         "See that the GPU has memory free, and that another process does not hold it exclusively.");
