@@ -7,7 +7,7 @@ list(JOIN version . version)
 project(warpfold VERSION ${version} LANGUAGES C CXX ASM
   DESCRIPTION "GPU algorithms over your own types and operators, compiled at run time")
 
-option(WARPFOLD_COMMAND "Build the warpfold command; needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(WARPFOLD_COMMAND "Build the warpfold command" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_TESTS "Build the tests and the demo; needs GoogleTest and nvcc" OFF)
 option(WARPFOLD_BENCHMARKS "Build the benchmarks; needs nvcc" OFF)
 option(WARPFOLD_WERROR "Treat warnings as errors" OFF)

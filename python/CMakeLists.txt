@@ -11,7 +11,9 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
   OPTIONAL_COMPONENTS ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
-find_package(fmt 9 REQUIRED)
+set(WARPFOLD_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies are kept")
+include("${root}/cmake/Fetch.cmake")
+warpfold_require_package(fmt fmt::fmt-header-only fmt 9 FMT_HEADER_ONLY=1)
 
 # NVIDIA's wheels are among the build's requirements, so no toolkit is needed.
 execute_process(
@@ -35,7 +37,6 @@ if(WARPFOLD_LIBRARY)
 else()
   set(WARPFOLD_COMMAND ON)
   find_path(WARPFOLD_CUDA_ROOT include/nvJitLink.h PATHS ${wheels} NO_DEFAULT_PATH)
-  set(WARPFOLD_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies are kept")
   add_subdirectory("${root}" library EXCLUDE_FROM_ALL)
   # pip deletes the build's folders, and anyone could then put a library there.
   set_source_files_properties("${root}/src/jit/toolchain.cpp" DIRECTORY "${root}" PROPERTIES

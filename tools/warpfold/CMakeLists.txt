@@ -1,4 +1,4 @@
-find_package(CLI11 2.1 REQUIRED)
+warpfold_require_package(cli11 CLI11::CLI11 CLI11 2.1)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(warpfold_command ${command_sources})
