@@ -84,7 +84,7 @@ add_simulated_test(FewMultiprocessors
   "${sample}:*/matrices:AxesCases.Large*:OverSegments.*/argmax_f32:Histogram.*:Merge.*:Range*Sort*/compared_3*"
   WARPFOLD_SIMULATE=sm_90 WARPFOLD_SIMULATE_SMS=4 WARPFOLD_TEST_PERCENT=10)
 
-foreach(module command compatibility files layers manual sharing)
+foreach(module command compatibility cuda12 files layers manual sharing)
   add_test(NAME Scripted.${module} COMMAND python3 -B -m unittest -v ${module}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/scripted")
   set_tests_properties(Scripted.${module} PROPERTIES

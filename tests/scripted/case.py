@@ -1,5 +1,6 @@
 """What the tests of whole processes share. WARPFOLD_TEST_BIN names the built programs' folder."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -15,6 +16,20 @@ OPERATORS = Path(os.environ.get("WARPFOLD_TEST_OPERATORS", BIN)).resolve()
 SUM = {"algorithm": "reduce", "in": "i32", "out": "i32", "op": "plus"}
 
 Result = subprocess.CompletedProcess[str]
+
+
+def lto_ir_from(folder: Path, source: str) -> bytes:
+    for companion in folder.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(companion))
+    nvrtc = ctypes.CDLL(str(next(folder.glob("libnvrtc.so.1[23]"))))
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"add", 0, None, None)
+    options = (ctypes.c_char_p * 4)(b"-arch=sm_75", b"-dlto", b"-rdc=true", b"-default-device")
+    assert nvrtc.nvrtcCompileProgram(program, len(options), options) == 0
+    nvrtc.nvrtcGetLTOIRSize(program, ctypes.byref(size))
+    code = ctypes.create_string_buffer(size.value)
+    nvrtc.nvrtcGetLTOIR(program, code)
+    return code.raw
 
 
 class Case(unittest.TestCase):

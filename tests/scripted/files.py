@@ -1,6 +1,5 @@
 """Manifests, tuning files and operators' code, as people write them and other tools make them."""
 
-import ctypes
 import json
 import os
 import subprocess
@@ -8,7 +7,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from case import BIN, FROZEN, OPERATORS, SUM, Case
+from case import BIN, FROZEN, OPERATORS, SUM, Case, lto_ir_from
 
 ADD = 'extern "C" __device__ void add(const int* a, const int* b, int* out) { *out = f(*a, *b); }\n'
 LATER_CUDA = os.environ.get("WARPFOLD_TEST_LATER_CUDA")
@@ -24,20 +23,6 @@ def shouted(value: Any) -> Any:
     if type(value) is int:
         return float(value)
     return value.upper() if isinstance(value, str) else value
-
-
-def lto_ir_from(folder: Path, source: str) -> bytes:
-    for companion in folder.glob("libnvrtc-builtins.so.*"):
-        ctypes.CDLL(str(companion))
-    nvrtc = ctypes.CDLL(str(folder / "libnvrtc.so.13"))
-    program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"add", 0, None, None)
-    options = (ctypes.c_char_p * 4)(b"-arch=sm_75", b"-dlto", b"-rdc=true", b"-default-device")
-    assert nvrtc.nvrtcCompileProgram(program, len(options), options) == 0
-    nvrtc.nvrtcGetLTOIRSize(program, ctypes.byref(size))
-    code = ctypes.create_string_buffer(size.value)
-    nvrtc.nvrtcGetLTOIR(program, code)
-    return code.raw
 
 
 class Files(Case):
