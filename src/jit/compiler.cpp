@@ -132,6 +132,9 @@ Program compile(const CompileRequest& request) {
   check(nvrtc().nvrtcGetProgramLogSize(created, &size));
   std::string log(size, '\0');
   check(nvrtc().nvrtcGetProgramLog(created, log.data()));
+  // The architecture is the only option that the caller chooses.
+  if (result == NVRTC_ERROR_INVALID_OPTION)
+    log.insert(0, fmt::format("NVRTC {} lacks that architecture.\n", cuda_name(nvrtc().version)));
   fail(Status::kCompile, "{} does not compile for sm_{} ({}):\n{}", request.name,
        request.target.arch, nvrtc().nvrtcGetErrorString(result), log.c_str());
 }

@@ -24,7 +24,8 @@ def lto_ir_from(folder: Path, source: str) -> bytes:
     nvrtc = ctypes.CDLL(str(next(folder.glob("libnvrtc.so.1[23]"))))
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"add", 0, None, None)
-    options = (ctypes.c_char_p * 4)(b"-arch=sm_75", b"-dlto", b"-rdc=true", b"-default-device")
+    words = b"-arch=sm_75 -std=c++20 -dlto -rdc=true -default-device".split()
+    options = (ctypes.c_char_p * len(words))(*words)
     assert nvrtc.nvrtcCompileProgram(program, len(options), options) == 0
     nvrtc.nvrtcGetLTOIRSize(program, ctypes.byref(size))
     code = ctypes.create_string_buffer(size.value)

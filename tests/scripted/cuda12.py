@@ -77,6 +77,10 @@ class Cuda12(Case):
         refusal = self.launch(BIN / "gcd_c", **env).stderr
         self.assertIn("compiled by CUDA 13, but the driver serves only CUDA 12.4", refusal)
 
+    def test_an_architecture_that_came_later_is_refused(self) -> None:
+        words = ("compile", self.manifest(p=SUM), "--arch", "120")
+        self.refuse("NVRTC 12.4 lacks that architecture", *words, WARPFOLD_CUDA_LIB_DIR=OLDER)
+
     def test_an_older_driver_is_refused(self) -> None:
         checks = self.checks(**OLD_DRIVER | {"WARPFOLD_SIMULATE_CUDA": "12020"})
         self.assertIn("only CUDA 12.2, and 12.4 or later is needed", checks["driver"]["detail"])
