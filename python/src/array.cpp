@@ -100,8 +100,7 @@ Array from_cupy(nb::handle object, nb::handle library) {
 }
 
 // By a short cut of its library, if one applies.
-std::optional<Array> read_directly(nb::handle object, bool is_new = false) {
-  const nb::handle library = look_up(package.libraries, object.type());
+std::optional<Array> read_directly(nb::handle object, nb::handle library, bool is_new = false) {
   const Library& short_cuts = *nb::inst_ptr<Library>(library);
   if (short_cuts.is_cupy) return from_cupy(object, library);
   if (short_cuts.exchange != nullptr)
@@ -111,8 +110,9 @@ std::optional<Array> read_directly(nb::handle object, bool is_new = false) {
 
 nb::object import_array(nb::handle object) {
   if (as_array(object) != nullptr) return nb::borrow(object);
-  if (auto array = read_directly(object)) return nb::cast(std::move(*array));
-  return look_up(package.libraries, object.type()).attr(WFPY_NAME("load"))(object);
+  const nb::handle library = look_up(package.libraries, object.type());
+  if (auto array = read_directly(object, library)) return nb::cast(std::move(*array));
+  return library.attr(WFPY_NAME("load"))(object);
 }
 
 // It can be written even if the library's arrays are immutable.
@@ -207,8 +207,8 @@ nb::bytes read_bytes(const Array& array) {
 
 }  // namespace
 
-Array read_array(nb::handle object) {
-  if (auto array = read_directly(object)) return std::move(*array);
+Array read_array(nb::handle object, nb::handle library) {
+  if (auto array = read_directly(object, library)) return std::move(*array);
   return nb::cast<Array>(import_array(object));
 }
 
@@ -219,11 +219,11 @@ Allocator::Allocator(const Array& like, nb::object shape, nb::object dtype)
 
 Array Allocator::operator()(const Array& like) const {
   const nb::object made = make_();
-  std::optional<Array> array = read_directly(made, true);
-  if (!array) array = read_array(made);
+  std::optional<Array> array = read_directly(made, like.library, true);
+  if (!array) array = read_array(made, like.library);
   // PyTorch can have a current GPU of its own, until it first uses that one.
   if (array->device == like.device) return std::move(*array);
-  return read_array(like.library.attr(WFPY_NAME("empty"))(shape_, dtype_, like));
+  return read_array(like.library.attr(WFPY_NAME("empty"))(shape_, dtype_, like), like.library);
 }
 
 void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {

@@ -67,7 +67,7 @@ struct Array {
 };
 
 // Of an array of any library.
-Array read_array(nb::handle object);
+Array read_array(nb::handle object, nb::handle library);
 
 // Makes dense arrays of one shape and dtype again and again, in a library that replays.
 class Allocator {

@@ -1,7 +1,6 @@
 #include "call.h"
 
 #include <algorithm>
-#include <set>
 
 #include "graphs.h"
 
@@ -181,12 +180,13 @@ wf_status Call::enqueue(const wf_plan* plan, std::optional<uintptr_t> chosen) {
 
   // Work that other libraries have queued comes before ours, and what they queue next after it.
   Stream stream = leader().stream();
-  std::set<Stream> others;
+  std::vector<Stream> others;
   bool blocks = false;
   for (const Use& each : uses_) {
     blocks |= each.array->short_cuts().blocks;
     if (each.array->own_stream || !each.array->library.is(leader().library)) {
-      if (Stream other = each.array->stream(); other != stream) others.insert(other);
+      Stream other = each.array->stream();
+      if (other != stream && std::ranges::count(others, other) == 0) others.push_back(other);
     }
   }
   for (Stream other : others) {

@@ -201,7 +201,11 @@ class Recording {
   Returned returned_;
 };
 
-using Recordings = std::unordered_map<std::string, std::shared_ptr<Recording>>;
+struct BytesHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+using Recordings =
+    std::unordered_map<std::string, std::shared_ptr<Recording>, BytesHash, std::equal_to<>>;
 Recordings& recordings = *new Recordings;
 thread_local Recording* in_progress = nullptr;
 
@@ -211,37 +215,41 @@ bool can_replay(const Array& like) {
   return !in_progress->spoilt;
 }
 
-nb::object call_or_replay(nb::handle function, const nb::tuple& arguments,
-                          const nb::dict& keywords) {
-  const auto call = [&] {
-    PyObject* const result = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
-    if (result == nullptr) throw nb::python_error();
-    return nb::steal(result);
-  };
-  Signature signature;
-  if (in_progress != nullptr || !signature.add_identity(function) || !signature.add(arguments) ||
-      !signature.add_keywords(keywords)) {
-    return call();
-  }
-  if (const auto found = recordings.find(signature.bytes); found != recordings.end()) {
-    const std::shared_ptr<Recording> known = found->second;
-    const bool serves =
-        !known->spoilt && !known->busy && !known->overwrites_an_argument(signature.arrays);
-    return serves ? known->replay(signature.arrays) : call();
-  }
+nb::object call(nb::handle function, const nb::tuple& arguments, const nb::dict& keywords) {
+  PyObject* const result = PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr());
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
 
+nb::object record(nb::handle function, const nb::tuple& arguments, const nb::dict& keywords) {
+  Signature signature(true);
+  if (!signature.add_call(function, arguments, keywords))
+    return call(function, arguments, keywords);
   auto recording = std::make_shared<Recording>(signature);
   nb::object result;
   {
     in_progress = recording.get();
     const AtExit done{[] { in_progress = nullptr; }};
-    result = call();
+    result = call(function, arguments, keywords);
   }
   recording->finish(result);
   if (recording->overwrites_an_argument(signature.arrays)) return result;
   if (recordings.size() >= kMaxRecordings) forget_recordings();
-  recordings.try_emplace(std::move(signature.bytes), std::move(recording));
+  recordings.try_emplace(std::string(signature.bytes()), std::move(recording));
   return result;
+}
+
+nb::object call_or_replay(nb::handle function, const nb::tuple& arguments,
+                          const nb::dict& keywords) {
+  Signature signature(false);
+  if (in_progress != nullptr || !signature.add_call(function, arguments, keywords))
+    return call(function, arguments, keywords);
+  const auto found = recordings.find(signature.bytes());
+  if (found == recordings.end()) return record(function, arguments, keywords);
+  const std::shared_ptr<Recording> known = found->second;
+  const bool serves =
+      !known->spoilt && !known->busy && !known->overwrites_an_argument(signature.arrays);
+  return serves ? known->replay(signature.arrays) : call(function, arguments, keywords);
 }
 
 }  // namespace

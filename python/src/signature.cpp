@@ -5,63 +5,67 @@
 namespace wfpy {
 namespace {
 
-// It bounds the time and the depth that absurd arguments take.
-constexpr size_t kLongestSignature = 1 << 13;
-
 bool is_dtype_or_ufunc(nb::handle object) {
-  return nb::isinstance(object, value_classes) ||
-         std::strcmp(nb::inst_name(object).c_str(), "torch.dtype") == 0;
+  static auto& classes = *new std::vector<nb::object>;
+  if (std::ranges::any_of(classes,
+                          [&](const nb::object& known) { return known.is(object.type()); }))
+    return true;
+  const bool is = nb::isinstance(object, value_classes) ||
+                  std::strcmp(nb::inst_name(object).c_str(), "torch.dtype") == 0;
+  if (is) classes.push_back(nb::borrow(object.type()));
+  return is;
 }
 
 }  // namespace
 
-Signature::Signature() {
-  bytes.reserve(256);
-  arrays.reserve(4);
-  objects.reserve(8);
+Signature::Signature(bool keeps_objects) : keeps_objects_(keeps_objects) { arrays.reserve(4); }
+
+bool Signature::append_bytes(const void* first, size_t count) {
+  if (count > bytes_.size() - size_) return false;
+  std::memcpy(bytes_.data() + size_, first, count);
+  size_ += count;
+  return true;
 }
 
 template <class T>
 bool Signature::append(char kind, T value) {
-  bytes.push_back(kind);
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-  return bytes.size() < kLongestSignature;
+  return append_bytes(&kind, 1) && append_bytes(&value, sizeof value);
 }
 
 bool Signature::add_identity(nb::handle object) {
-  objects.push_back(nb::borrow(object));
+  if (keeps_objects_) objects.push_back(nb::borrow(object));
   return append('o', reinterpret_cast<uintptr_t>(object.ptr()));
 }
 
 bool Signature::add_text(char kind, const char* text, Py_ssize_t size) {
   if (text == nullptr) PyErr_Clear();
-  if (text == nullptr || !append(kind, size) || bytes.size() + size > kLongestSignature)
-    return false;
-  bytes.append(text, size);
-  return true;
+  return text != nullptr && append(kind, size) && append_bytes(text, size);
 }
 
-bool Signature::add_array(nb::handle object) {
+bool Signature::add_array(nb::handle object, nb::handle library) {
   // A single item might serve both as an array and as a number, which Python would read unseen.
   for (size_t i = 0; i < arrays.size(); ++i) {
     if (arrays[i].owner.is(object)) return arrays[i].size > 1 && append('=', i);
   }
   try {
-    arrays.push_back(read_array(object));
+    arrays.push_back(read_array(object, library));
   } catch (const nb::python_error&) {
     return false;
   }
   const Array& array = arrays.back();
-  append('l', reinterpret_cast<uintptr_t>(array.library.ptr()));
-  append(array.readonly ? 'r' : 'w', reinterpret_cast<uintptr_t>(array.type));
-  append('d', array.device);
   return array.device >= 0 && array.device == arrays.front().device &&
-         add_text('s', reinterpret_cast<const char*>(array.dims.data()),
-                  static_cast<Py_ssize_t>(array.dims.size() * sizeof(int64_t)));
+         append('l', reinterpret_cast<uintptr_t>(array.library.ptr())) &&
+         append(array.readonly ? 'r' : 'w', reinterpret_cast<uintptr_t>(array.type)) &&
+         append('d', array.device) && append('s', array.rank()) &&
+         (array.rank() == 0 ||
+          append_bytes(array.dims.data(), array.dims.size() * sizeof(int64_t)));
 }
 
 bool Signature::add(nb::handle argument) {
   PyObject* const object = argument.ptr();
+  const nb::handle library = PyDict_GetItem(package.libraries.ptr(), argument.type().ptr());
+  if (library.is_valid() && nb::inst_ptr<Library>(library)->replays)
+    return add_array(argument, library);
   if (PyLong_CheckExact(object)) {
     int overflow = 0;
     const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -90,8 +94,6 @@ bool Signature::add(nb::handle argument) {
     const nb::handle meaning = known_meaning(argument);
     return meaning.is_valid() && add_identity(meaning);
   }
-  const nb::handle library = PyDict_GetItem(package.libraries.ptr(), argument.type().ptr());
-  if (library.is_valid() && nb::inst_ptr<Library>(library)->replays) return add_array(argument);
   if (is_dtype_or_ufunc(argument)) return add_identity(argument);
   // An Operator.
   const nb::object parts = nb::getattr(argument, WFPY_NAME("_parts"), {});
@@ -99,7 +101,12 @@ bool Signature::add(nb::handle argument) {
   return parts && state && add_identity(argument.type()) && add(parts) && add(state);
 }
 
-bool Signature::add_keywords(const nb::dict& keywords) {
+bool Signature::add_call(nb::handle function, const nb::tuple& arguments,
+                         const nb::dict& keywords) {
+  if (!add_identity(function) || !append('n', arguments.size())) return false;
+  for (const nb::handle argument : arguments) {
+    if (!add(argument)) return false;
+  }
   for (const auto [name, value] : keywords) {
     if (!add(name) || !add(value)) return false;
   }
