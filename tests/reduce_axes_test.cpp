@@ -99,6 +99,35 @@ TEST(AxesCases, LargeInputsGoThroughSharedMemory) {
   }
 }
 
+// The input fills its allocation, so the simulator sees any load beyond its ends.
+TEST(AxesCases, NarrowItemsInSkewedTiles) {
+  NEEDS_GPU();
+  Random random(5);
+  for (const char* name : {"sum_f16", "argmin_i8"}) {
+    const Reducer& r = reducer(name);
+    const Plan plan = build_desc(
+        wf_reduce_desc{.in = view(r.in).get(),
+                       .out = view(r.out).get(),
+                       .op = r.op().get(),
+                       .domain = WF_DOMAIN_AXES},
+        R"({"reduce_direct": {"direct_input_kib": 1}, "reduce_axes": {"small_input_kib": 1}})");
+    for (int round = rounds(300); round > 0; --round) {
+      const Shape shape = random_shape(random, 1 << 17);
+      const Strided input = round % 2 == 0 ? dense(shape) : random_strides(random, shape, true);
+      ASSERT_NO_FATAL_FAILURE(
+          expect_reference(r, plan, random, input, random_axes(random, shape.size())));
+    }
+    const Shape odd{301, 257};
+    const View in(fake_address(), odd, dense(odd).byte_strides(r.in_size()));
+    const View out(fake_address(1 << 20), Shape{301}, Shape{static_cast<int64_t>(r.out_size())});
+    const Slots in_slots{in.get()}, out_slots{out.get()};
+    const Axes rows{1};
+    wf_reduce_args args{sizeof args, in_slots, out_slots};
+    set_axes(args, rows);
+    EXPECT_EQ(explain(plan, args)["skewed"], true);
+  }
+}
+
 TEST(AxesCases, BytesAtEveryOffset) {
   const Reducer& r = reducer("sum_i8_into_i64");
   const Plan plan = axes_plan(r);

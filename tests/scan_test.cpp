@@ -57,44 +57,73 @@ TEST_P(RangeScan, AgreesWithTheReferenceAtEverySize) {
   }
 }
 
+void expect_scan_along(const Reducer& r, const Plan& plan, Random& random, const Strided& from,
+                       const Strided& to, int32_t axis) {
+  const Shape& shape = from.shape;
+  const size_t in_size = r.in_size();
+  const size_t out_size = r.out_size();
+  const Bytes items = r.draw(random, from.span);
+
+  Bytes expected(to.span * out_size, Output::kPoison);
+  const auto from_lines = from.places(other_axes({axis}, shape.size()));
+  const auto to_lines = to.places(other_axes({axis}, shape.size()));
+  Bytes line(shape[axis] * in_size);
+  for (size_t l = 0; l < from_lines.size(); ++l) {
+    for (int64_t i = 0; i < shape[axis]; ++i) {
+      std::memcpy(&line[i * in_size],
+                  &items[(from.origin + from_lines[l] + i * from.strides[axis]) * in_size],
+                  in_size);
+    }
+    const Bytes scanned = r.scan(line);
+    for (int64_t i = 0; i < shape[axis]; ++i) {
+      std::memcpy(&expected[(to.origin + to_lines[l] + i * to.strides[axis]) * out_size],
+                  &scanned[i * out_size], out_size);
+    }
+  }
+  const Allocation data(items);
+  const Output result(expected.size());
+  const View in(data.data() + from.origin * in_size, shape, from.byte_strides(in_size));
+  const View out(result.data() + to.origin * out_size, shape, to.byte_strides(out_size));
+  run(plan, wf_scan_args{.in = Slots{in.get()}, .out = Slots{out.get()}, .axis = axis});
+  ASSERT_EQ(first_difference(result.bytes(), expected, out_size), -1)
+      << fmt::format("axis {} of {}, strides {} to {}", axis, shape, from.strides, to.strides);
+}
+
+// Narrow items wait in a tile as they are, if their accumulator is wider.
+TEST(Scan, ColumnsOfNarrowItemsAndBetweenLayouts) {
+  NEEDS_GPU();
+  Random random(3);
+  for (const char* name : {"sum_u8", "xor_u16", "sum_f32"}) {
+    const Reducer& r = reducer(name);
+    const Type wide = r.in_size() < 4 ? type(WF_U32) : r.in;
+    const Plan plan = scan_plan(view(r.in), view(r.out), r.op(),
+                                {.accumulator = wide.get(), .domain = WF_DOMAIN_AXES});
+    for (const Shape& shape : {Shape{3001, 1, 51}, {37, 11, 45}, {19, 3, 2501}, {130, 2, 131}}) {
+      const Strided rows = dense(shape);
+      Strided columns = rows;
+      columns.strides = {1, shape[0], shape[0] * shape[1]};
+      for (int32_t axis = 0; axis < 3; ++axis) {
+        SCOPED_TRACE(name);
+        ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, rows, rows, axis));
+        ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, columns, rows, axis));
+        ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, rows, columns, axis));
+      }
+    }
+  }
+}
+
 TEST_P(ShapedScan, AgreesWithTheReferenceAlongAnAxis) {
   const Reducer& r = GetParam();
   const Plan plan = scan_plan(view(r.in), view(r.out), r.op(), {.domain = WF_DOMAIN_AXES});
   NEEDS_GPU();
   Random random(2);
-  const size_t in_size = r.in_size();
-  const size_t out_size = r.out_size();
   for (int round = rounds(200); round > 0; --round) {
     const Shape shape = random_shape(random, r.most_items(round % 40 == 0 ? 1 << 21 : 1 << 17));
     if (shape.empty()) continue;
     const auto axis = static_cast<int32_t>(uniform(random, 0, std::ssize(shape) - 1));
     const Strided from = round % 2 == 0 ? dense(shape) : random_strides(random, shape, true);
     const Strided to = round % 2 == 0 ? from : random_strides(random, shape, false);
-    const Bytes items = r.draw(random, from.span);
-
-    Bytes expected(to.span * out_size, Output::kPoison);
-    const auto from_lines = from.places(other_axes({axis}, shape.size()));
-    const auto to_lines = to.places(other_axes({axis}, shape.size()));
-    Bytes line(shape[axis] * in_size);
-    for (size_t l = 0; l < from_lines.size(); ++l) {
-      for (int64_t i = 0; i < shape[axis]; ++i) {
-        std::memcpy(&line[i * in_size],
-                    &items[(from.origin + from_lines[l] + i * from.strides[axis]) * in_size],
-                    in_size);
-      }
-      const Bytes scanned = r.scan(line);
-      for (int64_t i = 0; i < shape[axis]; ++i) {
-        std::memcpy(&expected[(to.origin + to_lines[l] + i * to.strides[axis]) * out_size],
-                    &scanned[i * out_size], out_size);
-      }
-    }
-    const Allocation data(items);
-    const Output result(expected.size());
-    const View in(data.data() + from.origin * in_size, shape, from.byte_strides(in_size));
-    const View out(result.data() + to.origin * out_size, shape, to.byte_strides(out_size));
-    run(plan, wf_scan_args{.in = Slots{in.get()}, .out = Slots{out.get()}, .axis = axis});
-    ASSERT_EQ(first_difference(result.bytes(), expected, out_size), -1)
-        << fmt::format("axis {} of {}, strides {} to {}", axis, shape, from.strides, to.strides);
+    ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, from, to, axis));
   }
 }
 

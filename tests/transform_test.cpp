@@ -73,8 +73,9 @@ void check_packs(wf_type_kind kind, const std::string& policy) {
   Random random(7);
   for (int round = rounds(100); round > 0; --round) {
     const int64_t multiple = round % 2 == 0 ? 16 : 1;
-    const Shape shape{uniform(random, 1, 3), any_magnitude(random, 150),
-                      multiple * any_magnitude(random, 1200 / multiple)};
+    const Shape shape{
+        uniform(random, 1, 3), any_magnitude(random, 150),
+        round % 5 == 1 ? uniform(random, 2, 9) : multiple * any_magnitude(random, 1200 / multiple)};
     const auto laid_out = [&](const std::array<int, 3>& from_innermost, bool may_broadcast) {
       Strided made{shape, Shape(3), uniform(random, 0, 3) / 3};
       for (const int d : from_innermost) {
@@ -113,7 +114,7 @@ void check_packs(wf_type_kind kind, const std::string& policy) {
 
 TEST(Transform, BroadcastAndTransposedOperandsMoveInPacks) {
   check_packs<uint8_t>(WF_U8, "");
-  check_packs<int16_t>(WF_I16, R"({"transform_packs": {"row_packs": 1}})");
+  check_packs<int16_t>(WF_I16, R"({"transform_packs": {"plane_packs": 1}})");
   check_packs<float>(WF_F32, "");
   check_packs<int64_t>(WF_I64,
                        R"({"transform_packs": {"threads_per_block": 32, "items_per_thread": 2}})");

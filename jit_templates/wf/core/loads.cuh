@@ -155,6 +155,19 @@ WF_INLINE void drop_first(Pack<T, V>& pack, u32 count) {
   }
 }
 
+// Loads an aligned pack, apart from any items that lie outside [begin, end).
+template <class T, int V, Cache C>
+WF_INLINE Pack<T, V> load_within(const char* address, const char* begin, const char* end) {
+  if (address >= begin && address + sizeof(Pack<T, V>) <= end) return load<Pack<T, V>, C>(address);
+  Pack<T, V> pack{};
+#pragma unroll 1
+  for (int j = 0; j < V; ++j, address += sizeof(T)) {
+    drop_first<T, V>(pack, 1);
+    if (address >= begin && address < end) set_part(pack, (V - 1) * sizeof(T), load<T, C>(address));
+  }
+  return pack;
+}
+
 // A pack of copies of one item.
 template <class T, int V, Cache C>
 WF_INLINE Pack<T, V> load_repeated(const char* address) {
@@ -165,12 +178,33 @@ WF_INLINE Pack<T, V> load_repeated(const char* address) {
   return pack;
 }
 
+// The reverse of load_shifted.
+template <class T, int V>
+WF_INLINE void store_shifted(char* address, const Pack<T, V>& pack) {
+  constexpr int kWords = sizeof pack / 4;
+  const int head = -reinterpret_cast<u64>(address) & 3;
+#pragma unroll
+  for (int at = 0; at < 4; at += alignof(T)) {
+    char* const edge = address + at + (at < head ? 0 : 4 * kWords - 4);
+    *reinterpret_cast<typename Word<alignof(T)>::Type*>(edge) =
+        (at < head ? pack.words[0] : pack.words[kWords - 1]) >> 8 * at;
+  }
+#pragma unroll
+  for (int i = 0; i + 1 < kWords; ++i) {
+    *reinterpret_cast<u32*>(address + head + 4 * i) =
+        __funnelshift_r(pack.words[i], pack.words[i + 1], 8 * head);
+  }
+}
+
 // The items of a pack that have a bit in `mask`. `Wide` needs loads_wide() and all of them.
 template <class T, int V, bool Wide>
 WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32 mask) {
   if constexpr (Wide) {
     *reinterpret_cast<Pack<T, V>*>(address) = pack;
   } else {
+    if constexpr (alignof(T) < 4 && sizeof pack == 16) {
+      if (mask == (1 << V) - 1 && stride == sizeof(T)) return store_shifted<T, V>(address, pack);
+    }
 #pragma unroll
     for (int j = 0; j < V; ++j) {
       if (mask >> j & 1)

@@ -47,12 +47,26 @@ struct Cursor {
 // The place of a whole pack that is not known to be wide. Each operand in memory then decides for
 // itself, so one that is broadcast or transposed does not cost the others their vector
 // instructions.
+//
+// Such a pack may go on in the next rows. Its step then has a bit in `breaks` for each item that
+// begins a row, which lies `jump` further on than the step alone would take it.
 template <int Operands>
-struct LooseCursor : Cursor<Operands> {};
+struct LooseCursor : Cursor<Operands> {
+  Cursor<Operands> jump{};
+  u32 breaks = 0;
+};
 template <class At>
 inline constexpr bool kLoose = false;
 template <int Operands>
 inline constexpr bool kLoose<LooseCursor<Operands>> = true;
+
+// Operand 0 at item j of a pack.
+template <class At>
+WF_INLINE i64 index_in_pack(const At& at, const At& step, int j) {
+  const i64 index = at.at[0] + j * step.at[0];
+  if constexpr (kLoose<At>) return index + __popc(step.breaks & ((2u << j) - 1)) * step.jump.at[0];
+  return index;
+}
 
 // The base of an iterator whose fetched items are a plain Pack.
 template <class T>
@@ -84,8 +98,16 @@ struct Addressed : Packed<T> {
   template <int V, bool Wide, class At>
   static WF_INLINE Pack<T, V> fetch(State s, const At& at, const At& step, int count) {
     if constexpr (kLoose<At>) {
-      if (wide<V>(s, at, step)) return load<Pack<T, V>, C>(Self::address(s, at));
-      if (Self::stride(step) == 0) return load_repeated<T, V, C>(Self::address(s, at));
+      const bool straight = step.breaks == 0 || Self::stride(step.jump) == 0;
+      if (straight && wide<V>(s, at, step)) return load<Pack<T, V>, C>(Self::address(s, at));
+      if (straight && Self::stride(step) == 0) return load_repeated<T, V, C>(Self::address(s, at));
+      if (!straight || alignof(T) >= 4) {
+        Pack<T, V> pack{};
+        each_address<V>(s, at, step, [&](int j, const char* address) {
+          set_part(pack, j * sizeof(T), load<T, C>(address));
+        });
+        return pack;
+      }
     }
     return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
   }
@@ -93,10 +115,33 @@ struct Addressed : Packed<T> {
   static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
                               u32 mask) {
     if constexpr (kLoose<At>) {
-      if (wide<V>(s, at, step)) return store_pack<T, V, true>(Self::address(s, at), 0, pack, mask);
+      const bool straight = step.breaks == 0 || Self::stride(step.jump) == 0;
+      if (straight && wide<V>(s, at, step))
+        return store_pack<T, V, true>(Self::address(s, at), 0, pack, mask);
+      if (!straight || alignof(T) >= 4) {
+        return each_address<V>(s, at, step, [&](int j, char* address) {
+          *reinterpret_cast<T*>(address) = part_at<T>(pack, j * sizeof(T));
+        });
+      }
     }
     store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
   }
+
+ private:
+  template <int V, class At, class Visit>
+  static WF_INLINE void each_address(State s, const At& at, const At& step, Visit visit) {
+    char* address = Self::address(s, at);
+#pragma unroll
+    for (int j = 0; j < V; ++j, address += Self::stride(step)) {
+      if (j > 0 && step.breaks >> j & 1) address += Self::stride(step.jump);
+      visit(j, address);
+    }
+  }
+};
+
+template <class Iterator>
+inline constexpr bool kAddressed = requires {
+  Iterator::kCache;
 };
 
 // The base of an iterator that gives only get() or put(). It makes packs an item at a time.
@@ -116,7 +161,7 @@ struct Itemwise : Packed<T> {
 #pragma unroll
     for (int j = 0; j < V; ++j) {
       if (j == 0 ? count != kNoItems : j < count)
-        set_part(pack, j * sizeof(T), Self::get(s, at.at[0] + j * step.at[0]));
+        set_part(pack, j * sizeof(T), Self::get(s, index_in_pack(at, step, j)));
     }
     return pack;
   }
@@ -125,7 +170,7 @@ struct Itemwise : Packed<T> {
                               u32 mask) {
 #pragma unroll
     for (int j = 0; j < V; ++j) {
-      if (mask >> j & 1) Self::put(s, at.at[0] + j * step.at[0], part_at<T>(pack, j * sizeof(T)));
+      if (mask >> j & 1) Self::put(s, index_in_pack(at, step, j), part_at<T>(pack, j * sizeof(T)));
     }
   }
 };
@@ -208,6 +253,9 @@ struct FlatView : Itemwise<FlatView<T, Offset, C>, T> {
       const FlatLayout& layout = field<FlatLayout, Offset>(s);
       return load<Pack<T, V>, C>(layout.data + at.at[0] * layout.dims[0].stride);
     } else {
+      if constexpr (kLoose<At>) {
+        if (step.breaks == 0 && wide<V>(s, at, step)) return fetch<V, true>(s, at, step, V);
+      }
       return Itemwise<FlatView, T>::template fetch<V, false>(s, at, step, count);
     }
   }
@@ -218,6 +266,10 @@ struct FlatView : Itemwise<FlatView<T, Offset, C>, T> {
       const FlatLayout& layout = field<FlatLayout, Offset>(s);
       store_pack<T, V, true>(layout.data + at.at[0] * layout.dims[0].stride, 0, pack, mask);
     } else {
+      if constexpr (kLoose<At>) {
+        if (step.breaks == 0 && wide<V>(s, at, step))
+          return store<V, true>(s, at, step, pack, mask);
+      }
       Itemwise<FlatView, T>::template store<V, false>(s, at, step, pack, mask);
     }
   }

@@ -47,4 +47,23 @@ WF_INLINE Cursor<Operands> locate(const StridedIndexer<Operands>& indexer, u64 i
   }
 }
 
+// The step of the pack that starts at item `index`, which is at `at`. If the pack has several
+// breaks, they must all be steps along the second dimension.
+template <int V, int Operands>
+WF_INLINE LooseCursor<Operands> pack_step(const StridedIndexer<Operands>& indexer, u64 index,
+                                          const Cursor<Operands>& at) {
+  LooseCursor<Operands> step;
+#pragma unroll
+  for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
+  if (V == 1 || indexer.rank == 1) return step;
+  const u64 length = indexer.extents[0].value;
+  u64 row = index;
+  const u64 left = length - take_digit(row, indexer.extents[0]);
+  if (left >= V) return step;
+#pragma unroll 1
+  for (u32 j = left; j < V; j += min(length, u64{V})) step.breaks |= 1u << j;
+  step.jump = locate(indexer, index + left).advanced(at.advanced(step, left), -1);
+  return step;
+}
+
 }  // namespace wf

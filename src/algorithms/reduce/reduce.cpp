@@ -154,6 +154,7 @@ class AxesJob {
     return {{"kernel", kernel_->kernel.name()},
             {"axes", axes},
             {"contiguous_items", tile_shape.run},
+            {"skewed", tile_shape.skewed != 0},
             {"threads_per_output", 1U << tile_shape.lanes_log2},
             {"steps", tile_shape.steps},
             {"may_split", most_splits(tile_shape, kernel_->policy()) > 0},

@@ -128,10 +128,8 @@ class ReduceBuilder {
     builder_.kernel(plan_.long_reductions, "wf_reduce_long_boxes", chosen, launch, "reduce_tiles",
                     "LongReductions, R");
     // With one item for each thread, no tile has more outputs than threads.
-    ChosenPolicy for_short{short_policy(chosen.policy), chosen.description};
-    for_short.description["items_per_thread"] = for_short.policy.items;
-    if (for_short.policy.items > 1) {
-      builder_.kernel(plan_.short_reductions, "wf_reduce_short_boxes", for_short, launch,
+    if (chosen.policy.items > 1) {
+      builder_.kernel(plan_.short_reductions, "wf_reduce_short_boxes", chosen, launch,
                       "reduce_tiles", "ShortReductions, R");
     }
     if (fold_.ordering != Ordering::kKept && staged_bytes() <= kLightAccumulator) add_direct();
@@ -217,7 +215,10 @@ ReducePlan::ReducePlan(const wf_reduce_desc& desc, const BuildOptions& options)
     : PlanFor(options),
       domain(Domain{desc.domain}),
       index(index_options(desc.index_flags)),
-      item_size(desc.in->type.size) {
+      item_size(desc.in->type.size),
+      item_alignment(desc.in->type.alignment),
+      reads_memory(desc.in->kind == IteratorKind::kPointer ||
+                   desc.in->kind == IteratorKind::kView) {
   check_desc(desc);
   ReduceBuilder(desc, options, *this).build();
 }

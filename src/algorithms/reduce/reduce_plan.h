@@ -25,7 +25,8 @@ struct ReducePlan : PlanFor<wf_reduce_args> {
   SlotList in, out, init, op_state, offsets, ends;
   uint32_t operands = 1;
   bool counts_items = true;
-  uint32_t item_size;
+  uint32_t item_size, item_alignment;
+  bool reads_memory;  // whether the input is a pointer or a view
   uint32_t accumulator_size = 0;
   uint32_t edges_size = 0;  // of Edges in kernels/reduce/segments.cuh
   bool defined_when_empty = false;
@@ -37,7 +38,8 @@ struct ReducePlan : PlanFor<wf_reduce_args> {
   std::unique_ptr<WidestTileShape> fixed_tile_shape;
 
   TiledKernel tiled_kernel(const Policy& policy) const {
-    return {policy, item_size, accumulator_size};
+    return {policy, item_size, accumulator_size,
+            reads_memory && may_skew(item_size, item_alignment, policy.vector)};
   }
 
   // An axes problem with no views added.

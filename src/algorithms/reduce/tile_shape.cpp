@@ -35,6 +35,7 @@ class TileShapeChooser {
         dims_(layout.dims()),
         policy_(kernel.policy),
         item_size_(kernel.item_size),
+        may_skew_(kernel.may_skew),
         room_(stage_items(kernel, layout.operands)) {
     for (size_t d = 0; d < dims_.size(); ++d) {
       if (dims_[d].reduced) continue;
@@ -45,22 +46,47 @@ class TileShapeChooser {
   }
 
   uint32_t choose(WidestTileShape& shape) {
-    // Runs are rounded up to whole packs and padded, so a tile can turn out too large.
-    const int64_t packs = policy_.tile() / policy_.vector;
-    for (int64_t budget = policy_.tile();;) {
-      extents_ = best_extents(budget);
-      arrange();
-      place();
-      if (packs_ <= packs && slots_ <= room_) break;
-      budget = std::max<int64_t>(1, std::min({budget - 1 - budget / 16, budget * packs / packs_,
-                                              budget * room_ / slots_}));
-    }
+    fit();
+    skewed_ = may_skew_ && layout_.positions > 0 && !dims_.empty() && stride(0) > 0 &&
+              2 * stride(0) <= policy_.vector && !has_aligned_packs();
+    if (skewed_) fit();
     return fill(shape);
   }
 
  private:
   using Extents = std::array<int64_t, kMaxMergedRank>;
   static constexpr size_t kNone = kMaxMergedRank;
+
+  void fit() {
+    // Runs are rounded up to whole packs and padded, so a tile can turn out too large.
+    const int64_t packs = policy_.tile() / policy_.vector;
+    for (int64_t budget = policy_.tile();;) {
+      extents_ = best_extents(budget);
+      arrange();
+      skewed_ ? place_skewed() : place();
+      if (packs_ <= packs && slots_ <= room_) return;
+      budget = std::max<int64_t>(1, std::min({budget - 1 - budget / 16, budget * packs / packs_,
+                                              budget * room_ / slots_}));
+    }
+  }
+
+  // In items, for an input that may be skewed. It is the last operand.
+  int64_t stride(size_t d) const {
+    return dims_[d].strides[layout_.operands - 1] / layout_.dense_step(layout_.operands - 1);
+  }
+
+  // If the input starts at a pack. One tile in many, which is shifted back, may have none.
+  bool has_aligned_packs() const {
+    const int64_t vector = policy_.vector;
+    if (stride(0) != 1 || run_ % vector != 0) return false;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      const bool seldom = dims_[d].extent >= 16 * extents_[d];
+      if (d >= run_dims_ ? stride(d) % vector != 0
+                         : !seldom && (dims_[d].extent - extents_[d]) * stride(d) % vector != 0)
+        return false;
+    }
+    return true;
+  }
 
   // The extent, up to `most`, that cuts a dimension evenly: in whole cache lines, sectors or
   // packs, if that makes the tiles overlap little.
@@ -242,6 +268,43 @@ class TileShapeChooser {
     packs_ = items / run_ * ceil_div(run_, vector);
   }
 
+  // Each pitch leaves the same remainder by a pack as its stride does, and no two runs share a
+  // pack.
+  void place_skewed() {
+    const int64_t vector = policy_.vector;
+    int64_t runs = 1;
+    slots_ = run_ = 1;
+    run_dims_ = 0;
+    for (size_t d = 0; d < dims_.size(); ++d) {
+      const auto conflicts = [&](int64_t pitch) {
+        return walked_[d] && pitch >= 2 * vector && pitch % (2 * vector) == 0;
+      };
+      const int64_t given = extents_[d] > 1 ? stride(d) : 0;
+      if (run_dims_ == d && given >= 0 && given < run_ + vector && !conflicts(given)) {
+        ++run_dims_;
+        pitches_[d] = given;
+        run_ += (extents_[d] - 1) * given;
+      } else {
+        const int64_t least = slots_ + vector - 1;
+        pitches_[d] = least + ((given - least) & (vector - 1));
+        if (conflicts(pitches_[d])) pitches_[d] += vector;
+        runs *= extents_[d];
+      }
+      slots_ += (extents_[d] - 1) * pitches_[d];
+    }
+    slots_ = round_up(slots_ + vector - 1, vector);
+    packs_ = runs * ceil_div(run_ + vector - 1, vector);
+  }
+
+  void fill_skew(WidestTileShape& shape) const {
+    shape.skewed = 1;
+    shape.run_packs = divisor(ceil_div(run_ + policy_.vector - 1, policy_.vector));
+    shape.inputs[layout_.operands - 1].operand.step = layout_.dense_step(layout_.operands - 1);
+    shape.end = item_size_;
+    for (size_t d = 0; d < dims_.size(); ++d)
+      (stride(d) < 0 ? shape.lowest : shape.end) += (dims_[d].extent - 1) * stride(d) * item_size_;
+  }
+
   // The kernel counts outputs and positions along its axes in this order. The one that is cut comes
   // last among those inside the tile, so that what a shifted tile repeats is a prefix.
   std::span<const size_t> order_axes(bool reduced) {
@@ -317,6 +380,7 @@ class TileShapeChooser {
     shape.run = static_cast<u32>(run_);
     shape.run_packs = divisor(ceil_div(run_, policy_.vector));
     shape.packs = static_cast<u32>(packs_);
+    if (skewed_) fill_skew(shape);
     if (layout_.positions == 0) shape.packs = shape.positions = 0;
     shape.lanes_log2 = std::countr_zero(lanes_);
 
@@ -335,11 +399,13 @@ class TileShapeChooser {
   std::span<const Dimension> dims_;
   const Policy& policy_;
   uint32_t item_size_;
+  bool may_skew_;
   int64_t room_;  // in shared memory, in items
   size_t output_inner_ = kNone;
 
   Extents extents_{};
   bool reserved_ = false;
+  bool skewed_ = false;
   std::array<std::array<size_t, kMaxMergedRank>, 2> orders_{};
   uint32_t lanes_ = 1;
   std::array<bool, kMaxMergedRank> walked_{};
@@ -352,11 +418,6 @@ class TileShapeChooser {
 
 }  // namespace
 
-Policy short_policy(Policy policy) {
-  policy.items = std::min(policy.items, round_up(policy.short_items, policy.vector));
-  return policy;
-}
-
 bool tile_shape_fits(const TiledKernel& kernel, uint32_t operands) {
   return kernel.policy.items <= kMaxFewPositions &&
          kernel.policy.tile() <= stage_items(kernel, operands);
@@ -364,15 +425,7 @@ bool tile_shape_fits(const TiledKernel& kernel, uint32_t operands) {
 
 uint32_t choose_tile_shape(const Layout& layout, const TiledKernel& kernel,
                            WidestTileShape& shape) {
-  const Policy for_short = short_policy(kernel.policy);
-  const auto choose_with = [&](const Policy& policy) {
-    return TileShapeChooser(layout, {policy, kernel.item_size, kernel.accumulator_size})
-        .choose(shape);
-  };
-  const uint32_t bytes = choose_with(kernel.policy);
-  return is_short(shape, kernel.policy) && for_short.items < kernel.policy.items
-             ? choose_with(for_short)
-             : bytes;
+  return TileShapeChooser(layout, kernel).choose(shape);
 }
 
 }  // namespace wf

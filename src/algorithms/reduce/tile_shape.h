@@ -19,13 +19,11 @@ inline bool is_short(const WidestTileShape& shape, const Policy& policy) {
   return shape.outputs > policy.threads;
 }
 
-// That of the kernel of ShortReductions.
-Policy short_policy(Policy policy);
-
 struct TiledKernel {
   const Policy& policy;
   uint32_t item_size;
   uint32_t accumulator_size;
+  bool may_skew;
 };
 
 // Whether a block has enough shared memory for the kernel's tiles.

@@ -11,51 +11,116 @@ namespace {
 
 // About what fills a large GPU twice.
 constexpr uint32_t kFillingBlocks = 2048;
+// About what fills it once.
+constexpr int64_t kFillingThreads = 1 << 18;
+// The rows of a thread that take about as long as one more round among the threads of a column.
+constexpr int64_t kLeastDepth = 4;
+// So many threads move whole sectors of a contiguous column of all but the narrowest items.
+constexpr uint32_t kLanesDown = 16;
 
 // The columns that lie side by side in memory: just one, if the axis itself runs innermost.
 int64_t side_by_side(const Layout& layout) {
   return layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
 }
 
+// A kept dimension other than the innermost along which some operand is contiguous, or 0.
+size_t other_contiguous_dimension(const Layout& layout) {
+  const std::span dims = layout.dims();
+  for (size_t d = 1; d < dims.size(); ++d) {
+    for (uint32_t i = 0; i < layout.operands && !dims[d].reduced; ++i) {
+      const int64_t size = layout.dense_step(i);
+      if (size != 0 && dims[d].strides[i] == size && std::abs(dims[0].strides[i]) > size) return d;
+    }
+  }
+  return 0;
+}
+
+// Whether some operand is contiguous along the axis.
+bool runs_down_columns(const Layout& layout) {
+  for (const Dimension& dim : layout.dims()) {
+    for (uint32_t i = 0; i < layout.operands && dim.reduced; ++i) {
+      if (dim.strides[i] != 0 && dim.strides[i] == layout.dense_step(i)) return true;
+    }
+  }
+  return false;
+}
+
 // `line` is the most columns that a block takes, unless it needs more to employ its threads.
 void share_out(const Layout& layout, const Policy& policy, int64_t line, WidestColumns& launch) {
   const int64_t beside = side_by_side(layout);
-  const bool narrow = beside < line;
+  const bool down = runs_down_columns(layout);
+  // Neighbouring threads then move neighbouring rows, so there must be enough for each column.
+  if (down) line = std::min<int64_t>(line, std::max(policy.threads / kLanesDown, 1U));
+  // A row that is not much longer is taken whole, and one that is not aligned is cut evenly.
+  const bool narrow = beside <= std::min<int64_t>(2 * line, policy.threads);
+  const int64_t row = narrow            ? beside
+                      : beside % 8 == 0 ? line
+                                        : ceil_div(beside, ceil_div(beside, line));
+  // Where the GPU is not full, time goes by the rows of one thread.
+  const int64_t most_depth =
+      std::max(layout.outputs * layout.positions / kFillingThreads, kLeastDepth);
+  const int64_t wanted = ceil_div(layout.positions, std::min<int64_t>(policy.items, most_depth));
   const int64_t lanes =
-      std::min(policy.threads / std::min(beside, line), ceil_div(layout.positions, policy.items));
+      std::min(policy.threads / row,
+               down ? std::max(wanted, std::min<int64_t>(layout.positions, kLanesDown)) : wanted);
   int64_t width = policy.threads / lanes;
-  width -= width % std::min(beside, line);
+  width -= width % row;
 
-  launch.lanes = static_cast<u32>(lanes);
+  launch.lanes = divisor(lanes);
+  launch.depth = divisor(std::min<int64_t>(policy.items, ceil_div(layout.positions, lanes)));
   launch.width = divisor(width);
   launch.column_tiles = divisor(ceil_div(launch.columns, width));
-  launch.exchanges = narrow && lanes > 1 ? 1 : 0;
+  launch.exchanges = (down || (narrow && beside % 32 != 0)) && lanes > 1 ? 1 : 0;
 }
 
-int64_t row_tiles(const WidestColumns& launch, const Policy& policy) {
-  return ceil_div(launch.rows, int64_t{launch.lanes} * policy.items);
+int64_t row_tiles(const WidestColumns& launch) {
+  return ceil_div(launch.rows, int64_t{launch.lanes.value} * launch.depth.value);
 }
 
 }  // namespace
 
-SharedUse columns_shared_use(const Policy& policy, uint32_t accumulator_size) {
-  return {policy.threads * ((policy.items | 1) + 2) * accumulator_size};
+SharedUse columns_shared_use(const Policy& policy, uint32_t cell_size, uint32_t accumulator_size) {
+  return {policy.threads *
+          (column_pitch(policy.items, cell_size) * cell_size + 2 * accumulator_size)};
+}
+
+void lead_with_columns(Layout& layout) {
+  if (!layout.dims()[0].reduced) return;
+  if (const size_t d = other_contiguous_dimension(layout); d != 0) layout.swap_dimensions(0, d);
 }
 
 bool suits_walks(const Layout& layout, const Policy& columns_policy, uint32_t item_size) {
   return layout.positions <= columns_policy.short_column ||
-         (layout.outputs >= columns_policy.plenty_of_columns &&
+         (layout.outputs >= columns_policy.plenty_of_columns && !runs_down_columns(layout) &&
           side_by_side(layout) * item_size >= columns_policy.row_bytes);
 }
 
-void choose_walks(const Layout& layout, const Policy& policy, WalksLaunch<kMaxOperands>& launch) {
+void choose_walks(Layout layout, const Policy& policy, uint32_t item_size,
+                  WalksLaunch<kMaxOperands>& launch) {
+  const size_t deep = layout.dims()[0].reduced ? 0 : other_contiguous_dimension(layout);
+  const int64_t depth = layout.dims()[deep].extent;
+  if (deep != 0) layout.swap_dimensions(1, deep);
   fill_indexer(layout, launch.indexer);
   launch.rows = layout.positions;
   launch.beside = side_by_side(layout);
-  // A pack that is not aligned would only make the loads less coalesced.
-  launch.pack_columns = launch.beside % policy.vector == 0 ? policy.vector : 1;
-  launch.packs = wide_divisor(launch.beside / launch.pack_columns);
-  launch.walks = layout.outputs / launch.pack_columns;
+  launch.patched = deep != 0 ? 1 : 0;
+
+  // Neighbouring columns in a pack that is not aligned would make the loads less coalesced. Narrow
+  // items that lie apart are loaded one row at a time, which takes many threads to make up for.
+  const bool aligned = launch.beside % policy.vector == 0;
+  const bool spread =
+      !aligned && deep == 0 && (item_size >= 4 || layout.outputs >= 4 * kFillingThreads);
+  launch.pack_columns = aligned || spread ? policy.vector : 1;
+  int64_t packs = ceil_div<int64_t>(launch.beside, launch.pack_columns);
+  launch.spacing = spread ? packs : 1;
+  launch.walks = layout.outputs / launch.beside * packs;
+  if (deep != 0) {
+    packs = ceil_div<int64_t>(packs, kPatchPacks);
+    launch.deep_patches = wide_divisor(ceil_div<int64_t>(depth, kPatchDepth));
+    launch.walks = layout.outputs / (launch.beside * depth) * packs *
+                   static_cast<int64_t>(launch.deep_patches.value) * kPatchPacks * kPatchDepth;
+  }
+  launch.packs = wide_divisor(packs);
 }
 
 void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_size,
@@ -67,13 +132,13 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
   const int64_t line = std::clamp<int64_t>(policy.row_bytes / item_size, 1, policy.threads);
   share_out(layout, policy, line, launch);
-  if (row_tiles(launch, policy) <= policy.unchunked_tiles ||
+  if (row_tiles(launch) <= policy.unchunked_tiles ||
       kFillingBlocks / launch.column_tiles.value < policy.least_chunks) {
     return;
   }
   // Each column of a tile has a status, so a tile of narrow items is made tall.
   share_out(layout, policy, std::min<int64_t>(line, policy.chunk_columns), launch);
-  const int64_t chunks = row_tiles(launch, policy);
+  const int64_t chunks = row_tiles(launch);
   checked_tiles(chunks * launch.column_tiles.value);
   launch.chunks = static_cast<u32>(chunks);
 }

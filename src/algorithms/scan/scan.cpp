@@ -1,7 +1,5 @@
 #include <warpfold/scan.h>
 
-#include <bit>
-
 #include "algorithms/scan/columns.h"
 #include "algorithms/shared/checks.h"
 #include "algorithms/shared/fold.h"
@@ -121,11 +119,14 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
                  : std::array{"S, NoHeads", "S, LineHeads", "S, SegmentHeads<Offsets, Ends>"}.at(
                        static_cast<size_t>(domain)));
   if (domain == Domain::kAxes) {
+    const uint32_t size = desc.in->type.size;
+    const uint32_t cell =
+        stages_items(size, desc.out->type.size, accumulator_size) ? size : accumulator_size;
     PolicyQuery tiled = itemwise_query(
         "scan_columns", "segmented_scan", held,
-        [&](const Policy& policy) { return columns_shared_use(policy, accumulator_size); });
+        [&](const Policy& policy) { return columns_shared_use(policy, cell, accumulator_size); });
     tiled.adapt = [&](Policy& policy) {
-      policy = {{}, 256, std::clamp(128 / accumulator_size, 1U, 32U), 1, 1};
+      policy = {{}, 256, std::clamp(128 / cell, 1U, 64U), 1, 1};
     };
     builder.kernel(columns, "wf_scan_columns", builder.chooser.choose(tiled),
                    fmt::format("ColumnsLaunch<{}>", operands), "scan_columns", "S");
@@ -176,7 +177,7 @@ struct StridedScan {
   const ScanPlan& plan;
   const wf_scan_args& args;
   Shape shape;
-  int axis;
+  size_t axis;
   int64_t segments;
   std::array<int64_t, kMaxRank> line_extents;
   Shape line_shape;  // that of the initial values
@@ -188,7 +189,7 @@ StridedScan::StridedScan(const ScanPlan& of, const wf_scan_args& given)
       args(given),
       shape(required_shape(
           find_shape(args.shape, args.rank, {{plan.in, args.in}, {plan.out, args.out}}))),
-      axis(std::countr_zero(axis_mask(&args.axis, 1, shape.size(), "args.axis"))),
+      axis(checked_axis(args.axis, shape)),
       segments(checked_count(args.segment_count, "args.segment_count")),
       items{item_count(shape), true, &shape} {
   if (!plan.seeds_each) return;
@@ -309,7 +310,7 @@ class WalksJob {
  public:
   WalksJob(const StridedScan& scan, const Layout& layout) : scan_(scan) {
     const Policy& policy = scan.plan.walks->policy();
-    choose_walks(layout, policy, launch_);
+    choose_walks(layout, policy, scan.plan.item_size, launch_);
     blocks_ = checked_tiles(ceil_div<int64_t>(launch_.walks, policy.threads));
   }
 
@@ -352,7 +353,7 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
     return action(SinglePassJob(*this, args, {checked_count(args.count, "args.count")}));
 
   const StridedScan scan(*this, args);
-  const Layout layout = scan.layout(true);
+  Layout layout = scan.layout(true);
   if (along_axis) return action(RowScanJob(scan, layout));
   // Lines that follow one another must do so in their initial values too.
   const bool dense = seeds_each ? scan.layout(false).is_dense() &&
@@ -360,6 +361,7 @@ auto ScanPlan::with_job(const wf_scan_args& args, Action action) const {
                                 : layout.is_dense();
   if (scan.items.items == 0 || (dense && (layout.positions == 1 || layout.dims()[0].reduced)))
     return action(SinglePassJob(scan, layout));
+  lead_with_columns(layout);
   if (suits_walks(layout, columns->policy(), item_size)) return action(WalksJob(scan, layout));
   return action(ColumnsJob(scan, layout));
 }

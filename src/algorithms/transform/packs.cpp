@@ -95,7 +95,8 @@ std::optional<uint32_t> choose_packs(const Layout& layout, const Policy& policy,
     return cut_into_tiles(layout, *across, policy, launch);
   }
   const bool few_ends =
-      columns % policy.vector == 0 || columns >= int64_t{policy.row_packs} * policy.vector;
+      columns >= policy.vector || layout.dims().size() <= 2 ||
+      columns * layout.dims()[1].extent >= int64_t{policy.plane_packs} * policy.vector;
   if (!has_contiguous_packs(layout) || !few_ends) return std::nullopt;
   fill_indexer(layout, launch.indexer);
   launch.tiled = 0;

@@ -46,10 +46,12 @@ inline constexpr int kTilesAhead = 16;
 
 // The N-d tile that a block takes from the input at a time. Its kept axes span some outputs, and
 // its reduced axes span positions, which are the items of one output. A run is the part of a tile
-// that is contiguous in the input.
+// that is contiguous in the input, or in a skewed tile has only gaps of less than a pack.
 template <int Operands>
 struct TileShape {
   i64 output_origin;
+  i64 lowest, end;  // of the input's bytes, from its origin; only set for a skewed tile
+  u32 skewed;       // see tile_loader.cuh
   u32 kept;         // axes [0, kept) are kept
   u32 rank;         // axes [kept, rank) are reduced
   u32 kept_inside;  // only the first so many axes of each kind may have an extent above 1
@@ -127,6 +129,12 @@ struct LengthsLaunch {
   u32 write_offsets;
   u32 seeks_gaps;
 };
+
+// Whether tiles of such items can be skewed, if they come straight from memory.
+constexpr bool may_skew(u32 size, u32 alignment, u32 vector) {
+  const u32 pack = size * vector;
+  return size <= 2 && alignment == size && (pack == 4 || pack == 8 || pack == 16);
+}
 
 // Of a PlacedTile (tile_loader.cuh).
 constexpr u32 placed_tile_size(u32 operands) { return 8 * operands + 32; }

@@ -1,6 +1,10 @@
 // Brings a block's N-d tiles into shared memory, one after the other. The host has chosen one
 // TileShape for them all. Threads load a tile into registers in the order in which it lies in
 // global memory, and the block folds the previous tile while those loads are under way.
+//
+// Items of one or two bytes are slow to load unless their packs are aligned. Where the strides rule
+// that out, the tile is skewed: each item lies as far from the start of a pack in shared memory as
+// it does in global memory. Threads then copy the aligned packs that cover each run.
 #pragma once
 
 #include "wf/core/shared_memory.cuh"
@@ -61,6 +65,8 @@ class TileLoader {
   // packs. Where those packs lie in one run, the warp loads stripes of 32 neighbouring items
   // instead.
   static constexpr bool kHasStripes = !kNarrow && V > 2;
+  static constexpr bool kMaySkew = may_skew(sizeof(Item), alignof(Item), V) && kAddressed<In>;
+  static constexpr u32 kPackBytes = V * sizeof(Item);
   static constexpr u32 kItemUnit = 1 << 16;
 
   const TileSchedule& schedule_;
@@ -84,8 +90,8 @@ class TileLoader {
                        u32 memory)
       : schedule_(schedule), shape_(shape), s_(s), memory_(memory) {}
 
-  // Calls `use` on each of the block's tiles once it lies in shared memory, while the next one
-  // loads. The whole block must call.
+  // Calls use(tile, skew) on each of the block's tiles once it lies in shared memory, `skew` bytes
+  // from the start, while the next one loads. The whole block must call.
   template <class Use>
   WF_INLINE void for_each(Use use) {
     place_packs();
@@ -100,12 +106,12 @@ class TileLoader {
       const u32 ahead = P::kThreads - 1 - threadIdx.x;
       if ((n + 1) % kTilesAhead == 0 && ahead < kTilesAhead)
         tile(n + 1 + ahead) = find_tile(n + 1 + ahead);
-      if (filled) use(tile(n - 1));
+      if (filled) use(tile(n - 1), skew_at(tile(n - 1).at));
       if (kind == Tile::kPastTheEnd) return;
       __syncthreads();
       filled = kind >= Tile::kStep;
       if (!filled) continue;
-      stage();
+      stage(skew_at(tile(n).at));
       __syncthreads();
     }
   }
@@ -114,6 +120,21 @@ class TileLoader {
   WF_INLINE Tile& tile(u32 n) const {
     static_assert(sizeof(Tile) == placed_tile_size(Operands));
     return in_shared<Tile>(memory_ + shape_.tiles + n % (2 * kTilesAhead) * sizeof(Tile));
+  }
+
+  WF_INLINE bool skewed() const { return kMaySkew && shape_.skewed; }
+
+  WF_INLINE u32 skew_at(const At& at) const {
+    if constexpr (kMaySkew) {
+      if (skewed()) return reinterpret_cast<u64>(In::address(s_, at)) % kPackBytes;
+    }
+    return 0;
+  }
+
+  // Whether pack k, which starts so many bytes after an aligned one, is to be copied. A skewed run
+  // has V - 1 more items than its own, so its last pack is needed only if it starts late enough.
+  WF_INLINE bool covers_run(int k, u32 skew) const {
+    return skew + pack_slot_[k] / kItemUnit * sizeof(Item) >= kPackBytes;
   }
 
   WF_INLINE void move(At& at, u32 axis, i64 distance) const {
@@ -135,13 +156,14 @@ class TileLoader {
     bool wide = shape_.run % V == 0 && In::template wide<V>(s_, origin, step);
     const u32 lane = threadIdx.x % 32;
     bool in_runs = true;
-    backs_up_ = kNarrow && V > 1 && shape_.run >= V;
+    backs_up_ = kNarrow && V > 1 && shape_.run >= V && !skewed();
+    const u32 run = shape_.run + (skewed() ? V - 1 : 0);
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
       const bool used = k * P::kThreads + threadIdx.x < shape_.packs;
       rest[k] = used ? k * P::kThreads + threadIdx.x : 0;
       const u32 start = take_digit(rest[k], shape_.run_packs) * V;
-      pack_slot_[k] = used ? min(shape_.run - start, u32{V}) * kItemUnit + start * sizeof(Item) : 0;
+      pack_slot_[k] = used ? min(run - start, u32{V}) * kItemUnit + start * sizeof(Item) : 0;
       pack_at_[k] = At{}.advanced(step, backs_up_ ? min(start, shape_.run - V) : start);
       in_runs &= used ? start >= lane * V & start + V <= shape_.run
                       : k * P::kThreads + threadIdx.x - lane >= shape_.packs;
@@ -224,8 +246,23 @@ class TileLoader {
     }
   }
 
+  WF_INLINE void fetch_skewed(const At& at) {
+    const char* const origin = In::address(s_, of_operands<&Operand::origin>());
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      const char* const address = In::address(s_, at.advanced(pack_at_[k]));
+      const u32 skew = reinterpret_cast<u64>(address) % kPackBytes;
+      if (!covers_run(k, skew)) continue;
+      raw_[k] = load_within<Item, V, In::kCache>(address - skew, origin + shape_.lowest,
+                                                 origin + shape_.end);
+    }
+  }
+
   WF_INLINE void fetch(const At at) {
     if (shape_.packs == 0) return;
+    if constexpr (kMaySkew) {
+      if (skewed()) return fetch_skewed(at);
+    }
     const At step = of_operands<&Operand::step>();
     At dense = step;
     In::densify(dense);
@@ -255,7 +292,18 @@ class TileLoader {
     }
   }
 
-  WF_INLINE void stage() const {
+  WF_INLINE void stage_skewed(u32 tile_skew) const {
+#pragma unroll
+    for (int k = 0; k < P::kPacks; ++k) {
+      const u32 slot = tile_skew + pack_slot_[k] % kItemUnit, skew = slot % kPackBytes;
+      if (covers_run(k, skew)) in_shared<Pack<Item, V>>(memory_ + slot - skew) = raw_[k];
+    }
+  }
+
+  WF_INLINE void stage(u32 skew) const {
+    if constexpr (kMaySkew) {
+      if (skewed()) return stage_skewed(skew);
+    }
     if (kHasStripes && striped_) return stage_stripes();
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {

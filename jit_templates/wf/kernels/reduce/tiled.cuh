@@ -187,9 +187,9 @@ struct LongReductions {
 
     Maybe<Acc> acc;
     TileLoader<typename R::In, P, Operands> tiles(schedule, shape, s, memory);
-    tiles.for_each([&](const PlacedTile<Operands>& tile) {
+    tiles.for_each([&](const PlacedTile<Operands>& tile, u32 skew) {
       Maybe<Acc> part;
-      if (k < shape.outputs) part = fold_positions<R>(s, memory, shape, tile, slot, lane);
+      if (k < shape.outputs) part = fold_positions<R>(s, memory, shape, tile, slot + skew, lane);
       if constexpr (!F::kCommutative) block_reduce<F, P::kThreads>(s, part, lanes);
       if (F::kCommutative || lane == 0) join<F>(s, acc, part);
       if (tile.kind != tile.kLastStep) return;
@@ -221,7 +221,7 @@ struct ShortReductions {
     using Item = typename R::In::Value;
     const u32 memory = dynamic_shared_address();
     TileLoader<typename R::In, P, Operands> tiles(schedule, shape, s, memory);
-    tiles.for_each([&](const PlacedTile<Operands> tile) {
+    tiles.for_each([&](const PlacedTile<Operands> tile, u32 skew) {
 #pragma unroll 1
       for (u32 first = tile.seen_outputs % kInnerSlab + threadIdx.x; first < shape.outputs;
            first += kAtOnce * P::kThreads) {
@@ -235,7 +235,7 @@ struct ShortReductions {
           digit[b] = take_digit(rest[b], shape.axes[0].extent);
           fresh[b] =
               first + b * P::kThreads < shape.outputs & digit[b] >= tile.seen_outputs / kInnerSlab;
-          slot[b] = memory + digit[b] * shape.axes[0].pitch;
+          slot[b] = memory + skew + digit[b] * shape.axes[0].pitch;
           output[b] = tile.output + digit[b] * shape.axes[0].weight;
         }
         if (shape.kept_inside == 2) {

@@ -35,10 +35,21 @@ struct Span {
     if constexpr (V > 1) Wide::densify(known);
     return start.advanced(known, i);
   }
-  // Whether the items of each pack lie `step` apart.
+  // Whether pack_step() serves every pack.
   template <int V>
   WF_INLINE bool has_packs() const {
-    return linear || indexer.extents[0].value % V == 0;
+    return linear || indexer.rank == 2 || indexer.extents[0].value >= V;
+  }
+  // Calls use(at, step) for the pack that starts at item i.
+  template <int V, class Use>
+  WF_INLINE auto with_pack(int i, Use use) const {
+    const Cursor<Operands> at = place(i);
+    if constexpr (V == 1) {
+      return use(at, step);
+    } else {
+      using Loose = LooseCursor<Operands>;
+      return use(Loose{at}, linear ? Loose{step} : pack_step<V>(indexer, first + i, at));
+    }
   }
 
   const StridedIndexer<Operands>& indexer;
@@ -65,6 +76,11 @@ struct Span<0> {
   template <int V>
   WF_INLINE bool has_packs() const {
     return true;
+  }
+  template <int V, class Use>
+  WF_INLINE auto with_pack(int i, Use use) const {
+    using At = typename Choice<V == 1, Cursor<1>, LooseCursor<1>>::Type;
+    return use(At{place(i)}, At{step});
   }
 
   i64 first;
@@ -152,10 +168,9 @@ WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename I
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
       if (k + b * team.lanes >= count) break;
-      const auto at = span.place(from(k + b * team.lanes));
-      raw[b] = V > 1 && In::template wide<V>(s, at, span.step)
-                   ? In::template fetch<V, true>(s, at, span.step, V)
-                   : In::template fetch<V, false>(s, at, span.step, V);
+      raw[b] = span.template with_pack<V>(from(k + b * team.lanes), [&](auto at, auto step) {
+        return In::template fetch<V, false>(s, at, step, V);
+      });
     }
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
@@ -197,12 +212,8 @@ WF_INLINE void store_in_span(State s, const Span<Operands>& span, int i,
   constexpr u32 kAll = (1 << V) - 1;
   if (V > 1 && all_wide)
     return Out::template store<V, true>(s, span.template along<Out, V>(i), span.step, pack, kAll);
-  const auto at = span.place(i);
-  if (V > 1 && Out::template wide<V>(s, at, span.step)) {
-    Out::template store<V, true>(s, at, span.step, pack, kAll);
-  } else {
-    Out::template store<V, false>(s, at, span.step, pack, kAll);
-  }
+  span.template with_pack<V>(
+      i, [&](auto at, auto step) { Out::template store<V, false>(s, at, step, pack, kAll); });
 }
 
 template <int V>

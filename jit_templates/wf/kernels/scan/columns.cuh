@@ -22,14 +22,20 @@ class ColumnScan {
   using In = typename S::In;
   using F = typename S::Fold;
   using Acc = typename S::Acc;
-  static constexpr int T = P::kThreads, R = P::kItems;
+  using Input = typename In::Value;
+  using Output = typename S::Out::Value;
+  static constexpr int T = P::kThreads;
+  static constexpr bool kStagesItems = stages_items(sizeof(Input), sizeof(Output), sizeof(Acc));
+  using Cell = typename Choice<kStagesItems, Pack<Input, 1>, Acc>::Type;
+  static constexpr u32 kPitch = column_pitch(P::kItems, sizeof(Cell));
   static constexpr int kBatch = sizeof(typename In::template Raw<1>) <= 4    ? 16
                                 : sizeof(typename In::template Raw<1>) <= 16 ? 8
                                                                              : 1;
+  static constexpr int kUnrolled = sizeof(Acc) <= 16 ? 8 : 1;
   static constexpr int kPolls = sizeof(Acc) <= 8 ? 3 : 1;  // that a thread has in flight
 
   struct Shared {
-    Acc items[T * (R | 1)];
+    Cell cells[T * kPitch];
     Acc lanes[2][T];
   };
 
@@ -40,47 +46,86 @@ class ColumnScan {
   u32 own_ = take_digit(lane_, launch_.width);  // this thread's column of the block's
   u32 turn_ = 0;
   u32 chunk_;
-  i64 column_;
+  i64 leftmost_, column_;
 
  public:
   WF_INLINE ColumnScan(const ColumnsLaunch<Operands>& launch, State s) : launch_(launch), s_(s) {}
 
   WF_INLINE void run() {
     chunk_ = take_tile(launch_.tickets);
-    const i64 leftmost = i64{take_digit(chunk_, launch_.column_tiles)} * launch_.width.value;
-    const i64 wanted = leftmost + own_;
-    const bool active = wanted < launch_.columns && lane_ < launch_.lanes;
-    u64 index = column_ = min(wanted, launch_.columns - 1);
-    Cursor<Operands> top, step;
-    locate<1>(launch_.indexer, &index, &top);
-#pragma unroll
-    for (int i = 0; i < Operands; ++i) step.at[i] = launch_.indexer.operands[i].step;
-    if constexpr (S::kReverse) turn_round(top, step, launch_.rows);
+    leftmost_ = i64{take_digit(chunk_, launch_.column_tiles)} * launch_.width.value;
+    column_ = min(leftmost_ + own_, launch_.columns - 1);
+    const Mover loader = mover<In>(), storer = mover<typename S::Out>();
 
-    Maybe<Acc> carry = S::seed(s_, S::kSeedsEach ? top.at[S::kSeedsEach] : 0);
-    const int tile_rows = launch_.lanes * R;
+    Maybe<Acc> carry = S::seed(s_, S::kSeedsEach ? top_of(column_).at[S::kSeedsEach] : 0);
+    const u32 tile_rows = lanes() * launch_.depth.value;
     i64 row = i64{chunk_} * tile_rows;
     const i64 end = launch_.chunks > 1 ? min(launch_.rows, row + tile_rows) : launch_.rows;
 #pragma unroll 1
-    for (; row < end; row += tile_rows)
-      scan_tile(top.advanced(step, row), step, min(end - row, i64{tile_rows}), active, carry);
+    for (; row < end; row += tile_rows) {
+      const u32 rows = min(end - row, i64{tile_rows});
+      load_tile(loader, row, rows);
+      if (launch_.exchanges) __syncthreads();
+      scan_tile(carry);
+      if (launch_.exchanges) __syncthreads();
+      store_tile(storer, row, rows);
+      if (launch_.exchanges) __syncthreads();
+    }
   }
 
  private:
-  WF_INLINE const Acc& whole(const Acc* lanes) const {
-    return lanes[(launch_.lanes - 1) * launch_.width.value];
+  // The rows of one column that a thread moves between memory and a tile.
+  struct Mover {
+    Cursor<Operands> top;
+    u32 column, first_row, row_step;
+  };
+
+  WF_INLINE u32 lanes() const { return launch_.lanes.value; }
+  WF_INLINE bool employed() const { return lane_ < lanes(); }
+
+  WF_INLINE Cursor<Operands> step() const {
+    Cursor<Operands> down;
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) down.at[i] = launch_.indexer.operands[i].step;
+    return S::kReverse ? down.negated() : down;
   }
 
-  // Makes an inclusive scan across the first `lanes` threads of each column. It returns the results
+  WF_INLINE Cursor<Operands> top_of(i64 column) const {
+    const Cursor<Operands> top = locate(launch_.indexer, column);
+    return S::kReverse ? top.advanced(step(), 1 - launch_.rows) : top;
+  }
+
+  // A thread folds neighbouring rows. Where few columns lie side by side, moving those would not be
+  // coalesced, so it moves interleaved rows instead. And where an iterator is contiguous down its
+  // columns, neighbouring threads move neighbouring rows.
+  template <class Iterator>
+  WF_INLINE Mover mover() const {
+    const Cursor<Operands> down = S::kReverse ? step().negated() : step();
+    Cursor<Operands> dense = down;
+    Iterator::densify(dense);
+    u32 column = own_, lane = lane_;
+    if (launch_.exchanges && dense == down) {
+      column = threadIdx.x;
+      lane = take_digit(column, launch_.lanes);
+    }
+    return {top_of(min(leftmost_ + column, launch_.columns - 1)), column,
+            launch_.exchanges ? lane : lane * launch_.depth.value, launch_.exchanges ? lanes() : 1};
+  }
+
+  WF_INLINE const Acc& whole(const Acc* totals) const {
+    return totals[(lanes() - 1) * launch_.width.value];
+  }
+
+  // Makes an inclusive scan across the first `count` threads of each column. It returns the results
   // for this thread's column, which lie `width` apart.
-  WF_INLINE const Acc* scan_lanes(Acc value, u32 lanes) {
+  WF_INLINE const Acc* scan_lanes(Acc value, u32 count) {
 #pragma unroll 1
     for (u32 distance = 1;; distance *= 2) {
       Acc* const values = shared_.lanes[turn_ ^= 1];
       values[threadIdx.x] = value;
       __syncthreads();
-      if (distance >= lanes) return values + own_;
-      if (lane_ >= distance && lane_ < lanes)
+      if (distance >= count) return values + own_;
+      if (lane_ >= distance && lane_ < count)
         value = F::combine(s_, values[threadIdx.x - distance * launch_.width.value], value);
     }
   }
@@ -101,7 +146,7 @@ class ColumnScan {
       return slot_of(end - back * span - 1);
     };
 
-    const u32 share = (statuses + launch_.lanes - 1) / launch_.lanes;
+    const u32 share = (statuses + lanes() - 1) / lanes();
     const u32 first = lane_ * share, end = min(first + share, statuses);
     Maybe<Acc> fold;
 #pragma unroll 1
@@ -125,8 +170,8 @@ class ColumnScan {
         if (status + i < end) join<F>(s_, fold, Maybe<Acc>(totals[i]));
       }
     }
-    const u32 lanes = (statuses + share - 1) / share;
-    return scan_lanes(fold.value, lanes)[(lanes - 1) * launch_.width.value];
+    const u32 busy = (statuses + share - 1) / share;
+    return scan_lanes(fold.value, busy)[(busy - 1) * launch_.width.value];
   }
 
   // Posts this chunk's status, and then folds all the chunks before it into `run`.
@@ -145,69 +190,91 @@ class ColumnScan {
     }
   }
 
-  // A thread folds R neighbouring rows. Where few columns lie side by side, loading those directly
-  // would not be coalesced. The thread then loads and stores interleaved rows instead.
-  WF_INLINE u32 moved_row(int j) const {
-    return launch_.exchanges ? j * launch_.lanes + lane_ : lane_ * R + j;
-  }
-  WF_INLINE Acc& slot(u32 row) const {
-    return shared_.items[(row / R * launch_.width.value + own_) * (R | 1) + row % R];
+  WF_INLINE Cell& cell(u32 column, u32 row) const {
+    const u32 place = take_digit(row, launch_.depth);
+    return shared_.cells[(row * launch_.width.value + column) * kPitch + place];
   }
 
-  // Threads past the last row load that row again.
-  WF_INLINE void load_tile(const Cursor<Operands>& at, const Cursor<Operands>& step, u32 rows) {
-#pragma unroll 1
-    for (int first = 0; first < R && lane_ < launch_.lanes; first += kBatch) {
-      typename In::template Raw<1> raw[kBatch];
-#pragma unroll
-      for (int j = 0; j < min(kBatch, R); ++j) {
-        const u32 row = min(moved_row(first + j), rows - 1);
-        raw[j] = In::template fetch<1, false>(s_, at.advanced(step, row), step, 1);
-      }
-#pragma unroll
-      for (int j = 0; j < min(kBatch, R); ++j) {
-        if (R % kBatch == 0 || first + j < R)
-          slot(moved_row(first + j)) = F::start(In::template item<1>(s_, raw[j], 0), 0);
-      }
-    }
-  }
-
-  WF_INLINE void scan_tile(const Cursor<Operands>& at, const Cursor<Operands>& step, u32 rows,
-                           bool active, Maybe<Acc>& carry) {
-    constexpr int kUnrolled = sizeof(Acc) <= 16 ? 8 : 1;
-    load_tile(at, step, rows);
-    if (launch_.exchanges) __syncthreads();
-    Acc* const items = &slot(min(lane_, launch_.lanes - 1) * R);
-    Acc total{};
-    if (lane_ < launch_.lanes) {
-      total = items[0];
-#pragma unroll kUnrolled
-      for (int j = 1; j < R; ++j) total = F::combine(s_, total, items[j]);
-    }
-
-    // Its barrier also lets a scan in place overwrite what idle threads have loaded.
-    const Acc* lanes = scan_lanes(total, launch_.lanes);
-    Maybe<Acc> run = carry, above;
-    if (lane_ > 0) above = lanes[(min(lane_, launch_.lanes) - 1) * launch_.width.value];
-    if (launch_.chunks > 1) {
-      look_back(whole(lanes), active, run);
+  static WF_INLINE Acc accumulator_in(const Cell& cell) {
+    if constexpr (kStagesItems) {
+      return F::start(part_at<Input>(cell, 0), 0);
     } else {
-      join<F>(s_, carry, Maybe<Acc>(whole(lanes)));
+      return cell;
+    }
+  }
+
+  // Threads past the last row load an earlier one again.
+  WF_INLINE void load_tile(const Mover& mover, i64 top_row, u32 rows) {
+    const u32 depth = employed() ? launch_.depth.value : 0;
+    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), mover.row_step);
+    Cursor<Operands> at = mover.top.advanced(step(), top_row + min(mover.first_row, rows - 1));
+#pragma unroll 1
+    for (u32 done = 0, row = mover.first_row; done < depth; done += kBatch) {
+      typename In::template Raw<1> raw[kBatch] = {};
+#pragma unroll
+      for (int j = 0; j < kBatch; ++j) {
+        if (done + j < depth) raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
+        if (row + (j + 1) * mover.row_step < rows) at = at.advanced(stride);
+      }
+#pragma unroll
+      for (int j = 0; j < kBatch; ++j, row += mover.row_step) {
+        if (done + j >= depth) break;
+        const Input item = In::template item<1>(s_, raw[j], 0);
+        if constexpr (kStagesItems) {
+          set_part(cell(mover.column, row), 0, item);
+        } else {
+          cell(mover.column, row) = F::start(item, 0);
+        }
+      }
+    }
+  }
+
+  WF_INLINE void scan_tile(Maybe<Acc>& carry) {
+    const bool active = employed() && leftmost_ + own_ < launch_.columns;
+    const u32 depth = launch_.depth.value;
+    Cell* const cells = shared_.cells + threadIdx.x * kPitch;
+    Acc total{};
+    if (employed()) {
+      total = accumulator_in(cells[0]);
+#pragma unroll kUnrolled
+      for (u32 j = 1; j < depth; ++j) total = F::combine(s_, total, accumulator_in(cells[j]));
+    }
+
+    // Its barrier also lets a scan in place overwrite what other threads have loaded.
+    const Acc* totals = scan_lanes(total, lanes());
+    Maybe<Acc> run = carry, above;
+    if (lane_ > 0) above = totals[(min(lane_, lanes()) - 1) * launch_.width.value];
+    if (launch_.chunks > 1) {
+      look_back(whole(totals), active, run);
+    } else {
+      join<F>(s_, carry, Maybe<Acc>(whole(totals)));
     }
     join<F>(s_, run, above);
-    if (active) {
-#pragma unroll kUnrolled
-      for (int j = 0; j < R; ++j) items[j] = S::step(s_, run, items[j]);
-    }
-
-    if (launch_.exchanges) __syncthreads();
     if (!active) return;
 #pragma unroll kUnrolled
-    for (int j = 0; j < R; ++j) {
-      const u32 row = moved_row(j);
-      if (row >= rows) break;
-      store_item<typename S::Out>(s_, at.advanced(step, row),
-                                  F::template result<typename S::Out::Value>(slot(row), 0));
+    for (u32 j = 0; j < depth; ++j) {
+      const Acc result = S::step(s_, run, accumulator_in(cells[j]));
+      if constexpr (kStagesItems) {
+        set_part(cells[j], 0, F::template result<Output>(result, 0));
+      } else {
+        cells[j] = result;
+      }
+    }
+  }
+
+  WF_INLINE void store_tile(const Mover& mover, i64 top_row, u32 rows) {
+    if (!employed() || leftmost_ + mover.column >= launch_.columns) return;
+    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), mover.row_step);
+    Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
+    const u32 end = min(rows, mover.first_row + launch_.depth.value * mover.row_step);
+#pragma unroll 4
+    for (u32 row = mover.first_row; row < end; row += mover.row_step, at = at.advanced(stride)) {
+      const Cell& result = cell(mover.column, row);
+      if constexpr (kStagesItems) {
+        store_item<typename S::Out>(s_, at, part_at<Output>(result, 0));
+      } else {
+        store_item<typename S::Out>(s_, at, F::template result<Output>(result, 0));
+      }
     }
   }
 };

@@ -22,15 +22,32 @@ struct ScanLaunch {
   i64 origins[Operands];
 };
 
+// Where the input and the output are contiguous along different dimensions, neighbouring threads
+// take a patch of so many packs along the one by so many along the other.
+inline constexpr u32 kPatchPacks = 8, kPatchDepth = 16;
+
 template <int Operands>
 struct WalksLaunch {
   i64 walks;
   i64 rows;
   i64 beside;         // the columns along the innermost dimension
-  WideDivisor packs;  // that those make
+  WideDivisor packs;  // that those make, or the patches
+  i64 spacing;        // of the columns of a pack: 1, or as many as there are packs
   u32 pack_columns;
+  u32 patched;
+  WideDivisor deep_patches;  // along the second dimension
   StridedIndexer<Operands> indexer;
 };
+
+// A tile of columns holds inputs and then outputs, if both are smaller than accumulators.
+constexpr bool stages_items(u32 input_size, u32 output_size, u32 accumulator_size) {
+  return input_size == output_size && input_size < accumulator_size;
+}
+
+// The places of one thread in that tile. An odd number of words keeps threads on different banks.
+constexpr u32 column_pitch(u32 items, u32 size) {
+  return size <= 2 ? ((items * size + 3) / 4 | 1) * 4 / size : items | 1;
+}
 
 template <int Operands>
 struct ColumnsLaunch {
@@ -41,7 +58,8 @@ struct ColumnsLaunch {
   u32 chunks;     // of a column: one, or one for each tile
   Divisor width;  // columns of a block
   Divisor column_tiles;
-  u32 lanes;      // the threads that share a column
+  Divisor lanes;  // the threads that share a column
+  Divisor depth;  // the rows of each in a tile
   u32 exchanges;  // whether items go through shared memory
   StridedIndexer<Operands> indexer;
 };

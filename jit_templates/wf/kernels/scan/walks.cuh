@@ -17,13 +17,28 @@ WF_INLINE void scan_walks(const WalksLaunch<Operands>& launch, State s) {
 
   u64 outer = i64{blockIdx.x} * P::kThreads + threadIdx.x;
   if (outer >= launch.walks) return;
-  const i64 column = take_digit(outer, launch.packs) * launch.pack_columns;
-  const int width = launch.pack_columns;
+  i64 pack_index;
+  if (launch.patched) {
+    const u32 along = outer % kPatchPacks, deep = outer / kPatchPacks % kPatchDepth;
+    outer /= kPatchPacks * kPatchDepth;
+    pack_index = take_digit(outer, launch.packs) * kPatchPacks + along;
+    const u64 second = take_digit(outer, launch.deep_patches) * kPatchDepth + deep;
+    if (second >= indexer.extents[1].value) return;
+    outer = outer * indexer.extents[1].value + second;
+  } else {
+    pack_index = take_digit(outer, launch.packs);
+  }
+  const i64 column = launch.spacing > 1 ? pack_index : pack_index * launch.pack_columns;
+  int width = 0;
+#pragma unroll
+  for (int j = 0; j < V; ++j)
+    width += j < launch.pack_columns && column + j * launch.spacing < launch.beside;
+  if (width == 0) return;
   Cursor<Operands> at = locate(indexer, outer * launch.beside + column), down, across;
 #pragma unroll
   for (int i = 0; i < Operands; ++i) {
     down.at[i] = indexer.operands[i].step;
-    across.at[i] = indexer.operands[i].strides[0];
+    across.at[i] = indexer.operands[i].strides[0] * launch.spacing;
   }
   if constexpr (S::kReverse) turn_round(at, down, launch.rows);
 

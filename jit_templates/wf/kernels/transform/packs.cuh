@@ -1,19 +1,19 @@
 // A transform in packs, of operands that are not all dense: broadcast, sliced or transposed. A pack
 // lies along the innermost dimension, and each operand moves it as widely as it can.
 //
-// Packs usually follow one another in memory order. If some operand is transposed, a block takes a
-// tile of the two innermost dimensions instead, and a warp takes a patch of it that is a whole
-// sector long in both. So no shared memory is needed.
+// Packs usually follow one another in memory order, across the ends of rows. If some operand is
+// transposed, a block takes a tile of the two innermost dimensions instead, and a warp takes a
+// patch of it that is a whole sector long in both. So no shared memory is needed.
 #pragma once
 
 #include "wf/kernels/transform/transform.cuh"
 
 namespace wf {
 
-// Where a pack lies, and how many of its items are in its row.
+// Where a pack lies, and how many of its items its step reaches.
 template <int Operands>
 struct PackPlace {
-  LooseCursor<Operands> at;
+  LooseCursor<Operands> at, step;
   int items;
 };
 
@@ -28,13 +28,29 @@ WF_INLINE PackPlace<Operands> place_in_tile(const PacksLaunch<Operands>& launch,
   const u32 column =
       ((lane & ((1 << lane_bits) - 1)) | (patch & ((1 << patch_bits) - 1)) << lane_bits) * V;
   const u32 row = lane >> lane_bits | patch >> patch_bits << (5 - lane_bits);
-  PackPlace<Operands> place{{corner}, 0};
+  PackPlace<Operands> place{{corner}};
 #pragma unroll
   for (int i = 0; i < Operands; ++i) {
     const i64* const strides = launch.indexer.operands[i].strides;
     place.at.at[i] += column * strides[0] + row * strides[1];
+    place.step.at[i] = strides[0];
   }
   if (row < rows_left) place.items = clamp(columns_left - column, i64{0}, i64{V});
+  return place;
+}
+
+template <int V, int Operands>
+WF_INLINE PackPlace<Operands> place_in_order(const PacksLaunch<Operands>& launch, i64 index) {
+  if (index >= launch.count) return {};
+  const StridedIndexer<Operands>& indexer = launch.indexer;
+  const Cursor<Operands> at = locate(indexer, index);
+  PackPlace<Operands> place{{at}, pack_step<V>(indexer, index, at), V};
+  if (index + V > launch.count) place.items = 1;
+  if (const u32 breaks = __popc(place.step.breaks); breaks > 1) {
+    u64 row = index;
+    take_digit(row, indexer.extents[0]);
+    if (take_digit(row, indexer.extents[1]) + breaks >= indexer.extents[1].value) place.items = 1;
+  }
   return place;
 }
 
@@ -44,9 +60,6 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
   static_assert(K <= 32);
   using Value = typename Out::Value;
   const StridedIndexer<Operands>& indexer = launch.indexer;
-  Cursor<Operands> step;
-#pragma unroll
-  for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
 
   Cursor<Operands> corner{};
   i64 columns_left = 0, rows_left = 0;
@@ -63,11 +76,7 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
   const auto place_of = [&](int k) -> PackPlace<Operands> {
     if (launch.tiled)
       return place_in_tile<V>(launch, corner, columns_left, rows_left, k * T + threadIdx.x);
-    const i64 index = first + k * T * V;
-    u64 row = index;
-    const i64 left = indexer.extents[0].value - take_digit(row, indexer.extents[0]);
-    return {{locate(indexer, index)},
-            static_cast<int>(index < launch.count ? min(left, i64{V}) : 0)};
+    return place_in_order<V>(launch, first + k * T * V);
   };
 
   // Move the whole ones.
@@ -78,7 +87,8 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
   for (int k = 0; k < K; ++k) {
     places[k] = place_of(k);
     if (places[k].items > 0 && places[k].items < V) partial |= 1U << k;
-    if (places[k].items == V) raw[k] = In::template fetch<V, false>(s, places[k].at, {step}, V);
+    if (places[k].items == V)
+      raw[k] = In::template fetch<V, false>(s, places[k].at, places[k].step, V);
   }
 #pragma unroll
   for (int k = 0; k < K; ++k) {
@@ -87,20 +97,22 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
 #pragma unroll
     for (int j = 0; j < V; ++j)
       set_part(pack, j * sizeof(Value), convert<Value>(In::template item<V>(s, raw[k], j)));
-    Out::template store<V, false>(s, places[k].at, {step}, pack, (1 << V) - 1);
+    Out::template store<V, false>(s, places[k].at, places[k].step, pack, (1 << V) - 1);
   }
 
   // Move the others an item at a time. Outside tiles, they go on in the next row.
 #pragma unroll 1
   for (; partial != 0; partial &= partial - 1) {
     const int k = __ffs(partial) - 1;
-    const PackPlace<Operands> place = place_of(k);
+    PackPlace<Operands> place = places[0];
+#pragma unroll
+    for (int other = 1; other < K; ++other) place = other == k ? places[other] : place;
     const i64 index = first + k * T * V;
     const int items = launch.tiled ? place.items : min(launch.count - index, i64{V});
 #pragma unroll 1
     for (int j = 0; j < items; ++j) {
       const Cursor<Operands> at =
-          j < place.items ? place.at.advanced(step, j) : locate(indexer, index + j);
+          j < place.items ? place.at.advanced(place.step, j) : locate(indexer, index + j);
       const auto item = In::template item<1>(s, In::template fetch<1, false>(s, at, at, 1), 0);
       store_item<Out>(s, at, convert<Value>(item));
     }
