@@ -213,7 +213,7 @@ LineTiles tile_lines(const ReduceMapPlan& plan, const Layout& layout, WidestLine
   if (launch.lines == 0) return {};
   if (plan.domain == Domain::kRange) return tile_long_lines(plan, launch);
   if (launch.length > 1 && !layout.dims()[0].reduced)
-    return tile_columns(plan, layout.dims()[0].extent, launch);
+    return tile_columns(plan, layout.neighbouring_outputs(), launch);
   const uint32_t most_items = most_warp_items(plan);
   const bool few =
       launch.lines < kEnoughBlocks && launch.length > 32 * i64{plan.warp_tiles->policy().vector};

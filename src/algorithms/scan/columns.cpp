@@ -18,11 +18,6 @@ constexpr int64_t kLeastDepth = 4;
 // So many threads move whole sectors of a contiguous column of all but the narrowest items.
 constexpr uint32_t kLanesDown = 16;
 
-// The columns that lie side by side in memory: just one, if the axis itself runs innermost.
-int64_t side_by_side(const Layout& layout) {
-  return layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
-}
-
 // A kept dimension other than the innermost along which some operand is contiguous, or 0.
 size_t other_contiguous_dimension(const Layout& layout) {
   const std::span dims = layout.dims();
@@ -47,7 +42,7 @@ bool runs_down_columns(const Layout& layout) {
 
 // `line` is the most columns that a block takes, unless it needs more to employ its threads.
 void share_out(const Layout& layout, const Policy& policy, int64_t line, WidestColumns& launch) {
-  const int64_t beside = side_by_side(layout);
+  const int64_t beside = layout.neighbouring_outputs();
   const bool down = runs_down_columns(layout);
   // Neighbouring threads then move neighbouring rows, so there must be enough for each column.
   if (down) line = std::min<int64_t>(line, std::max(policy.threads / kLanesDown, 1U));
@@ -92,7 +87,7 @@ void lead_with_columns(Layout& layout) {
 bool suits_walks(const Layout& layout, const Policy& columns_policy, uint32_t item_size) {
   return layout.positions <= columns_policy.short_column ||
          (layout.outputs >= columns_policy.plenty_of_columns && !runs_down_columns(layout) &&
-          side_by_side(layout) * item_size >= columns_policy.row_bytes);
+          layout.neighbouring_outputs() * item_size >= columns_policy.row_bytes);
 }
 
 void choose_walks(Layout layout, const Policy& policy, uint32_t item_size,
@@ -102,7 +97,7 @@ void choose_walks(Layout layout, const Policy& policy, uint32_t item_size,
   if (deep != 0) layout.swap_dimensions(1, deep);
   fill_indexer(layout, launch.indexer);
   launch.rows = layout.positions;
-  launch.beside = side_by_side(layout);
+  launch.beside = layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
   launch.patched = deep != 0 ? 1 : 0;
 
   // Neighbouring columns in a pack that is not aligned would make the loads less coalesced. Narrow

@@ -76,6 +76,18 @@ bool Layout::is_dense() const {
   return rank_ == 0 || dims_[0].strides == dense_steps_;
 }
 
+int64_t Layout::neighbouring_outputs() const {
+  int64_t count = 1;
+  for (const Dimension& dim : dims()) {
+    for (uint32_t i = 0; i < operands && count > 1; ++i) {
+      if (std::abs(dim.strides[i]) > 2 * count * std::abs(dims_[0].strides[i])) return count;
+    }
+    if (dim.reduced) break;
+    count *= dim.extent;
+  }
+  return count;
+}
+
 // By stride, with broadcast dimensions last. Where order is kept, reduced ones do not pass each
 // other.
 void Layout::sort() {

@@ -50,6 +50,9 @@ class Layout {
   bool contiguous(const Dimension& inner, const Dimension& outer) const;
   // Whether the items follow one another in every operand.
   bool is_dense() const;
+  // The outputs whose items lie side by side in memory, with gaps no larger than themselves. It is
+  // one if a reduced dimension runs innermost.
+  int64_t neighbouring_outputs() const;
   bool is_range() const { return outputs == 1 && rank_ <= 1 && is_dense(); }
 
   Ordering ordering;
