@@ -114,7 +114,7 @@ void check_packs(wf_type_kind kind, const std::string& policy) {
 
 TEST(Transform, BroadcastAndTransposedOperandsMoveInPacks) {
   check_packs<uint8_t>(WF_U8, "");
-  check_packs<int16_t>(WF_I16, R"({"transform_packs": {"plane_packs": 1}})");
+  check_packs<int16_t>(WF_I16, R"({"transform_packs": {"row_packs": 1}})");
   check_packs<float>(WF_F32, "");
   check_packs<int64_t>(WF_I64,
                        R"({"transform_packs": {"threads_per_block": 32, "items_per_thread": 2}})");

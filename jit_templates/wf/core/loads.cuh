@@ -84,6 +84,10 @@ WF_INLINE bool loads_wide(const char* address, i64 stride) {
          reinterpret_cast<u64>(address) % alignof(Pack<T, V>) == 0;
 }
 
+// Whether load_shifted takes fewer loads than the pack has items.
+template <class T, int V>
+inline constexpr bool kShifts = alignof(T) < 4 && alignof(Pack<T, V>) >= 8;
+
 // Loads a contiguous pack of 1- or 2-byte items from any address, without touching a byte outside
 // it. It loads the aligned words within the pack and the four bytes left at its two edges, and
 // shifts them into place.
@@ -115,7 +119,7 @@ WF_INLINE Pack<T, V> load_pack(const char* address, i64 stride, int count) {
   if constexpr (Wide) {
     return load<Pack<T, V>, C>(address);
   } else {
-    if constexpr (alignof(T) < 4 && alignof(Pack<T, V>) >= 8) {
+    if constexpr (kShifts<T, V>) {
       if (count == V && stride == sizeof(T)) return load_shifted<T, V, C>(address);
     }
     // The zeros matter: ptxas fills undefined items with copies, which wait for earlier loads.
@@ -202,9 +206,6 @@ WF_INLINE void store_pack(char* address, i64 stride, const Pack<T, V>& pack, u32
   if constexpr (Wide) {
     *reinterpret_cast<Pack<T, V>*>(address) = pack;
   } else {
-    if constexpr (alignof(T) < 4 && sizeof pack == 16) {
-      if (mask == (1 << V) - 1 && stride == sizeof(T)) return store_shifted<T, V>(address, pack);
-    }
 #pragma unroll
     for (int j = 0; j < V; ++j) {
       if (mask >> j & 1)

@@ -35,6 +35,15 @@ struct Cursor {
     for (int i = 0; i < Operands; ++i) moved.at[i] = at[i] + step.at[i] * times;
     return moved;
   }
+  // One addition for each operand. Without the empty assembly, the compiler would work out each
+  // place of an unrolled loop by multiplying.
+  WF_INLINE void walk(const Cursor& step) {
+#pragma unroll
+    for (int i = 0; i < Operands; ++i) {
+      at[i] += step.at[i];
+      asm("" : "+l"(at[i]));
+    }
+  }
   WF_INLINE Cursor negated() const { return Cursor{}.advanced(*this, -1); }
   WF_INLINE bool operator==(const Cursor& other) const {
     bool same = true;
@@ -101,15 +110,18 @@ struct Addressed : Packed<T> {
       const bool straight = step.breaks == 0 || Self::stride(step.jump) == 0;
       if (straight && wide<V>(s, at, step)) return load<Pack<T, V>, C>(Self::address(s, at));
       if (straight && Self::stride(step) == 0) return load_repeated<T, V, C>(Self::address(s, at));
-      if (!straight || alignof(T) >= 4) {
-        Pack<T, V> pack{};
-        each_address<V>(s, at, step, [&](int j, const char* address) {
-          set_part(pack, j * sizeof(T), load<T, C>(address));
-        });
-        return pack;
+      if constexpr (kShifts<T, V>) {
+        if (straight && Self::stride(step) == sizeof(T))
+          return load_shifted<T, V, C>(Self::address(s, at));
       }
+      Pack<T, V> pack{};
+      each_address<V>(s, at, step, [&](int j, const char* address) {
+        set_part(pack, j * sizeof(T), load<T, C>(address));
+      });
+      return pack;
+    } else {
+      return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
     }
-    return load_pack<T, V, Wide, C>(Self::address(s, at), Self::stride(step), count);
   }
   template <int V, bool Wide, class At>
   static WF_INLINE void store(State s, const At& at, const At& step, const Pack<T, V>& pack,
@@ -118,22 +130,26 @@ struct Addressed : Packed<T> {
       const bool straight = step.breaks == 0 || Self::stride(step.jump) == 0;
       if (straight && wide<V>(s, at, step))
         return store_pack<T, V, true>(Self::address(s, at), 0, pack, mask);
-      if (!straight || alignof(T) >= 4) {
-        return each_address<V>(s, at, step, [&](int j, char* address) {
-          *reinterpret_cast<T*>(address) = part_at<T>(pack, j * sizeof(T));
-        });
+      if constexpr (kShifts<T, V>) {
+        if (straight && Self::stride(step) == sizeof(T))
+          return store_shifted<T, V>(Self::address(s, at), pack);
       }
+      each_address<V>(s, at, step, [&](int j, char* address) {
+        *reinterpret_cast<T*>(address) = part_at<T>(pack, j * sizeof(T));
+      });
+    } else {
+      store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
     }
-    store_pack<T, V, Wide>(Self::address(s, at), Self::stride(step), pack, mask);
   }
 
  private:
   template <int V, class At, class Visit>
   static WF_INLINE void each_address(State s, const At& at, const At& step, Visit visit) {
     char* address = Self::address(s, at);
+    const i64 near = Self::stride(step), far = near + Self::stride(step.jump);
 #pragma unroll
-    for (int j = 0; j < V; ++j, address += Self::stride(step)) {
-      if (j > 0 && step.breaks >> j & 1) address += Self::stride(step.jump);
+    for (int j = 0; j < V; ++j) {
+      if (j > 0) address += step.breaks >> j & 1 ? far : near;
       visit(j, address);
     }
   }

@@ -26,6 +26,13 @@ struct Operand {
   i64 step;    // between the items of a pack
 };
 
+// Bit j is set if item j of a pack begins a row, where item 0 does.
+constexpr u32 row_starts(i64 length) {
+  u32 starts = 1;
+  for (i64 j = length; j > 0 && j < 16; j += length) starts |= 1u << j;
+  return starts;
+}
+
 // The extents of a shape and each operand's strides along them, from the innermost dimension. There
 // is at least one dimension.
 template <int Operands>

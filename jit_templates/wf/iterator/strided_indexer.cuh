@@ -33,12 +33,13 @@ WF_INLINE void locate(const StridedIndexer<Operands>& indexer, u64* indices,
   for (int j = 0; j < Count; ++j) move(j, indexer.rank - 1, indices[j]);
 }
 
-// The same for one item, in as little code as can be.
+// The same for one item, in as little code as can be. It moves `at` along the dimensions from
+// `first` on, of which there is at least one.
 template <int Operands>
-WF_INLINE Cursor<Operands> locate(const StridedIndexer<Operands>& indexer, u64 index) {
-  Cursor<Operands> at = origin_of(indexer);
+WF_INLINE Cursor<Operands> locate_from(const StridedIndexer<Operands>& indexer, u64 index,
+                                       u32 first, Cursor<Operands> at) {
 #pragma unroll 1
-  for (u32 d = 0;; ++d) {
+  for (u32 d = first;; ++d) {
     const bool last = d + 1 == indexer.rank;
     const u64 distance = last ? index : take_digit(index, indexer.extents[d]);
 #pragma unroll
@@ -47,23 +48,32 @@ WF_INLINE Cursor<Operands> locate(const StridedIndexer<Operands>& indexer, u64 i
   }
 }
 
-// The step of the pack that starts at item `index`, which is at `at`. If the pack has several
-// breaks, they must all be steps along the second dimension.
-template <int V, int Operands>
-WF_INLINE LooseCursor<Operands> pack_step(const StridedIndexer<Operands>& indexer, u64 index,
-                                          const Cursor<Operands>& at) {
-  LooseCursor<Operands> step;
+template <int Operands>
+WF_INLINE Cursor<Operands> locate(const StridedIndexer<Operands>& indexer, u64 index) {
+  return locate_from(indexer, index, 0, origin_of(indexer));
+}
+
+template <int Operands>
+WF_INLINE Cursor<Operands> strides_along(const StridedIndexer<Operands>& indexer, int dimension) {
+  Cursor<Operands> step;
 #pragma unroll
-  for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
-  if (V == 1 || indexer.rank == 1) return step;
-  const u64 length = indexer.extents[0].value;
-  u64 row = index;
-  const u64 left = length - take_digit(row, indexer.extents[0]);
-  if (left >= V) return step;
-#pragma unroll 1
-  for (u32 j = left; j < V; j += min(length, u64{V})) step.breaks |= 1u << j;
-  step.jump = locate(indexer, index + left).advanced(at.advanced(step, left), -1);
+  for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[dimension];
   return step;
+}
+
+// A row lies along the first dimension, and a plane along the first two. These are the breaks of a
+// pack that starts `left` items before the end of a row. `row_starts` is that of parameters.h.
+template <int V>
+WF_INLINE u32 breaks_in_pack(u32 row_starts, u64 left) {
+  return left < V ? row_starts << static_cast<u32>(left) & ((1u << V) - 1) : 0;
+}
+
+// The step of a pack that stays in its plane.
+template <int Operands>
+WF_INLINE LooseCursor<Operands> pack_step(const StridedIndexer<Operands>& indexer, u32 breaks) {
+  const Cursor<Operands> step = strides_along(indexer, 0);
+  const i64 length = indexer.extents[0].value;
+  return {step, strides_along(indexer, 1).advanced(step, -length), breaks};
 }
 
 }  // namespace wf

@@ -204,6 +204,8 @@ void set_lines(const Layout& layout, WidestLinesLaunch& launch) {
       if (!reduced) add_dimension(launch.numbers, 1, dim.extent, &dim.weight);
     }
   }
+  launch.row_starts =
+      launch.items.rank > 0 ? row_starts(static_cast<i64>(launch.items.extents[0].value)) : 1;
   finish_indexer(launch.items, layout.operands);
   finish_indexer(launch.numbers, 1);
 }

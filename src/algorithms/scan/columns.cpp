@@ -62,21 +62,23 @@ void share_out(const Layout& layout, const Policy& policy, int64_t line, WidestC
   width -= width % row;
 
   launch.lanes = divisor(lanes);
-  launch.depth = divisor(std::min<int64_t>(policy.items, ceil_div(layout.positions, lanes)));
+  // Threads that move or fold different rows then use different banks.
+  launch.pitch = static_cast<u32>(down && width >= 8 && policy.items > 1 ? width | 1 : width);
+  const int64_t room = policy.tile() / (lanes * launch.pitch);
+  launch.depth = static_cast<u32>(
+      std::min({int64_t{policy.items}, (room - 1) | 1, ceil_div(layout.positions, lanes) | 1}));
   launch.width = divisor(width);
   launch.column_tiles = divisor(ceil_div(launch.columns, width));
-  launch.exchanges = (down || (narrow && beside % 32 != 0)) && lanes > 1 ? 1 : 0;
 }
 
 int64_t row_tiles(const WidestColumns& launch) {
-  return ceil_div(launch.rows, int64_t{launch.lanes.value} * launch.depth.value);
+  return ceil_div(launch.rows, int64_t{launch.lanes.value} * launch.depth);
 }
 
 }  // namespace
 
 SharedUse columns_shared_use(const Policy& policy, uint32_t cell_size, uint32_t accumulator_size) {
-  return {policy.threads *
-          (column_pitch(policy.items, cell_size) * cell_size + 2 * accumulator_size)};
+  return {policy.threads * (policy.items * cell_size + 2 * accumulator_size)};
 }
 
 void lead_with_columns(Layout& layout) {
@@ -127,7 +129,8 @@ void choose_columns(const Layout& layout, const Policy& policy, uint32_t item_si
 
   const int64_t line = std::clamp<int64_t>(policy.row_bytes / item_size, 1, policy.threads);
   share_out(layout, policy, line, launch);
-  if (row_tiles(launch) <= policy.unchunked_tiles ||
+  const bool few_blocks = launch.column_tiles.value < kFillingBlocks / 16;
+  if (row_tiles(launch) <= (few_blocks ? 1 : policy.unchunked_tiles) ||
       kFillingBlocks / launch.column_tiles.value < policy.least_chunks) {
     return;
   }

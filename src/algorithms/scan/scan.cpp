@@ -126,7 +126,8 @@ void ScanPlan::add_kernels(const wf_scan_desc& desc, const Fold& fold, PlanBuild
         "scan_columns", "segmented_scan", held,
         [&](const Policy& policy) { return columns_shared_use(policy, cell, accumulator_size); });
     tiled.adapt = [&](Policy& policy) {
-      policy = {{}, 256, std::clamp(128 / cell, 1U, 64U), 1, 1};
+      // With one item fewer than a line of the banks holds, no two threads meet in one.
+      policy = {{}, 256, std::clamp(128 / cell, 2U, 64U) - 1, 1, 1};
     };
     builder.kernel(columns, "wf_scan_columns", builder.chooser.choose(tiled),
                    fmt::format("ColumnsLaunch<{}>", operands), "scan_columns", "S");
@@ -240,7 +241,7 @@ class SinglePassJob {
     if (tiles_ == 0) return;
     std::ranges::copy(lines.origins, launch_.origins);
     launch_.line = wide_divisor(lines.positions);
-    for (int64_t bit = 0; bit < 16; bit += lines.positions) launch_.line_pattern |= 1U << bit;
+    launch_.line_pattern = row_starts(lines.positions);
     if (plan_.seeds_each && lines.outputs > 1) launch_.line_step = lines.dims().back().strides[1];
   }
 

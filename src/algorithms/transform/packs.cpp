@@ -94,11 +94,17 @@ std::optional<uint32_t> choose_packs(const Layout& layout, const Policy& policy,
       std::has_single_bit(policy.tile() / policy.vector)) {
     return cut_into_tiles(layout, *across, policy, launch);
   }
+  const int64_t rows = layout.dims().size() > 1 && policy.vector >= 8 ? layout.dims()[1].extent : 1;
   const bool few_ends =
-      columns >= policy.vector || layout.dims().size() <= 2 ||
-      columns * layout.dims()[1].extent >= int64_t{policy.plane_packs} * policy.vector;
+      columns % policy.vector == 0 || columns * rows >= int64_t{policy.row_packs} * policy.vector;
   if (!has_contiguous_packs(layout) || !few_ends) return std::nullopt;
-  fill_indexer(layout, launch.indexer);
+  WidestIndexer& indexer = launch.indexer;
+  fill_indexer(layout, indexer);
+  if (indexer.rank == 1) {
+    indexer.extents[indexer.rank++] = wide_divisor(1);
+    for (uint32_t i = 0; i < layout.operands; ++i) indexer.operands[i].strides[1] = 0;
+  }
+  launch.row_starts = row_starts(columns);
   launch.tiled = 0;
   return tiles_of(launch.count, policy);
 }

@@ -58,14 +58,15 @@ class TileLoader {
   using At = Cursor<Operands>;
   using Tile = PlacedTile<Operands>;
   static constexpr int V = P::kVector;
-  // Unaligned packs of items this narrow go through load_shifted, which takes only whole ones. So
-  // the last pack of a run is loaded from further back, and drops the items that it repeats.
+  static constexpr bool kMaySkew = may_skew(sizeof(Item), alignof(Item), V) && kAddressed<In>;
   static constexpr bool kNarrow = sizeof(typename In::template Raw<1>) < 4;
+  // Other unaligned packs of narrow items go through load_shifted, which takes only whole ones. So
+  // the last pack of a run is loaded from further back, and drops the items that it repeats.
+  static constexpr bool kBacksUp = kNarrow && V > 1 && !kMaySkew;
   // If packs are not aligned, each of a warp's loads would touch the cache lines of all its 32
   // packs. Where those packs lie in one run, the warp loads stripes of 32 neighbouring items
   // instead.
   static constexpr bool kHasStripes = !kNarrow && V > 2;
-  static constexpr bool kMaySkew = may_skew(sizeof(Item), alignof(Item), V) && kAddressed<In>;
   static constexpr u32 kPackBytes = V * sizeof(Item);
   static constexpr u32 kItemUnit = 1 << 16;
 
@@ -156,7 +157,7 @@ class TileLoader {
     bool wide = shape_.run % V == 0 && In::template wide<V>(s_, origin, step);
     const u32 lane = threadIdx.x % 32;
     bool in_runs = true;
-    backs_up_ = kNarrow && V > 1 && shape_.run >= V && !skewed();
+    backs_up_ = kBacksUp && shape_.run >= V;
     const u32 run = shape_.run + (skewed() ? V - 1 : 0);
 #pragma unroll
     for (int k = 0; k < P::kPacks; ++k) {
@@ -318,7 +319,7 @@ class TileLoader {
           set_part(pack, j * sizeof(Item), In::template item<V>(s_, raw_[k], j));
         }
       }
-      if constexpr (kNarrow && V > 1) {
+      if constexpr (kBacksUp) {
         if (backs_up_ && !whole_) drop_first<Item, V>(pack, V - pack_slot_[k] / kItemUnit);
       }
       in_shared<Pack<Item, V>>(memory_ + pack_slot_[k] % kItemUnit) = pack;

@@ -20,8 +20,8 @@ struct Rows {
 WF_INLINE int column_slot(int k) { return k * blockDim.x; }
 
 template <class In, int Operands>
-WF_INLINE void load_column(State s, const Span<Operands>& span, Staged<typename In::Value> items,
-                           Rows rows) {
+WF_INLINE void load_column(State s, const Span<Operands, false>& span,
+                           Staged<typename In::Value> items, Rows rows) {
   using Item = typename In::Value;
   if (kStagesAsync<In, 1> || !span.linear) {
     load_packs<In, 1, 1>(s, span, items, {0, 1}, rows.count, rows,

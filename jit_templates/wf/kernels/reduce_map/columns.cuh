@@ -57,7 +57,9 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
   const auto packs = [&] {
     return ColumnPacks<P::kVector, Operands>(launch, first_turn, position, column, lane_rows);
   };
-  const auto own_span = [&] { return Span<Operands>(launch, slice.first + position, count); };
+  const auto own_span = [&] {
+    return Span<Operands, false>(launch, slice.first + position, count);
+  };
   const Staged<Item> items{dynamic_shared(), static_cast<int>(threadIdx.x)};
   if (kMayPack && launch.column_packs) {
     if constexpr (kMayPack) packs().template load<typename L::In>(s, items);
@@ -109,7 +111,7 @@ WF_INLINE void across_columns(const LinesLaunch<Operands>& launch, State s) {
     const auto write = [&](const Cursor<Operands>& at, int k) {
       Out::template store<1, false>(s, at, at, output(k), 1);
     };
-    const Span<Operands> span = own_span();
+    const Span<Operands, false> span = own_span();
     int k = 0;
     if (span.linear) {
       const auto stride = Cursor<Operands>{}.advanced(span.step, rows.step);

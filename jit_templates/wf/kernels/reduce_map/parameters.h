@@ -60,6 +60,7 @@ struct LinesLaunch<0> {
 
 template <int Operands>
 struct LinesLaunch : LinesLaunch<0> {
+  u32 row_starts;                  // for the first dimension of `items`
   StridedIndexer<1> numbers;       // from a line's turn to its row-major index
   StridedIndexer<Operands> items;  // from a flat index to a place
 };

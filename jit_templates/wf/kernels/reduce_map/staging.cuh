@@ -15,19 +15,32 @@ struct Team {
   int lane, lanes;
 };
 
-// Some items that follow one another in the flat index.
-template <int Operands>
+// Some items that follow one another in the flat index. `Planes` adds a quick way to those that lie
+// along the indexer's first two dimensions.
+template <int Operands, bool Planes = true>
 struct Span {
   WF_INLINE Span(const LinesLaunch<Operands>& launch, i64 flat_index, int items)
-      : indexer(launch.items), first(flat_index), count(items), start(find(0)) {
-#pragma unroll
-    for (int i = 0; i < Operands; ++i) step.at[i] = indexer.operands[i].strides[0];
-    u64 rest = first;
-    linear = indexer.rank == 1 ||
-             take_digit(rest, indexer.extents[0]) + count <= indexer.extents[0].value;
+      : indexer(launch.items),
+        first(flat_index),
+        count(items),
+        start(find(0)),
+        step(strides_along(indexer, 0)),
+        row_starts_(launch.row_starts) {
+    u64 row = first;
+    if (indexer.rank > 1) column_ = take_digit(row, indexer.extents[0]);
+    linear = indexer.rank == 1 || column_ + count <= indexer.extents[0].value;
+    planar_ = linear || indexer.rank == 2 ||
+              column_ + count <= (indexer.extents[1].value - take_digit(row, indexer.extents[1])) *
+                                     indexer.extents[0].value;
   }
 
-  WF_INLINE Cursor<Operands> place(int i) const { return linear ? along(i) : find(i); }
+  WF_INLINE Cursor<Operands> place(int i) const {
+    if (linear) return along(i);
+    if (!Planes || !planar_) return find(i);
+    u64 rows = column_ + i;
+    take_digit(rows, indexer.extents[0]);
+    return along(i).advanced(pack_step(indexer, 0).jump, static_cast<u32>(rows));
+  }
   // The place in a linear span. If an iterator's packs are wide, its step is known to the compiler.
   template <class Wide = void, int V = 1>
   WF_INLINE Cursor<Operands> along(int i) const {
@@ -35,21 +48,22 @@ struct Span {
     if constexpr (V > 1) Wide::densify(known);
     return start.advanced(known, i);
   }
-  // Whether pack_step() serves every pack.
+  // Whether the items of each pack lie `step` apart.
+  template <int V>
+  WF_INLINE bool has_straight_packs() const {
+    return linear || indexer.extents[0].value % V == 0;
+  }
+  // Whether step_at() serves every pack.
   template <int V>
   WF_INLINE bool has_packs() const {
-    return linear || indexer.rank == 2 || indexer.extents[0].value >= V;
+    return planar_ || has_straight_packs<V>();
   }
-  // Calls use(at, step) for the pack that starts at item i.
-  template <int V, class Use>
-  WF_INLINE auto with_pack(int i, Use use) const {
-    const Cursor<Operands> at = place(i);
-    if constexpr (V == 1) {
-      return use(at, step);
-    } else {
-      using Loose = LooseCursor<Operands>;
-      return use(Loose{at}, linear ? Loose{step} : pack_step<V>(indexer, first + i, at));
-    }
+  // The step of the pack that starts at item i.
+  template <int V>
+  WF_INLINE LooseCursor<Operands> step_at(int i) const {
+    u64 rest = column_ + i;
+    const u64 left = linear ? V : indexer.extents[0].value - take_digit(rest, indexer.extents[0]);
+    return pack_step(indexer, breaks_in_pack<V>(row_starts_, left));
   }
 
   const StridedIndexer<Operands>& indexer;
@@ -60,6 +74,10 @@ struct Span {
 
  private:
   WF_INLINE Cursor<Operands> find(int i) const { return locate(indexer, first + i); }
+
+  u32 row_starts_;
+  u64 column_ = 0;  // of the first item, in the indexer's first dimension
+  bool planar_;     // all its items lie along the first two
 };
 
 // The same in a range.
@@ -74,13 +92,16 @@ struct Span<0> {
     return place(i);
   }
   template <int V>
+  WF_INLINE bool has_straight_packs() const {
+    return true;
+  }
+  template <int V>
   WF_INLINE bool has_packs() const {
     return true;
   }
-  template <int V, class Use>
-  WF_INLINE auto with_pack(int i, Use use) const {
-    using At = typename Choice<V == 1, Cursor<1>, LooseCursor<1>>::Type;
-    return use(At{place(i)}, At{step});
+  template <int V>
+  WF_INLINE LooseCursor<1> step_at(int) const {
+    return {step};
   }
 
   i64 first;
@@ -148,19 +169,40 @@ inline constexpr bool kStagesAsync = requires {
 
 // Stages `count` packs, with Batch loads in flight for each thread. Pack k starts at item from(k)
 // of the span, and goes to item to(k) of the tile.
-template <class In, int V, int Batch, int Operands, class From, class To>
-WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename In::Value> staged,
-                          Team team, int count, From from, To to) {
+template <class In, int V, int Batch, class Items, class From, class To>
+WF_INLINE void load_packs(State s, const Items& span, Staged<typename In::Value> staged, Team team,
+                          int count, From from, To to) {
   using Item = typename In::Value;
   if constexpr (kStagesAsync<In, V>) {
-    if (span.linear && (V == 1 || In::template wide<V>(s, span.along(from(0)), span.step))) {
+    if (V == 1 || (span.linear && In::template wide<V>(s, span.along(from(0)), span.step))) {
 #pragma unroll 1
       for (int k = team.lane; k < count; k += team.lanes) {
-        copy_async(&staged.template pack<V>(to(k)),
-                   In::address(s, span.template along<In, V>(from(k))));
+        const auto at = V == 1 ? span.place(from(k)) : span.template along<In, V>(from(k));
+        copy_async(&staged.template pack<V>(to(k)), In::address(s, at));
       }
       return;
     }
+  }
+  const auto stage = [&](int k, const typename In::template Raw<V>& raw) {
+    Pack<Item, V> pack;
+#pragma unroll
+    for (int j = 0; j < V; ++j) set_part(pack, j * sizeof(Item), In::template item<V>(s, raw, j));
+    staged.template pack<V>(to(k)) = pack;
+  };
+  if (V > 1 && !span.linear) {
+#pragma unroll 1
+    for (int k = team.lane; k < count; k += team.lanes) {
+      const auto step = span.template step_at<V>(from(k));
+      const decltype(step) at{span.place(from(k))};
+      if constexpr (kStagesAsync<In, V>) {
+        if (step.breaks == 0 && In::template wide<V>(s, at, step)) {
+          copy_async(&staged.template pack<V>(to(k)), In::address(s, at));
+          continue;
+        }
+      }
+      stage(k, In::template fetch<V, false>(s, at, step, V));
+    }
+    return;
   }
 #pragma unroll 1
   for (int k = team.lane; k < count; k += Batch * team.lanes) {
@@ -168,18 +210,16 @@ WF_INLINE void load_packs(State s, const Span<Operands>& span, Staged<typename I
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
       if (k + b * team.lanes >= count) break;
-      raw[b] = span.template with_pack<V>(from(k + b * team.lanes), [&](auto at, auto step) {
-        return In::template fetch<V, false>(s, at, step, V);
-      });
+      const int i = from(k + b * team.lanes);
+      const auto at = V > 1 ? span.along(i) : span.place(i);
+      raw[b] = V > 1 && In::template wide<V>(s, at, span.step)
+                   ? In::template fetch<V, true>(s, at, span.step, V)
+                   : In::template fetch<V, false>(s, at, span.step, V);
     }
 #pragma unroll
     for (int b = 0; b < Batch; ++b) {
       if (k + b * team.lanes >= count) break;
-      Pack<Item, V> pack;
-#pragma unroll
-      for (int j = 0; j < V; ++j)
-        set_part(pack, j * sizeof(Item), In::template item<V>(s, raw[b], j));
-      staged.template pack<V>(to(k + b * team.lanes)) = pack;
+      stage(k + b * team.lanes, raw[b]);
     }
   }
 }
@@ -194,7 +234,10 @@ WF_INLINE void await_staged() {
 template <class In, int V, int Operands>
 WF_INLINE auto load_span(State s, const Span<Operands>& span, char* tile, Team team) {
   const Staged<typename In::Value> staged{tile, static_cast<int>(span.first & (V - 1))};
-  const Cut<V> cut(staged.first, span.count, span.template has_packs<V>());
+  // Singles that need no registers are all in flight at once, and so beat packs with breaks.
+  const Cut<V> cut(
+      staged.first, span.count,
+      kStagesAsync<In, 1> ? span.template has_straight_packs<V>() : span.template has_packs<V>());
   const auto pack = [&](int k) { return cut.pack(k); };
   const auto single = [&](int k) { return cut.single(k); };
   constexpr int kBatch = sizeof(typename In::Value) <= 32 ? 2 : 1;
@@ -212,8 +255,12 @@ WF_INLINE void store_in_span(State s, const Span<Operands>& span, int i,
   constexpr u32 kAll = (1 << V) - 1;
   if (V > 1 && all_wide)
     return Out::template store<V, true>(s, span.template along<Out, V>(i), span.step, pack, kAll);
-  span.template with_pack<V>(
-      i, [&](auto at, auto step) { Out::template store<V, false>(s, at, step, pack, kAll); });
+  if constexpr (V == 1) {
+    Out::template store<1, false>(s, span.place(i), span.step, pack, kAll);
+  } else {
+    const auto step = span.template step_at<V>(i);
+    Out::template store<V, false>(s, {span.place(i)}, step, pack, kAll);
+  }
 }
 
 template <int V>

@@ -27,15 +27,14 @@ class ColumnScan {
   static constexpr int T = P::kThreads;
   static constexpr bool kStagesItems = stages_items(sizeof(Input), sizeof(Output), sizeof(Acc));
   using Cell = typename Choice<kStagesItems, Pack<Input, 1>, Acc>::Type;
-  static constexpr u32 kPitch = column_pitch(P::kItems, sizeof(Cell));
   static constexpr int kBatch = sizeof(typename In::template Raw<1>) <= 4    ? 16
                                 : sizeof(typename In::template Raw<1>) <= 16 ? 8
                                                                              : 1;
-  static constexpr int kUnrolled = sizeof(Acc) <= 16 ? 8 : 1;
-  static constexpr int kPolls = sizeof(Acc) <= 8 ? 3 : 1;  // that a thread has in flight
+  static constexpr int kAtOnce = sizeof(Acc) <= 16 ? 6 : 1;  // reads of the tile
+  static constexpr int kPolls = sizeof(Acc) <= 8 ? 3 : 1;    // that a thread has in flight
 
   struct Shared {
-    Cell cells[T * kPitch];
+    Cell cells[T * P::kItems];
     Acc lanes[2][T];
   };
 
@@ -58,26 +57,26 @@ class ColumnScan {
     const Mover loader = mover<In>(), storer = mover<typename S::Out>();
 
     Maybe<Acc> carry = S::seed(s_, S::kSeedsEach ? top_of(column_).at[S::kSeedsEach] : 0);
-    const u32 tile_rows = lanes() * launch_.depth.value;
+    const u32 tile_rows = lanes() * launch_.depth;
     i64 row = i64{chunk_} * tile_rows;
     const i64 end = launch_.chunks > 1 ? min(launch_.rows, row + tile_rows) : launch_.rows;
 #pragma unroll 1
     for (; row < end; row += tile_rows) {
       const u32 rows = min(end - row, i64{tile_rows});
       load_tile(loader, row, rows);
-      if (launch_.exchanges) __syncthreads();
-      scan_tile(carry);
-      if (launch_.exchanges) __syncthreads();
+      __syncthreads();
+      scan_tile(rows, carry);
+      __syncthreads();
       store_tile(storer, row, rows);
-      if (launch_.exchanges) __syncthreads();
+      if (row + tile_rows < end) __syncthreads();
     }
   }
 
  private:
-  // The rows of one column that a thread moves between memory and a tile.
+  // A thread moves interleaved rows of one column between memory and a tile.
   struct Mover {
     Cursor<Operands> top;
-    u32 column, first_row, row_step;
+    u32 column, first_row;
   };
 
   WF_INLINE u32 lanes() const { return launch_.lanes.value; }
@@ -95,21 +94,18 @@ class ColumnScan {
     return S::kReverse ? top.advanced(step(), 1 - launch_.rows) : top;
   }
 
-  // A thread folds neighbouring rows. Where few columns lie side by side, moving those would not be
-  // coalesced, so it moves interleaved rows instead. And where an iterator is contiguous down its
-  // columns, neighbouring threads move neighbouring rows.
+  // Neighbouring threads take neighbouring columns, or rows if the iterator is contiguous that way.
   template <class Iterator>
   WF_INLINE Mover mover() const {
     const Cursor<Operands> down = S::kReverse ? step().negated() : step();
     Cursor<Operands> dense = down;
     Iterator::densify(dense);
     u32 column = own_, lane = lane_;
-    if (launch_.exchanges && dense == down) {
+    if (dense == down) {
       column = threadIdx.x;
       lane = take_digit(column, launch_.lanes);
     }
-    return {top_of(min(leftmost_ + column, launch_.columns - 1)), column,
-            launch_.exchanges ? lane : lane * launch_.depth.value, launch_.exchanges ? lanes() : 1};
+    return {top_of(min(leftmost_ + column, launch_.columns - 1)), column, lane};
   }
 
   WF_INLINE const Acc& whole(const Acc* totals) const {
@@ -190,9 +186,12 @@ class ColumnScan {
     }
   }
 
-  WF_INLINE Cell& cell(u32 column, u32 row) const {
-    const u32 place = take_digit(row, launch_.depth);
-    return shared_.cells[(row * launch_.width.value + column) * kPitch + place];
+  WF_INLINE Cell* cell(u32 row, u32 column) const {
+    return shared_.cells + (row * launch_.pitch + column);
+  }
+
+  WF_INLINE int moved_rows(const Mover& mover, u32 rows) const {
+    return employed() ? quotient(rows + lanes() - 1 - mover.first_row, launch_.lanes) : 0;
   }
 
   static WF_INLINE Acc accumulator_in(const Cell& cell) {
@@ -203,44 +202,56 @@ class ColumnScan {
     }
   }
 
-  // Threads past the last row load an earlier one again.
   WF_INLINE void load_tile(const Mover& mover, i64 top_row, u32 rows) {
-    const u32 depth = employed() ? launch_.depth.value : 0;
-    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), mover.row_step);
-    Cursor<Operands> at = mover.top.advanced(step(), top_row + min(mover.first_row, rows - 1));
+    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), lanes());
+    Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
+    Cell* to = cell(mover.first_row, mover.column);
 #pragma unroll 1
-    for (u32 done = 0, row = mover.first_row; done < depth; done += kBatch) {
+    for (int left = moved_rows(mover, rows); left > 0; left -= kBatch) {
       typename In::template Raw<1> raw[kBatch] = {};
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j) {
-        if (done + j < depth) raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
-        if (row + (j + 1) * mover.row_step < rows) at = at.advanced(stride);
+      for (int j = 0; j < kBatch; ++j, at.walk(stride)) {
+        if (j < left) raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
       }
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j, row += mover.row_step) {
-        if (done + j >= depth) break;
+      for (int j = 0; j < kBatch; ++j, to += lanes() * launch_.pitch) {
+        if (j >= left) continue;
         const Input item = In::template item<1>(s_, raw[j], 0);
         if constexpr (kStagesItems) {
-          set_part(cell(mover.column, row), 0, item);
+          set_part(*to, 0, item);
         } else {
-          cell(mover.column, row) = F::start(item, 0);
+          *to = F::start(item, 0);
         }
       }
     }
   }
 
-  WF_INLINE void scan_tile(Maybe<Acc>& carry) {
-    const bool active = employed() && leftmost_ + own_ < launch_.columns;
-    const u32 depth = launch_.depth.value;
-    Cell* const cells = shared_.cells + threadIdx.x * kPitch;
-    Acc total{};
-    if (employed()) {
-      total = accumulator_in(cells[0]);
-#pragma unroll kUnrolled
-      for (u32 j = 1; j < depth; ++j) total = F::combine(s_, total, accumulator_in(cells[j]));
+  // Calls visit(cell, accumulator) for `count` rows from `first` on. Several are read at a time.
+  template <class Visit>
+  WF_INLINE void each_row(Cell* first, int count, Visit visit) const {
+    const u32 pitch = launch_.pitch;
+#pragma unroll 1
+    for (; kAtOnce > 1 && count >= kAtOnce; count -= kAtOnce, first += kAtOnce * pitch) {
+      Acc items[kAtOnce];
+#pragma unroll
+      for (int j = 0; j < kAtOnce; ++j) items[j] = accumulator_in(first[j * pitch]);
+#pragma unroll
+      for (int j = 0; j < kAtOnce; ++j) visit(first[j * pitch], items[j]);
     }
+#pragma unroll 1
+    for (; count > 0; --count, first += pitch) visit(*first, accumulator_in(*first));
+  }
 
-    // Its barrier also lets a scan in place overwrite what other threads have loaded.
+  WF_INLINE void scan_tile(u32 rows, Maybe<Acc>& carry) {
+    const bool active = employed() && leftmost_ + own_ < launch_.columns;
+    const u32 first = min(lane_ * launch_.depth, rows - 1);
+    const int count = min(static_cast<int>(rows - lane_ * launch_.depth), int(launch_.depth));
+    // A thread past the last row takes that row again, and no result depends on it.
+    Cell* const cells = cell(first, own_);
+    Acc total = accumulator_in(*cells);
+    each_row(cells + launch_.pitch, count - 1,
+             [&](Cell&, const Acc& item) { total = F::combine(s_, total, item); });
+
     const Acc* totals = scan_lanes(total, lanes());
     Maybe<Acc> run = carry, above;
     if (lane_ > 0) above = totals[(min(lane_, lanes()) - 1) * launch_.width.value];
@@ -250,30 +261,37 @@ class ColumnScan {
       join<F>(s_, carry, Maybe<Acc>(whole(totals)));
     }
     join<F>(s_, run, above);
-    if (!active) return;
-#pragma unroll kUnrolled
-    for (u32 j = 0; j < depth; ++j) {
-      const Acc result = S::step(s_, run, accumulator_in(cells[j]));
+    each_row(cells, active ? count : 0, [&](Cell& cell, const Acc& item) {
+      const Acc result = S::step(s_, run, item);
       if constexpr (kStagesItems) {
-        set_part(cells[j], 0, F::template result<Output>(result, 0));
+        set_part(cell, 0, F::template result<Output>(result, 0));
       } else {
-        cells[j] = result;
+        cell = result;
       }
-    }
+    });
   }
 
   WF_INLINE void store_tile(const Mover& mover, i64 top_row, u32 rows) {
-    if (!employed() || leftmost_ + mover.column >= launch_.columns) return;
-    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), mover.row_step);
+    if (leftmost_ + mover.column >= launch_.columns) return;
+    const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), lanes());
     Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
-    const u32 end = min(rows, mover.first_row + launch_.depth.value * mover.row_step);
-#pragma unroll 4
-    for (u32 row = mover.first_row; row < end; row += mover.row_step, at = at.advanced(stride)) {
-      const Cell& result = cell(mover.column, row);
-      if constexpr (kStagesItems) {
-        store_item<typename S::Out>(s_, at, part_at<Output>(result, 0));
-      } else {
-        store_item<typename S::Out>(s_, at, F::template result<Output>(result, 0));
+    const Cell* from = cell(mover.first_row, mover.column);
+    constexpr int kStores = sizeof(Cell) <= 16 ? 8 : 1;
+#pragma unroll 1
+    for (int left = moved_rows(mover, rows); left > 0; left -= kStores) {
+      Cell results[kStores] = {};
+#pragma unroll
+      for (int j = 0; j < kStores; ++j, from += lanes() * launch_.pitch) {
+        if (j < left) results[j] = *from;
+      }
+#pragma unroll
+      for (int j = 0; j < kStores; ++j, at.walk(stride)) {
+        if (j >= left) continue;
+        if constexpr (kStagesItems) {
+          store_item<typename S::Out>(s_, at, part_at<Output>(results[j], 0));
+        } else {
+          store_item<typename S::Out>(s_, at, F::template result<Output>(results[j], 0));
+        }
       }
     }
   }

@@ -44,11 +44,6 @@ constexpr bool stages_items(u32 input_size, u32 output_size, u32 accumulator_siz
   return input_size == output_size && input_size < accumulator_size;
 }
 
-// The places of one thread in that tile. An odd number of words keeps threads on different banks.
-constexpr u32 column_pitch(u32 items, u32 size) {
-  return size <= 2 ? ((items * size + 3) / 4 | 1) * 4 / size : items | 1;
-}
-
 template <int Operands>
 struct ColumnsLaunch {
   TileStatusArray statuses;  // by chunk, then by column
@@ -59,8 +54,8 @@ struct ColumnsLaunch {
   Divisor width;  // columns of a block
   Divisor column_tiles;
   Divisor lanes;  // the threads that share a column
-  Divisor depth;  // the rows of each in a tile
-  u32 exchanges;  // whether items go through shared memory
+  u32 depth;      // the rows of each in a tile
+  u32 pitch;      // of a row in shared memory, in items
   StridedIndexer<Operands> indexer;
 };
 

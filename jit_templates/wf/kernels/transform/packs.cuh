@@ -13,7 +13,8 @@ namespace wf {
 // Where a pack lies, and how many of its items its step reaches.
 template <int Operands>
 struct PackPlace {
-  LooseCursor<Operands> at, step;
+  Cursor<Operands> at;
+  u32 breaks;  // see LooseCursor
   int items;
 };
 
@@ -28,30 +29,31 @@ WF_INLINE PackPlace<Operands> place_in_tile(const PacksLaunch<Operands>& launch,
   const u32 column =
       ((lane & ((1 << lane_bits) - 1)) | (patch & ((1 << patch_bits) - 1)) << lane_bits) * V;
   const u32 row = lane >> lane_bits | patch >> patch_bits << (5 - lane_bits);
-  PackPlace<Operands> place{{corner}};
+  PackPlace<Operands> place{corner};
 #pragma unroll
   for (int i = 0; i < Operands; ++i) {
     const i64* const strides = launch.indexer.operands[i].strides;
     place.at.at[i] += column * strides[0] + row * strides[1];
-    place.step.at[i] = strides[0];
   }
   if (row < rows_left) place.items = clamp(columns_left - column, i64{0}, i64{V});
   return place;
 }
 
+// A pack that leaves its plane is left to move an item at a time.
 template <int V, int Operands>
-WF_INLINE PackPlace<Operands> place_in_order(const PacksLaunch<Operands>& launch, i64 index) {
+WF_INLINE PackPlace<Operands> place_in_order(const PacksLaunch<Operands>& launch, u64 index) {
   if (index >= launch.count) return {};
   const StridedIndexer<Operands>& indexer = launch.indexer;
-  const Cursor<Operands> at = locate(indexer, index);
-  PackPlace<Operands> place{{at}, pack_step<V>(indexer, index, at), V};
-  if (index + V > launch.count) place.items = 1;
-  if (const u32 breaks = __popc(place.step.breaks); breaks > 1) {
-    u64 row = index;
-    take_digit(row, indexer.extents[0]);
-    if (take_digit(row, indexer.extents[1]) + breaks >= indexer.extents[1].value) place.items = 1;
+  const u64 column = take_digit(index, indexer.extents[0]);
+  Cursor<Operands> at = origin_of(indexer).advanced(strides_along(indexer, 0), column);
+  u64 row = index;
+  if (indexer.rank > 2) {
+    row = take_digit(index, indexer.extents[1]);
+    at = locate_from(indexer, index, 2, at);
   }
-  return place;
+  const u32 breaks = breaks_in_pack<V>(launch.row_starts, indexer.extents[0].value - column);
+  const bool stays = row + __popc(breaks) < indexer.extents[1].value;
+  return {at.advanced(strides_along(indexer, 1), row), breaks, stays ? V : 1};
 }
 
 template <class In, class Out, class P, int Operands>
@@ -88,7 +90,8 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
     places[k] = place_of(k);
     if (places[k].items > 0 && places[k].items < V) partial |= 1U << k;
     if (places[k].items == V)
-      raw[k] = In::template fetch<V, false>(s, places[k].at, places[k].step, V);
+      raw[k] =
+          In::template fetch<V, false>(s, {places[k].at}, pack_step(indexer, places[k].breaks), V);
   }
 #pragma unroll
   for (int k = 0; k < K; ++k) {
@@ -97,7 +100,8 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
 #pragma unroll
     for (int j = 0; j < V; ++j)
       set_part(pack, j * sizeof(Value), convert<Value>(In::template item<V>(s, raw[k], j)));
-    Out::template store<V, false>(s, places[k].at, places[k].step, pack, (1 << V) - 1);
+    Out::template store<V, false>(s, {places[k].at}, pack_step(indexer, places[k].breaks), pack,
+                                  (1 << V) - 1);
   }
 
   // Move the others an item at a time. Outside tiles, they go on in the next row.
@@ -111,8 +115,8 @@ WF_INLINE void transform_packs(const PacksLaunch<Operands>& launch, State s) {
     const int items = launch.tiled ? place.items : min(launch.count - index, i64{V});
 #pragma unroll 1
     for (int j = 0; j < items; ++j) {
-      const Cursor<Operands> at =
-          j < place.items ? place.at.advanced(place.step, j) : locate(indexer, index + j);
+      const Cursor<Operands> at = j < place.items ? place.at.advanced(strides_along(indexer, 0), j)
+                                                  : locate(indexer, index + j);
       const auto item = In::template item<1>(s, In::template fetch<1, false>(s, at, at, 1), 0);
       store_item<Out>(s, at, convert<Value>(item));
     }

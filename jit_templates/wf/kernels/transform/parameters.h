@@ -15,10 +15,11 @@ template <int Operands>
 struct PacksLaunch {
   i64 count;
   u32 tiled;
+  u32 row_starts;
   // The powers of two of the packs in a row: of a warp's patch, and of a block's tile.
   u32 lane_bits, width_bits;
   Divisor column_tiles, row_tiles;
-  StridedIndexer<Operands> indexer;
+  StridedIndexer<Operands> indexer;  // of at least two dimensions
 };
 
 }  // namespace wf
