@@ -117,7 +117,7 @@ def test_a_second_process_compiles_nothing(tmp_path, monkeypatch):
             d_in="i4", d_out="i4", op=lambda a, b: a ^ b, compute_capability=90)
         stats = warpfold.cache.stats()
         print(stats["compiles"] > 0, stats["links"], end=" ")
-        print(stats["numba_compiles"], "numba" in sys.modules)
+        print(stats["numba_compiles"], any(name.startswith("numba") for name in sys.modules))
     """
 
     def run():

@@ -154,7 +154,7 @@ def test_captured_arrays_are_given_at_run_time():
 
 
 def test_captured_arrays_can_be_written():
-    from numba import cuda
+    from compilers import cuda
 
     counts, host = put(np.zeros((2, 5), "i4")), numbers(900, low=0)
 

@@ -1,21 +1,22 @@
 """A Python operator gives the values that it gives on NumPy's scalars, or a clear error."""
 
 import collections
+import contextlib
 import functools
 import math
 import operator
 import random
 
-import numba
 import numpy as np
 import pytest
 from arrays import PERCENT, SIMULATED, get, put, same, sampled
+from compilers import MLIR, cuda
 from edges import all_pairs, differs, edges
 from ml_dtypes import bfloat16
-from numba import cuda
 
 import warpfold as wf
 from warpfold import compute
+from warpfold._operators.numba import frontend
 
 DTYPES = ["?", "i1", "i4", "i8", "u1", "u4", "u8", "f4", "f8"]
 SCOPE = {"math": math, "np": np}
@@ -261,6 +262,8 @@ def test_keyword_defaults_are_part_of_the_meaning(monkeypatch):
 
 
 def test_declared_signatures_convert():
+    numba = pytest.importorskip("numba", reason="numba-cuda-mlir comes without Numba's njit")
+
     low_byte = numba.njit("uint8(int64)")(lambda x: x)
     halved = numba.njit("float64(int8)")(lambda x: x / 2)
     either = numba.njit(["int16(int64)", "float32(float64)"])(lambda x: x * 200)
@@ -275,10 +278,13 @@ def test_declared_signatures_convert():
     same(wf.transform(low_byte, put(host)), np.uint8([44, 7]))
 
 
-@pytest.mark.gpu
 def test_the_declared_signature_of_a_device_function():
-    low_byte = cuda.jit("uint8(int64)", device=True)(lambda x: x)
-    same(wf.transform(lambda a: low_byte(a), put(np.array([300]))), np.uint8([44]))
+    # The decorator compiles at once, for a GPU that there may not be.
+    with frontend.backend().compiling():
+        low_byte = cuda.jit("uint8(int64)", device=True)(lambda x: x)
+    refused = pytest.raises(wf.CompileError, match="drops the result type")
+    with refused if MLIR else contextlib.nullcontext():
+        same(wf.transform(lambda a: low_byte(a), put(np.array([300]))), np.uint8([44]))
 
 
 def test_captured_and_local_arrays():

@@ -220,7 +220,8 @@ def _compile_python(
             from .numba import entry as numba_entry
         except ImportError as error:
             raise ImportError(
-                f"a Python operator needs numba-cuda: pip install 'warpfold[numba]' ({error})"
+                "a Python operator needs numba-cuda or numba-cuda-mlir: pip install "
+                f"'warpfold[numba]' or 'warpfold[numba-mlir]' ({error})"
             ) from error
         made = numba_entry.compile_function(
             name, frozen, words, *signature, state_size > 0, *by_name

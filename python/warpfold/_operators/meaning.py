@@ -30,6 +30,7 @@ LIBRARY_MODULES = {
     "math",
     "ml_dtypes",
     "numba",
+    "numba_cuda_mlir",
     "numpy",
     "operator",
     "_operator",
@@ -118,6 +119,13 @@ def globals_read(code: types.CodeType) -> list[str]:
 def declared_signatures(value: Any) -> tuple[Any, ...]:
     """Those to which a Numba decorator confines a function."""
     confined = hasattr(value, "py_func") and not getattr(value, "_can_compile", True)
+    if confined and type(value).__module__.startswith("numba_cuda_mlir"):
+        code = value.py_func.__code__
+        raise _core.CompileError(
+            f"numba-cuda-mlir drops the result type that is declared for {code.co_name}: leave its "
+            f'decorator out, and convert in the function\n  File "{code.co_filename}", line '
+            f"{code.co_firstlineno}"
+        )
     return tuple(value.nopython_signatures) if confined else ()
 
 
@@ -289,7 +297,7 @@ def _library_name(value: Any) -> str | None:
     name = str(getattr(value, "__name__", None) or getattr(value, "name", ""))
     home = "numpy" if isinstance(value, np.ufunc) else str(getattr(value, "__module__", ""))
     if home.split(".")[0] in LIBRARY_MODULES:
-        for module in (home, "numba.cuda.types", "numba.core.types"):
+        for module in (home, "numba.cuda.types", "numba.core.types", "numba_cuda_mlir.types"):
             if getattr(sys.modules.get(module), name, None) is value:
                 return f"{module}.{name}"
     return None

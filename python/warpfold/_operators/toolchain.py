@@ -39,13 +39,25 @@ def prefer_wheels() -> None:
 
 
 @cache
+def uses_mlir() -> bool:
+    """Whether Python functions go to numba-cuda-mlir. Where both are installed, it is second."""
+    chosen = os.environ.get("WARPFOLD_NUMBA")
+    if not chosen:
+        return find_spec("numba_cuda") is None and find_spec("numba_cuda_mlir") is not None
+    if chosen not in ("numba-cuda", "numba-cuda-mlir"):
+        raise ValueError(f"WARPFOLD_NUMBA is numba-cuda or numba-cuda-mlir, not {chosen!r}")
+    return chosen == "numba-cuda-mlir"
+
+
+@cache
 def numba_identity() -> str:
     """Changes whenever Numba's output may, and is found without importing Numba."""
-    specs = [find_spec(name) for name in ("numba_cuda", "numba", "numpy")]
+    compiler = ("numba_cuda_mlir",) if uses_mlir() else ("numba_cuda", "numba")
+    specs = [find_spec(name) for name in (*compiler, "numpy")]
     folders = [*_wheels(), *map(Path, os.environ.get(_FOLDER, "").split(":")), _toolkit()]
     files = [
         *(Path(spec.origin) for spec in specs if spec and spec.origin),
-        *sorted(Path(__file__).parent.glob("numba/*.py")),
+        *sorted(Path(__file__).parent.glob("numba/**/*.py")),
         *sorted(Path(__file__).parent.glob("*ufuncs.*")),
         *(folder / f"libnvrtc.so.{major}" for folder in folders for major in (12, 13)),
     ]

@@ -1,14 +1,5 @@
-"""Compiles Python functions. Only these modules import Numba, and `entry` is the way in."""
+"""Compiles Python functions. Only these modules import Numba, and `entry` is the way in.
 
-import importlib
-
-import numpy as np
-
-# As it is imported, numba-cuda 0.30 asks for an alias that NumPy 2.5 has dropped.
-_lent = "row_stack" not in vars(np)
-vars(np).setdefault("row_stack", np.vstack)
-try:
-    importlib.import_module("numba.cuda.cudaimpl")
-finally:
-    if _lent:
-        del vars(np)["row_stack"]
+NVIDIA has two compilers, which read and type a function alike. What differs is in `llvm/` for
+numba-cuda, and in `mlir/` for numba-cuda-mlir. Each has a `compiler` and a `writer`.
+"""

@@ -1,25 +1,20 @@
-"""NumPy's arithmetic on scalars, as LLVM code in the place of Numba's own."""
+"""NumPy's arithmetic on scalars, in the place of Numba's own."""
 
 import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core.errors import NumbaError
-from numba.cuda import cudadecl, cudaimpl, types
-from numba.cuda.core.errors import TypingError
-from numba.cuda.typing.templates import AbstractTemplate
 
 from ..._types import BOOL, F32, F64, I64, U64, DType, fits, widened
 from .. import ufuncs
 from ..arguments import HALF_LOG2_E, QUICK_EXP2
+from .frontend import NumbaError, TypingError, backend, cudadecl, templates, types
 from .scalars import (
     DTYPES,
     NUMBA_TYPES,
-    TWO_WAYS,
     Number,
     Precision,
     Scalar,
@@ -31,24 +26,13 @@ from .scalars import (
     result_number,
     type_of,
 )
+from .writer import Value, Writer
 
-_I64 = ir.IntType(64)
 # Up to this exponent a literal power is multiplied out.
 _MAX_MULTIPLIED = 8
 
 
-class Value(NamedTuple):
-    kind: Any
-    code: Any
-
-    @property
-    def number(self) -> Number:
-        found = number_of(self.kind)
-        assert found is not None
-        return found
-
-
-class _NoBuilder:
+class _NoWriter:
     """While types are inferred, no code is written."""
 
     def __getattr__(self, name: str) -> Callable[..., None]:
@@ -96,40 +80,54 @@ def is_arithmetic(function: Any) -> bool:
 
 
 class Arithmetic:
-    """Computes on values. With no builder it finds only their types, by the same steps."""
+    """Computes on values. With no writer it finds only their types, by the same steps."""
 
     # The C++ modules that the code written so far calls. Compiles take turns, under Numba's lock.
     modules: dict[bytes, None] = {}
 
-    def __init__(self, typing: Any, context: Any = None, builder: Any = None) -> None:
-        self.typing, self.context = typing, context
-        self.builder: Any = _NoBuilder() if builder is None else builder
+    def __init__(self, typing: Any, writer: Writer | None = None) -> None:
+        self.typing, self.writes = typing, writer is not None
+        self.writer: Writer = _NoWriter() if writer is None else writer  # type: ignore[assignment]
+
+    @property
+    def in_entry(self) -> bool:
+        """Whether the code goes into the entry function, which has the operands and the state."""
+        return self.writer.name.startswith("wf_python_")
 
     # Moving between types.
 
-    def _cast(self, code: Any, source: Any, target: Any) -> Any:
-        return self.context and self.context.cast(self.builder, code, source, target)
+    def _int(self, value: int) -> Any:
+        return self.writer.constant(I64, value)
 
     def cast(self, x: Value, kind: Any) -> Value:
-        return Value(kind, self._cast(x.code, x.kind, kind))
+        return Value(kind, self.writer.cast(x.code, x.kind, kind))
+
+    def recast(self, x: Value, kind: Any) -> Any:
+        """The code of a cast between numbers, of which either may be a Scalar."""
+        number = Value(kind, None).number
+        if not number.ways:
+            return self.read(x, number.held)
+        if x.number.ways:
+            return x.code
+        return self.writer.two_ways(self.read(x, I64), not x.number.unsigned)
 
     def read(self, x: Value, dtype: DType, settle: bool = True) -> Any:
-        """The number's LLVM value as a `dtype`. `settle` wraps a borrow as NumPy would have."""
-        number, code, b = x.number, x.code, self.builder
+        """The number's code as a `dtype`. `settle` wraps a borrow as NumPy would have."""
+        number, code, b = x.number, x.code, self.writer
         if number.ways:
             second, ways = self._ways(x)
             return b.select(second, *(self.read(way, dtype) for way in reversed(ways)))
         if number.borrows and settle:
-            wrapped = b.and_(code, _I64(int(np.iinfo(number.dtype).max)))
-            code = b.select(b.icmp_signed("<", code, _I64(0)), wrapped, code)
+            wrapped = b.and_(code, self._int(int(np.iinfo(number.dtype).max)))
+            code = b.select(b.icmp_signed("<", code, self._int(0)), wrapped, code)
         held = number.held
         if held == BOOL and dtype.kind == "c":
-            code, held = self._cast(code, types.boolean, types.float32), F32
-        return self._cast(code, NUMBA_TYPES[held], NUMBA_TYPES[dtype])
+            code, held = self.writer.cast(code, types.boolean, types.float32), F32
+        return self.writer.cast(code, NUMBA_TYPES[held], NUMBA_TYPES[dtype])
 
     def _ways(self, x: Value) -> tuple[Any, list[Value]]:
         """Whether a number that has two types has the second, and its value as each."""
-        bits, second = (self.builder.extract_value(x.code, i) for i in range(2))
+        bits, second = (self.writer.extract_value(x.code, i) for i in range(2))
         return second, [self.made(way, bits, I64) for way in x.number.ways]
 
     def _each_way(self, function: Any, values: tuple[Value, ...], place: int) -> Value:
@@ -141,26 +139,26 @@ class Arithmetic:
             results[1] = Value(Scalar(number._replace(signed=not number.unsigned)), results[1].code)
         kind = self.typing.unify_pairs(results[0].kind, results[1].kind)
         codes = [self.cast(result, kind).code for result in reversed(results)]
-        return Value(kind, self.builder.select(second, *codes))
+        return Value(kind, self.writer.select(second, *codes))
 
     def made(self, number: Number, code: Any, dtype: DType) -> Value:
-        """From an LLVM value of the type `dtype`."""
+        """From code of the type `dtype`."""
         return Value(
-            type_of(number), self._cast(code, NUMBA_TYPES[dtype], NUMBA_TYPES[number.held])
+            type_of(number), self.writer.cast(code, NUMBA_TYPES[dtype], NUMBA_TYPES[number.held])
         )
 
     def literal(self, value: int) -> Value:
         number = constant(value)
-        return Value(Scalar(number), ir.DoubleType()(value) if number.huge else _I64(value))
+        return Value(Scalar(number), self.writer.constant(F64 if number.huge else I64, value))
 
     def parts(self, x: Value) -> list[Value]:
-        return [Value(k, self.builder.extract_value(x.code, i)) for i, k in enumerate(x.kind)]
+        return [Value(k, self.writer.extract_value(x.code, i)) for i, k in enumerate(x.kind)]
 
     def pack(self, parts: list[Value], like: Any = None) -> Value:
         kinds = [part.kind for part in parts]
         kind = types.BaseTuple.from_types(kinds, getattr(like, "instance_class", None))
         codes = [part.code for part in parts]
-        return Value(kind, self.context and self.context.make_tuple(self.builder, kind, codes))
+        return Value(kind, self.writer.make_tuple(kind, codes))
 
     def plain(self, x: Value) -> Value:
         """As Numba's own functions take it."""
@@ -193,61 +191,48 @@ class Arithmetic:
 
     # Calling what others have written.
 
-    def _signature(self, function: Any, kinds: list[Any]) -> tuple[Any, Any]:
+    def _signature(self, function: Any, kinds: list[Any]) -> Any:
+        typing = backend().rules(self.typing, kinds)
         try:
-            callee = self.typing.resolve_value_type(function)
-            return callee, self.typing.resolve_function_type(callee, (*kinds,), {})
+            return typing.resolve_function_type(typing.resolve_value_type(function), (*kinds,), {})
         except (NumbaError, ValueError):
-            return None, None
+            return None
 
     def _shown(self, function: Any, *numbers: Number) -> DType | None:
         """The type that Numba gives to the result."""
-        signature = self._signature(function, [NUMBA_TYPES[number.shown] for number in numbers])[1]
+        signature = self._signature(function, [NUMBA_TYPES[number.shown] for number in numbers])
         return None if signature is None else DTYPES.get(signature.return_type)
 
     def numba(self, function: Any, *values: Value) -> Value:
         """Numba's own implementation."""
-        callee, signature = self._signature(function, [x.kind for x in values])
+        signature = self._signature(function, [x.kind for x in values])
         if signature is None:
             raise unsupported(function, values)
-        if self.context is None:
+        if not self.writes:
             return Value(signature.return_type, None)
         codes = [self.cast(x, k).code for x, k in zip(values, signature.args, strict=True)]
-        code = self.context.get_function(callee, signature)(self.builder, codes)
-        return Value(signature.return_type, code)
+        return Value(signature.return_type, self.writer.builtin(function, signature, codes))
 
     def _device(self, loop: ufuncs.Loop, *codes: Any) -> list[Any]:
         """The results of a loop in C++, which the linker inlines. It gets float32 for halves."""
-        if self.context is None:
+        if not self.writes:
             return [None] * len(loop.outputs)
-        operands, b = [*map(widened, loop.inputs)], self.builder
-        result = widened(loop.result)
+        operands, result = [*map(widened, loop.inputs)], widened(loop.result)
         name = "_".join(["wf_scalar", loop.name, *map(str, loop.inputs)])
         self.modules[ufuncs.module([ufuncs.function(name, loop, operands, result)])] = None
 
-        outputs = [NUMBA_TYPES[widened(dtype)] for dtype in loop.outputs]
-        kinds = [*(NUMBA_TYPES[dtype] for dtype in operands), types.Tuple(outputs)]
-        with b.goto_entry_block():
-            places = [b.alloca(self.context.get_data_type(kind)) for kind in kinds]
-        for kind, code, place in zip(kinds, codes, places, strict=False):
-            self.context.pack_value(b, kind, code, place)
-        address = ir.IntType(8).as_pointer()
-        declared = b.module.globals.get(name) or ir.Function(
-            b.module, ir.FunctionType(ir.VoidType(), [address] * len(places)), name
-        )
-        b.call(declared, [b.bitcast(place, address) for place in places])
-        results = self.context.unpack_value(b, kinds[-1], places[-1])
-        return [b.extract_value(results, i) for i in range(len(outputs))]
+        values = [Value(NUMBA_TYPES[t], code) for t, code in zip(operands, codes, strict=True)]
+        outputs = types.Tuple([NUMBA_TYPES[widened(dtype)] for dtype in loop.outputs])
+        results = self.writer.call_by_address(name, values, outputs)
+        return [self.writer.extract_value(results, i) for i in range(len(outputs))]
 
     def _in(self, name: str, dtype: DType, *codes: Any) -> Any:
         return self._device(ufuncs.Loop(name, (dtype,) * len(codes), (dtype,)), *codes)[0]
 
     def _quick_exp(self, code: Any) -> Any:
-        b, single = self.builder, ir.FloatType()
-        half = b.fmul(code, single(HALF_LOG2_E))
-        root = b.asm(
-            ir.FunctionType(single, [single]), f"{QUICK_EXP2} $0, $1;", "=f,f", [half], False
-        )
+        b = self.writer
+        half = b.fmul(code, b.constant(F32, HALF_LOG2_E))
+        root = b.assembly(f"{QUICK_EXP2} $0, $1;", "=f,f", F32, half)
         return b.fmul(root, root)
 
     # Python's operators and functions.
@@ -264,6 +249,10 @@ class Arithmetic:
             return method()
         found = self.numba(function, *map(self.plain, values))
         return self.weakened(found) if function is len else found
+
+    def computes(self, function: Any, *values: Value) -> bool:
+        """Whether `call` has a method of its own for these operands."""
+        return is_arithmetic(function) and self._method(function, values) is not None
 
     def _present(self, x: Value) -> Value:
         optional = isinstance(x.kind, types.Optional) and number_of(x.kind.type) is not None
@@ -319,7 +308,9 @@ class Arithmetic:
         x, y, ufunc = a.number, b.number, _BINARY[function]
         if (folded := _folded(function, x.value, y.value)) is not None:
             return self.literal(folded)
-        numpy, shown = promoted(x, y), self._shown(function, x, y)
+        # Bitwise results widen as sums do, though numba-cuda-mlir would keep them short.
+        shown = self._shown(operator.add if ufunc in _BITWISE else function, x, y)
+        numpy = promoted(x, y)
         if x.integral and y.integral:
             if ufunc is np.divide or (ufunc is np.power and x.weak and y.negative):
                 numpy = Precision.limit(float if x.weak and y.weak else F64)
@@ -345,7 +336,7 @@ class Arithmetic:
         return self.made(number, code, dtype)
 
     def _integers(self, ufunc: np.ufunc, a: Value, b: Value, numpy: Any, shown: Any) -> Value:
-        x, y, build = a.number, b.number, self.builder
+        x, y, build = a.number, b.number, self.writer
         if x.held == BOOL == y.held and ufunc in _BITWISE:
             return Value(types.boolean, getattr(build, _BITWISE[ufunc])(a.code, b.code))
         if ufunc is np.power and y.negative:
@@ -372,50 +363,52 @@ class Arithmetic:
         elif ufunc is not np.power:
             code = self._divide(ufunc, left, right, unsigned and not x.negative)
         elif y.value is not None and y.value <= _MAX_MULTIPLIED:
-            code = reduce(build.mul, [left] * y.value, _I64(1))
+            code = reduce(build.mul, [left] * y.value, self._int(1))
         else:
             code = self._in("power", U64 if y.unsigned else I64, left, right)
         return self.made(number, code, I64)
 
     def _shift(self, ufunc: np.ufunc, value: Any, count: Any, unsigned: bool) -> Any:
         """A count that is negative or too large shifts every bit out."""
-        b = self.builder
-        within = b.icmp_unsigned("<", count, _I64(64))
-        count = b.select(within, count, _I64(63))
+        b = self.writer
+        within = b.icmp_unsigned("<", count, self._int(64))
+        count = b.select(within, count, self._int(63))
         if ufunc is np.right_shift and not unsigned:
             return b.ashr(value, count)
         shifted = b.shl(value, count) if ufunc is np.left_shift else b.lshr(value, count)
-        return b.select(within, shifted, _I64(0))
+        return b.select(within, shifted, self._int(0))
 
     def _divide(self, ufunc: np.ufunc, left: Any, right: Any, unsigned: bool) -> Any:
         """Rounds down. A divisor of 0 gives 0, and LLVM must see neither it nor -1."""
-        b, zero = self.builder, _I64(0)
+        b, zero = self.writer, self._int(0)
         by_zero = b.icmp_signed("==", right, zero)
         if unsigned:
             step = b.udiv if ufunc is np.floor_divide else b.urem
-            return b.select(by_zero, zero, step(left, b.select(by_zero, _I64(1), right)))
-        negates = b.icmp_signed("==", right, _I64(-1))
-        divisor = b.select(b.or_(by_zero, negates), _I64(1), right)
+            return b.select(by_zero, zero, step(left, b.select(by_zero, self._int(1), right)))
+        negates = b.icmp_signed("==", right, self._int(-1))
+        divisor = b.select(b.or_(by_zero, negates), self._int(1), right)
         rest = b.srem(left, divisor)
         opposed = b.icmp_signed("<", b.xor(rest, divisor), zero)
         down = b.and_(b.icmp_signed("!=", rest, zero), opposed)
         if ufunc is np.remainder:
             return b.select(down, b.add(rest, divisor), rest)
-        quotient = b.sub(b.sdiv(left, divisor), b.zext(down, _I64))
+        quotient = b.sub(b.sdiv(left, divisor), b.cast(down, types.boolean, types.int64))
         return b.select(by_zero, zero, b.select(negates, b.neg(left), quotient))
 
     def _compare(self, function: Any, a: Value, b: Value) -> Value:
-        x, y, build = a.number, b.number, self.builder
+        x, y, build = a.number, b.number, self.writer
         symbol, ufunc = _COMPARISONS[function]
         if x.integral and y.integral:
             if x.huge or y.huge:
                 known = function(x.value or 0, y.value or 0)
-                return Value(types.boolean, ir.IntType(1)(known))
+                return Value(types.boolean, build.constant(BOOL, known))
             left, right = self.read(a, I64), self.read(b, I64)
             if U64 not in (x.held, y.held):
                 return Value(types.boolean, build.icmp_signed(symbol, left, right))
             signs = [
-                ir.IntType(1)(0) if n.unsigned else build.icmp_signed("<", code, _I64(0))
+                build.constant(BOOL, False)
+                if n.unsigned
+                else build.icmp_signed("<", code, self._int(0))
                 for n, code in ((x, left), (y, right))
             ]
             by_sign = build.icmp_unsigned(symbol, signs[1], signs[0])
@@ -437,10 +430,10 @@ class Arithmetic:
         kind = type_of(either(a.number, b.number))
         beyond = self.call(operator.lt if function is min else operator.gt, b, a)
         codes = self.cast(b, kind).code, self.cast(a, kind).code
-        return Value(kind, self.builder.select(beyond.code, *codes))
+        return Value(kind, self.writer.select(beyond.code, *codes))
 
     def _unary(self, function: Any, a: Value) -> Value:
-        x, b = a.number, self.builder
+        x, b = a.number, self.writer
         function = abs if function is operator.abs else function
         if x.value is not None:
             return self.literal(function(x.value))
@@ -460,12 +453,12 @@ class Arithmetic:
             number = Number(int, I64) if x.weak else number
             number, code = number._replace(borrows=_is_short_unsigned(number)), b.neg(code)
         elif function is abs and not x.unsigned:
-            code = b.select(b.icmp_signed("<", code, _I64(0)), b.neg(code), code)
+            code = b.select(b.icmp_signed("<", code, self._int(0)), b.neg(code), code)
         elif function is operator.invert:
             # Only the bits of NumPy's type are flipped, unless widening has set others.
             number = Number(int, I64) if x.weak else number
-            mask = _I64(int(np.iinfo(x.dtype).max) if x.dtype.kind == "u" else -1)
-            code = b.xor(code, b.select(b.icmp_unsigned("<=", code, mask), mask, _I64(-1)))
+            mask = self._int(int(np.iinfo(x.dtype).max) if x.dtype.kind == "u" else -1)
+            code = b.xor(code, b.select(b.icmp_unsigned("<=", code, mask), mask, self._int(-1)))
         return self.made(number, code, I64)
 
     def _python_number(self, function: Any, a: Value) -> Value:
@@ -585,32 +578,8 @@ def unsupported(function: Any, values: Any) -> Exception:
     return error
 
 
-def _cast(context: Any, builder: Any, source: Any, target: Any, code: Any) -> Any:
-    c, x, number = (
-        Arithmetic(None, context, builder),
-        Value(source, code),
-        Value(target, None).number,
-    )
-    if not number.ways:
-        return c.read(x, number.held)
-    if x.number.ways:
-        return code
-    return builder.insert_value(TWO_WAYS([0, int(not x.number.unsigned)]), c.read(x, I64), 0)
-
-
-for _other in (types.Number, types.Boolean):
-    cudaimpl.registry.lower_cast(Scalar, _other)(_cast)
-    cudaimpl.registry.lower_cast(_other, Scalar)(_cast)
-cudaimpl.registry.lower_cast(Scalar, Scalar)(_cast)
-
-
 @cudadecl.registry.register_global(bool)
-class _Truth(AbstractTemplate):  # type: ignore[misc]
+class _Truth(templates.AbstractTemplate):  # type: ignore[misc]
     def generic(self, arguments: Any, keywords: Any) -> Any:
         ours = len(arguments) == 1 and isinstance(arguments[0], Scalar)
         return types.boolean(*arguments) if ours else None
-
-
-@cudaimpl.registry.lower(bool, Scalar)  # type: ignore[untyped-decorator]
-def _lower_truth(context: Any, builder: Any, signature: Any, codes: Any) -> Any:
-    return _cast(context, builder, signature.args[0], types.boolean, codes[0])

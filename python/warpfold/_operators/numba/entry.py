@@ -1,4 +1,4 @@
-"""Compiles a Python function to LTO-IR with numba-cuda, behind the C library's device signature.
+"""Compiles a Python function to LTO-IR with Numba, behind the C library's device signature.
 
 Structs are named tuples there, and narrow floats are float32. Everything is inlined into one entry
 function, whose first parameter is the state in which captured arrays are found.
@@ -12,12 +12,6 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import cuda
-from numba.cuda import cudaimpl, types
-from numba.cuda.core.errors import TypingError
-from numba.cuda.extending import core_models, register_model
-from numba.cuda.np.numpy_support import as_dtype, from_dtype
 
 from ..._structs import Struct, new_tuple_class
 from ..._types import (
@@ -43,13 +37,14 @@ from . import (
     errors,
     rewrite,  # noqa: F401 (importing it registers it with Numba)
 )
-from .arithmetic import Arithmetic, Value
-from .helpers import LOWEST_ARCH, Helper, Partial, needing_no_gpu
+from .arithmetic import Arithmetic
+from .frontend import TypingError, as_dtype, backend, from_dtype, linkable_code, own_type, types
+from .helpers import Helper, Partial
 from .scalars import Number, Precision, Scalar, described, marked, number_of
-from .steps import Operation, RunTimeNumber
+from .steps import CapturedType, Operation, RunTimeNumber
+from .writer import Value
 
-_I8, _I16, _I32, _I64 = map(ir.IntType, (8, 16, 32, 64))
-_FLOAT = ir.FloatType()
+_U16, _U32 = np.dtype(np.uint16), np.dtype(np.uint32)
 _FLOAT8 = (
     FLOAT8_HEADER
     + "".join(
@@ -104,164 +99,115 @@ def _check_converts(kind: Any, dtype: DType) -> None:
 
 
 class _Emitter:
-    """Writes LLVM code that moves values between memory and Numba's types."""
+    """Writes code that moves values between memory and Numba's types."""
 
-    def __init__(self, context: Any, builder: Any) -> None:
-        self.context, self.builder = context, builder
+    def __init__(self, c: Arithmetic) -> None:
+        self.writer = c.writer
 
     def load(self, address: Any, dtype: DType) -> Any:
-        kind = _numba_type(dtype)
+        kind, b = _numba_type(dtype), self.writer
         if members(dtype):
             values = [self.load(place, part) for place, part in self._members(address, dtype)]
-            return self.context.make_tuple(self.builder, kind, values)
-        if dtype in (E4M3, E5M2):
-            return self._float8(
-                "value", dtype, _FLOAT, self.builder.load(self._typed(address, types.uint8))
-            )
+            return b.make_tuple(kind, values)
         if dtype not in NARROW:
-            return self.context.unpack_value(self.builder, kind, self._typed(address, kind))
-        bits = self.builder.load(self._typed(address, types.uint16))
+            return b.load(address, kind)
+        stored = types.uint8 if dtype in (E4M3, E5M2) else types.uint16
+        bits = b.load(address, stored)
         if dtype == F16:
-            return self._assembly("cvt.f32.f16 $0, $1;", "=f,h", _FLOAT, bits)
-        return self.builder.bitcast(
-            self.builder.shl(self.builder.zext(bits, _I32), _I32(16)), _FLOAT
-        )
+            return b.assembly("cvt.f32.f16 $0, $1;", "=f,h", F32, bits)
+        word = b.cast(bits, stored, types.uint32)
+        if dtype in (E4M3, E5M2):
+            return self._float8("value", dtype, F32, word)
+        return b.bitcast(b.shl(word, b.constant(_U32, 16)), F32)
 
     def store(self, value: Any, address: Any, dtype: DType) -> None:
-        kind = _numba_type(dtype)
+        b = self.writer
         if members(dtype):
             for i, (place, part) in enumerate(self._members(address, dtype)):
-                self.store(self.builder.extract_value(value, i), place, part)
+                self.store(b.extract_value(value, i), place, part)
         elif dtype in (E4M3, E5M2):
-            self.builder.store(
-                self._float8("of", dtype, _I8, value), self._typed(address, types.uint8)
-            )
+            word = self._float8("of", dtype, _U32, value)
+            b.store(b.cast(word, types.uint32, types.uint8), address, types.uint8)
         elif dtype in NARROW:
-            self.builder.store(self._narrow(value, dtype), self._typed(address, types.uint16))
+            b.store(self._narrow(value, dtype), address, types.uint16)
         else:
-            self.context.pack_value(self.builder, kind, value, self._typed(address, kind))
+            b.store(value, address, _numba_type(dtype))
 
     def convert(self, value: Any, kind: Any, dtype: DType) -> Any:
         """By value, and a struct member by member."""
+        b = self.writer
         if isinstance(kind, types.Record):
             stored = _dtype_of(kind)
-            value, kind = self.load(self._typed(value, types.uint8), stored), _numba_type(stored)
+            value, kind = self.load(value, stored), _numba_type(stored)
         parts = members(dtype)
         if not parts:
             if kind == types.boolean and dtype.kind == "c":
-                value, kind = self.builder.uitofp(value, _FLOAT), types.float32
+                value, kind = b.cast(value, kind, types.float32), types.float32
             number = number_of(kind)
             if dtype in NARROW and number is not None and number.held not in (BOOL, F32):
                 wide: DType = (
                     U64 if number.held == U64 else I64 if number.held.kind in "iu" else F64
                 )
-                code = self.context.cast(self.builder, value, kind, from_dtype(wide))
-                return self._rounded_to_odd(code, wide)
-            return self.context.cast(self.builder, value, kind, _numba_type(dtype))
+                return self._rounded_to_odd(b.cast(value, kind, from_dtype(wide)), wide)
+            return b.cast(value, kind, _numba_type(dtype))
         values = [
-            self.convert(self.builder.extract_value(value, i), kind[i], part)
-            for i, part in enumerate(parts)
+            self.convert(b.extract_value(value, i), kind[i], part) for i, part in enumerate(parts)
         ]
-        return self.context.make_tuple(self.builder, _numba_type(dtype), values)
-
-    def from_state(self, word: int, dtype: DType) -> Any:
-        entry = self.builder.function
-        if not entry.name.startswith("wf_python_"):
-            raise TypingError(
-                "a helper can capture an array only if it is not recursive, and is called by its "
-                "name with a known number of arguments"
-            )
-        return self.load(self.builder.gep(entry.args[0], [_I64(8 * word)]), dtype)
-
-    def array(self, captured: Captured, kind: Any) -> Any:
-        count = 1 + 2 * captured.ndim
-        data, *words = [self.from_state(captured.word + i, I64) for i in range(count)]
-        array = self.context.make_array(kind)(self.context, self.builder)
-        self.context.populate_array(
-            array,
-            data=self.builder.inttoptr(data, array.data.type),
-            shape=words[: captured.ndim],
-            strides=words[captured.ndim :],
-            itemsize=_I64(captured.dtype.itemsize),
-            meminfo=None,
-        )
-        return array._getvalue()
+        return b.make_tuple(_numba_type(dtype), values)
 
     def _members(self, address: Any, dtype: DType) -> list[tuple[Any, DType]]:
         parts = members(dtype)
         starts = zip(offsets(parts), parts, strict=False)
-        return [(self.builder.gep(address, [_I64(start)]), part) for start, part in starts]
+        return [(self.writer.offset(address, start), part) for start, part in starts]
 
-    def _typed(self, address: Any, kind: Any) -> Any:
-        return self.builder.bitcast(address, self.context.get_data_type(kind).as_pointer())
-
-    def _assembly(self, text: str, constraints: str, result: Any, operand: Any) -> Any:
-        signature = ir.FunctionType(result, [operand.type])
-        return self.builder.call(ir.InlineAsm(signature, text, constraints), [operand])
-
-    def _float8(self, method: str, dtype: DType, result: Any, operand: Any) -> Any:
-        """Converts by the C library's own code, which the linker inlines."""
+    def _float8(self, method: str, dtype: DType, result: DType, operand: Any) -> Any:
+        """Converts by the C library's own code, which the linker inlines. It takes words."""
         Arithmetic.modules[_FLOAT8] = None
-        name = f"wf_{dtype}_{method}"
-        # A byte is passed as a word.
-        b, kinds = self.builder, [_I32, _FLOAT] if method == "of" else [_FLOAT, _I32]
-        declared = b.module.globals.get(name) or ir.Function(
-            b.module, ir.FunctionType(kinds[0], kinds[1:]), name
-        )
-        made = b.call(declared, [operand if method == "of" else b.zext(operand, _I32)])
-        return b.trunc(made, result) if method == "of" else made
+        return self.writer.call(f"wf_{dtype}_{method}", result, operand)
 
     def _rounded_to_odd(self, value: Any, dtype: DType) -> Any:
         """A 64-bit number as a float32 whose last bit is set if any were lost.
 
         That narrows as the number itself would, where the nearest float32 may be a tie.
         """
-        b = self.builder
+        b = self.writer
         source, constraint = {F64: ("f64", "d"), I64: ("s64", "l"), U64: ("u64", "l")}[dtype]
-        cut = self._assembly(f"cvt.rz.f32.{source} $0, $1;", f"=f,{constraint}", _FLOAT, value)
-        back = self.context.cast(b, cut, types.float32, from_dtype(dtype))
+        cut = b.assembly(f"cvt.rz.f32.{source} $0, $1;", f"=f,{constraint}", F32, value)
+        back = b.cast(cut, types.float32, from_dtype(dtype))
         lost = (b.fcmp_ordered if dtype == F64 else b.icmp_signed)("!=", back, value)
-        return b.bitcast(b.or_(b.bitcast(cut, _I32), b.zext(lost, _I32)), _FLOAT)
+        last = b.cast(lost, types.boolean, types.uint32)
+        return b.bitcast(b.or_(b.bitcast(cut, _U32), last), F32)
 
     def _narrow(self, value: Any, dtype: DType) -> Any:
+        b = self.writer
         if dtype == F16:
-            return self._assembly("cvt.rn.f16.f32 $0, $1;", "=h,f", _I16, value)
+            return b.assembly("cvt.rn.f16.f32 $0, $1;", "=h,f", _U16, value)
         # To the nearest even, by hand: the instruction needs sm_80.
-        b = self.builder
-        bits = b.bitcast(value, _I32)
-        bias = b.add(b.and_(b.lshr(bits, _I32(16)), _I32(1)), _I32(0x7FFF))
-        rounded = b.trunc(b.lshr(b.add(bits, bias), _I32(16)), _I16)
-        return b.select(b.fcmp_unordered("uno", value, value), _I16(0x7FFF), rounded)
+        bits, word = b.bitcast(value, _U32), partial(b.constant, _U32)
+        bias = b.add(b.and_(b.lshr(bits, word(16)), word(1)), word(0x7FFF))
+        rounded = b.cast(b.lshr(b.add(bits, bias), word(16)), types.uint32, types.uint16)
+        return b.select(b.fcmp_unordered("!=", value, value), b.constant(_U16, 0x7FFF), rounded)
 
 
-class _CapturedType(types.Array):  # type: ignore[misc]
-    """An array that, as a constant, is read from the state."""
-
-    def __init__(self, dtype: Any, ndim: int, layout: str) -> None:
-        super().__init__(dtype, ndim, layout, name=f"captured({dtype}, {ndim}d, {layout})")
-
-    def copy(self, *args: Any, **changes: Any) -> Any:
-        """Numba would make a global array a plain, read-only one."""
-        return self if changes == {"readonly": True} else super().copy(*args, **changes)
+def _load_word(word: int, c: Arithmetic, dtype: DType) -> Any:
+    if not c.in_entry:
+        raise TypingError(
+            "a helper can capture an array only if it is not recursive, and is called by its "
+            "name with a known number of arguments"
+        )
+    return _Emitter(c).load(c.writer.offset(c.writer.parameters[0], 8 * word), dtype)
 
 
 class _CapturedConstant:
     def __init__(self, captured: Captured) -> None:
         self.captured = captured
         layout = "C" if captured.dense else "A"
-        self._numba_type_ = _CapturedType(from_dtype(captured.dtype), captured.ndim, layout)
+        self._numba_type_ = CapturedType(captured.dtype, captured.ndim, layout)
 
-
-register_model(_CapturedType)(core_models.ArrayModel)
-
-
-@cudaimpl.registry.lower_constant(_CapturedType)  # type: ignore[untyped-decorator]
-def _lower_captured(context: Any, builder: Any, kind: Any, value: _CapturedConstant) -> Any:
-    return _Emitter(context, builder).array(value.captured, kind)
-
-
-def _load_word(word: int, context: Any, builder: Any, dtype: DType) -> Any:
-    return _Emitter(context, builder).from_state(word, dtype)
+    def write(self, c: Arithmetic) -> Any:
+        first, ndim = self.captured.word, self.captured.ndim
+        data, *words = [_load_word(first + i, c, I64) for i in range(1 + 2 * ndim)]
+        return c.writer.array(self._numba_type_, data, words[:ndim], words[ndim:])
 
 
 def _defined(source: str, prefix: str, **scope: Any) -> Helper:
@@ -273,7 +219,7 @@ def _defined(source: str, prefix: str, **scope: Any) -> Helper:
 
 def _converted(dtype: DType, c: Arithmetic, x: Value) -> Value:
     _check_converts(x.kind, dtype)
-    code = c.context and _Emitter(c.context, c.builder).convert(x.code, x.kind, dtype)
+    code = _Emitter(c).convert(x.code, x.kind, dtype) if c.writes else None
     return Value(marked(_numba_type(dtype)), code)
 
 
@@ -327,7 +273,7 @@ class _Thaw:
             return np.float32(value)
         if isinstance(value, type) and issubclass(value, Struct):
             return _constructor(value.dtype)
-        return value
+        return own_type(value)
 
     def _number(self, frozen: FrozenNumber) -> Any:
         if frozen.place not in self._words:
@@ -347,28 +293,17 @@ class _Thaw:
         return helper
 
 
-def _trap(builder: Any, *exception: Any, **details: Any) -> None:
-    """In the place of an exception of Numba's own, as for an index outside a tuple, or for None.
-
-    Under the C ABI Numba writes nothing there, which leaves code that is invalid or that goes on.
-    """
-    builder.call(ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "trap;", "", True), [])
-    builder.unreachable()
-
-
 def _linked(module: Any) -> tuple[bytes, str]:
     """Code that Numba made or was asked to link, and its format. See DeviceCode."""
     if isinstance(module, bytes):
         return module, "ltoir"
-    if not isinstance(module, cuda.LinkableCode):
-        return bytes(module.code), "ltoir"
-    if isinstance(module, cuda.Cubin | cuda.Archive):
+    if isinstance(module, linkable_code.Cubin | linkable_code.Archive):
         raise TypingError(
             f"{module.name} is a {type(module).__name__}, which cannot be linked: give C++ source, "
             "PTX, or LTO-IR, which may lie in a fatbin or an object"
         )
     code = module.data.encode() if isinstance(module.data, str) else bytes(module.data)
-    return code, "ptx" if isinstance(module, cuda.PTXSource) else "ltoir"
+    return code, "ptx" if isinstance(module, linkable_code.PTXSource) else "ltoir"
 
 
 def compile_function(
@@ -402,13 +337,10 @@ def compile_function(
     def load(argument: Argument, c: Arithmetic) -> Value:
         _, operand, start, dtype, counts = argument
         kind = Scalar(Number(int, dtype)) if counts else marked(_numba_type(dtype))
-        if c.context is None:
+        if not c.writes:
             return Value(kind, None)
-        address = c.builder.gep(c.builder.function.args[stateful + operand], [_I64(start)])
-        # The loads are the entry's first steps, and the calling convention is the entry's alone.
-        convention = c.context.fndesc.call_conv
-        convention.return_user_exc = convention.return_status_propagate = _trap
-        return Value(kind, _Emitter(c.context, c.builder).load(address, dtype))
+        address = c.writer.offset(c.writer.parameters[stateful + operand], start)
+        return Value(kind, _Emitter(c).load(address, dtype))
 
     def store(c: Arithmetic, x: Value) -> Value:
         if x.kind == types.none:
@@ -417,26 +349,24 @@ def compile_function(
         x = c.cast(x, x.kind.type) if isinstance(x.kind, types.Optional) else x
         dtype = _dtype_of(x.kind) if result is None else result
         code = _converted(dtype, c, x).code
-        if c.context is None:
+        if not c.writes:
             return Value(types.none, None)
-        _Emitter(c.context, c.builder).store(code, c.builder.function.args[-1], dtype)
+        _Emitter(c).store(code, c.writer.parameters[-1], dtype)
         returned.append(None if isinstance(x.kind, types.IntEnumMember) else _dtype_of(x.kind))
-        return Value(types.none, c.context.get_dummy_value())
+        return Value(types.none, c.writer.none())
 
     thaw = _Thaw(name, words)
     loads = {f"load{i}": Operation(partial(load, each)) for i, each in enumerate(arguments)}
     source = f"def function(pointers): store(operator({', '.join(f'{n}()' for n in loads)}))"
     entry = _defined(source, name, store=Operation(store), operator=thaw(frozen), **loads)
     # The C ABI passes a tuple as one parameter for each member.
-    signature = types.void(types.UniTuple(types.voidptr, stateful + len(operands) + 1))
+    pointers = types.UniTuple(types.voidptr, stateful + len(operands) + 1)
     try:
-        with _lock, needing_no_gpu():
+        with _lock, backend().compiling():
             errors.check_inner_calls(thaw.functions)
             Arithmetic.modules.clear()
             Precision.single, Precision.quick_exp = single, quick_exp
-            made, _ = cuda.compile_all(
-                entry.function, signature, cc=LOWEST_ARCH, abi_info={"abi_name": name}
-            )
+            made = backend().compile_entry(entry.function, pointers, name)
             sources = [(source, "cpp_source") for source in Arithmetic.modules]
         if any(number.was_asked for number in thaw.numbers):
             raise TypingError("a number that is passed at run time must be a constant")

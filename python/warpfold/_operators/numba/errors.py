@@ -8,11 +8,8 @@ from collections.abc import Iterator, Sequence
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from numba.cuda import compiler
-from numba.cuda.core import ir, ir_utils
-from numba.cuda.core.errors import UnsupportedError
-
 from ..._core import CompileError
+from .frontend import UnsupportedError, ir, ir_utils, run_frontend
 
 _LIST = "a list"
 # By the instructions that only they have, in any supported release of Python.
@@ -101,7 +98,7 @@ def check_inner_calls(functions: Sequence[CodeType]) -> None:
         if not any(isinstance(constant, CodeType) for constant in code.co_consts):
             continue
         cells = tuple(CellType(None) for _ in code.co_freevars)
-        function = compiler.run_frontend(FunctionType(code, {}, None, None, cells))
+        function = run_frontend(FunctionType(code, {}, None, None, cells))
         for block in function.blocks.values():
             for call in block.find_exprs("call"):
                 made = ir_utils.guard(ir_utils.get_definition, function, call.func)

@@ -1,62 +1,16 @@
 """The Python functions of an operator, in the forms in which Numba compiles them."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from types import CellType, CodeType, FunctionType, SimpleNamespace
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from numba.cuda import compiler, dispatcher
-from numba.cuda.core.compiler_lock import global_compiler_lock
-from numba.cuda.cudadrv.error import CudaSupportError
-from numba.cuda.dispatcher import CUDADispatcher
-
 from ..meaning import FrozenFunction
+from .frontend import MARK, backend, own_type, templates
 
-# The linker takes LTO-IR of this architecture for any later one.
-LOWEST_ARCH = (7, 5)
-# The global that marks a function as one of these. It holds the Helper.
-MARK = "__warpfold__"
+Dispatcher = backend().Dispatcher
 _STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
-
-
-class Dispatcher(CUDADispatcher):  # type: ignore[misc]
-    """Numba's own would compile for the current GPU, and so would need one."""
-
-    def __init__(self, function: FunctionType, inlined: bool) -> None:
-        super().__init__(function, {"device": True, "inline": "always" if inlined else "never"})
-
-    def compile_device(self, arguments: Any, returned: Any = None) -> Any:
-        if arguments not in self.overloads:
-            with self._compiling_counter:
-                made = compiler.compile_cuda(self.py_func, returned, arguments, cc=LOWEST_ARCH)
-            made.target_context.insert_user_function(made.entry_point, made.fndesc, [made.library])
-            self.overloads[arguments] = made
-        return self.overloads[arguments]
-
-
-@contextmanager
-def needing_no_gpu() -> Iterator[None]:
-    """Lets Numba compile the functions that it has in Python, such as `isinstance`, with no GPU.
-
-    It gives each a dispatcher of its own class, which asks the current GPU for its architecture.
-    Numba's lock keeps other threads from compiling meanwhile.
-    """
-
-    def device() -> Any:
-        try:
-            return current_device()
-        except CudaSupportError:
-            return SimpleNamespace(compute_capability=LOWEST_ARCH)
-
-    with global_compiler_lock:
-        current_device, dispatcher.get_current_device = dispatcher.get_current_device, device
-        try:
-            yield
-        finally:
-            dispatcher.get_current_device = current_device
 
 
 class Helper:
@@ -71,7 +25,11 @@ class Helper:
         code = self._code = frozen.code
         self.name = code.co_name
         self.inlined = not frozen.recursive
-        self.signatures, self.variables = frozen.signatures, frozen.variables
+        self.signatures = tuple(
+            templates.signature(*map(own_type, (each.return_type, *each.args)))
+            for each in frozen.signatures
+        )
+        self.variables = {name: own_type(kind) for name, kind in frozen.variables.items()}
         count = code.co_argcount + code.co_kwonlyargcount + (code.co_flags & _STARRED).bit_count()
         # The parameters of the positional form.
         self.order = code.co_varnames[:count]
@@ -79,7 +37,7 @@ class Helper:
         # Numba links a recursive call only if the function's module can be imported.
         self._scope: dict[str, Any] = {"__name__": __name__, MARK: self}
         self._cells = tuple(CellType() for _ in code.co_freevars)
-        self._forms: dict[bool, Dispatcher] = {}
+        self._forms: dict[bool, Any] = {}
         self.function = self._function(code)
 
     def _function(self, code: CodeType) -> FunctionType:

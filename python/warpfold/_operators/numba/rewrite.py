@@ -11,20 +11,28 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numba.cuda import types
-from numba.cuda.core import ir, ir_utils
-from numba.cuda.core.analysis import dead_branch_prune
-from numba.cuda.core.errors import UnsupportedError
-from numba.cuda.core.rewrites import Rewrite, register_rewrite
-from numba.cuda.core.untyped_passes import MakeFunctionToJitFunction
 
 from . import steps
 from .arithmetic import Arithmetic, is_arithmetic
-from .helpers import MARK, Dispatcher, Helper, Partial
+from .frontend import (
+    MARK,
+    USES_MLIR,
+    UnsupportedError,
+    analysis,
+    ir,
+    ir_utils,
+    rewrites,
+    types,
+    untyped_passes,
+)
+from .helpers import Dispatcher, Helper, Partial
 from .steps import Operation, RunTimeNumber, Step
 
 _UNKNOWN = object()
 _NAMES = (ir.Const, ir.Global, ir.FreeVar)
+# numba-cuda-mlir lacks these, so they are called now, and their attributes become constants.
+_LIMITS = (np.finfo, np.iinfo) if USES_MLIR else ()
+_NAMESPACES = (ModuleType, *_LIMITS)
 _SUBSTITUTED = (int, float, RunTimeNumber, Helper, Partial)
 
 
@@ -49,8 +57,14 @@ class _Function:
             return self._resolve(value.name, visited | {name})
         if isinstance(value, ir.Expr) and value.op == "getattr":
             owner = self._resolve(value.value.name, visited | {name})
-            if isinstance(owner, ModuleType):
+            if isinstance(owner, _NAMESPACES):
                 return getattr(owner, value.attr, _UNKNOWN)
+        if isinstance(value, ir.Expr) and value.op == "call" and len(value.args) == 1:
+            function, given = (
+                self._resolve(x.name, visited | {name}) for x in (value.func, *value.args)
+            )
+            if any(function is each for each in _LIMITS) and isinstance(given, type | np.dtype):
+                return function(given)
         return _UNKNOWN
 
     def rewrite(self) -> None:
@@ -153,14 +167,16 @@ class _Function:
         known: Any = value.value if isinstance(value, _NAMES) else _UNKNOWN
         if isinstance(value, ir.Expr) and value.op == "getattr":
             owner = self._known.get(value.value.name)
-            if isinstance(owner, ModuleType):
+            if isinstance(owner, _NAMESPACES):
                 known = getattr(owner, value.attr, _UNKNOWN)
+        if isinstance(self._known.get(target.name), _LIMITS):
+            return ir.Const(None, self._loc)
         if known is ir.UNDEFINED:
             return self._step(partial(steps.refuse, f"the name {value.name!r} is not defined"))
         if MARK in getattr(getattr(known, "py_func", None), "__globals__", ()):
             # An inner function that is passed on.
             return ir.Global(value.name, Dispatcher(known.py_func, True), self._loc)
-        if isinstance(known, Helper | Partial) or _has_python_numbers(known):
+        if isinstance(known, Helper | Partial | np.floating) or _has_python_numbers(known):
             return self._loaded(known)
         return self._expression(value) if isinstance(value, ir.Expr) else value
 
@@ -225,6 +241,8 @@ class _Function:
         passed: Callable[[Any], Any] = self._plain
         if function is enumerate or function is zip:
             passed = partial(self._through, steps.iterable)
+        elif USES_MLIR and getattr(function, "__module__", None) == "cmath":
+            passed = partial(self._through, steps.inexact)
         elif _takes_any_number(function):
             passed = _unchanged
         elif function is _UNKNOWN and not self._is_method(e.func):
@@ -320,11 +338,11 @@ def _substitute(state: Any, constants: dict[str, Any]) -> None:
         if isinstance(value, ir.Arg) and value.name in constants:
             statement.value = ir.Global(value.name, constants[value.name], value.loc)
     state.func_ir._definitions = ir_utils.build_definitions(blocks)
-    dead_branch_prune(state.func_ir, state.args)
+    analysis.dead_branch_prune(state.func_ir, state.args)
 
 
-@register_rewrite("before-inference")
-class _NumPySemantics(Rewrite):  # type: ignore[misc]
+@rewrites.register_rewrite("before-inference")
+class _NumPySemantics(rewrites.Rewrite):  # type: ignore[misc]
     """Numba offers it every function in the process, and it changes only those that are marked."""
 
     def __init__(self, state: Any) -> None:
@@ -336,7 +354,7 @@ class _NumPySemantics(Rewrite):  # type: ignore[misc]
         setattr(state.func_ir, MARK, True)
         _substitute(state, getattr(function, MARK, {}))
         # An inner function that is passed on can capture constants only while they look like ones.
-        MakeFunctionToJitFunction().run_pass(state)
+        untyped_passes.MakeFunctionToJitFunction().run_pass(state)
         declared = (helper.signatures, helper.variables) if helper.owns(function) else ((), {})
         _Function(state.func_ir, *declared).rewrite()
 

@@ -10,12 +10,9 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.cuda import types
-from numba.cuda.extending import core_models, register_model
-from numba.cuda.np.numpy_support import from_dtype
 
 from ..._types import BOOL, BUILTINS, F32, F64, I64, NARROW, U64, DType, fits
+from .frontend import from_dtype, types
 
 _C64, _C128 = (d for d in BUILTINS if d.kind == "c")
 DTYPES = {from_dtype(dtype): dtype for dtype in BUILTINS if dtype not in NARROW}
@@ -48,7 +45,6 @@ class Precision:
 
 # Python's numbers, which NumPy calls weak: they take the type of the other operand.
 _WEAK: dict[Any, DType] = {int: I64, Single: F32, float: F64, complex: _C128}
-TWO_WAYS = ir.LiteralStructType([ir.IntType(64), ir.IntType(1)])
 
 
 class Number(NamedTuple):
@@ -60,7 +56,7 @@ class Number(NamedTuple):
     borrows: bool = False  # it is a difference of short unsigned integers, and may be below zero
     signed: bool = False  # it is a Python integer, and one of its possible values is negative
     # No type holds both a uint64 and a signed integer. What may be either has both types, the
-    # unsigned first, and its LLVM value is 64 bits and a flag that is set for the second.
+    # unsigned first, and its code has 64 bits and a flag that is set for the second.
     ways: tuple["Number", ...] = ()
     # It is a Python integer that stands for a constant, and is passed at run time. This is -1 if
     # it is negative, and otherwise 1.
@@ -87,7 +83,7 @@ class Number(NamedTuple):
 
     @property
     def held(self) -> DType:
-        """The type of its LLVM value, or with two `ways` the one in which Numba is given it."""
+        """The type of its code, or with two `ways` the one in which Numba is given it."""
         return self.shown if self.integral else np.promote_types(self.dtype, self.shown)
 
     @property
@@ -140,13 +136,6 @@ class Scalar(types.Type):  # type: ignore[misc]
         return None if number is None else type_of(either(self.number, number))
 
 
-@register_model(Scalar)
-class _ScalarModel(core_models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Scalar) -> None:
-        held = manager.lookup(NUMBA_TYPES[kind.number.held]).get_value_type()
-        super().__init__(manager, kind, TWO_WAYS if kind.number.ways else held)
-
-
 def number_of(kind: Any) -> Number | None:
     if isinstance(kind, Scalar):
         return kind.number
@@ -163,7 +152,7 @@ def type_of(number: Number) -> Any:
 
 
 def marked(kind: Any) -> Any:
-    """The type here of a value that has one of Numba's. Its LLVM value stays the same."""
+    """The type here of a value that has one of Numba's. Its code stays the same."""
     if isinstance(kind, types.BaseTuple):
         parts = [*map(marked, kind)]
         return types.BaseTuple.from_types(parts, getattr(kind, "instance_class", None))

@@ -1,7 +1,7 @@
 """The operations that rewrite.py puts into a function.
 
 Each is a step: a function of an Arithmetic and of values, which gives a value. It runs once to find
-that value's type, and again to write its code.
+that value's type, and again to write its code. The constants here have a method `write` for theirs.
 """
 
 import operator
@@ -10,25 +10,22 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numba.cuda import cudaimpl, types
-from numba.cuda.core.errors import TypingError
-from numba.cuda.extending import core_models, register_model
-from numba.cuda.typing.templates import Signature
 
 from ..._types import I64, U64, DType
 from . import scalars
-from .arithmetic import Arithmetic, Value
-from .helpers import MARK
+from .arithmetic import Arithmetic
+from .frontend import MARK, USES_MLIR, TypingError, from_dtype, templates, types
 from .scalars import NUMBA_TYPES, Number, Scalar, number_of, python_number
+from .writer import Value
 
 Step = Callable[..., Value]
 
 
-class _StepSignature(Signature):  # type: ignore[misc]
+class _StepSignature(templates.Signature):  # type: ignore[misc]
     __slots__ = ("step",)
 
 
-class _StepType(types.Callable):  # type: ignore[misc]
+class StepType(types.Callable):  # type: ignore[misc]
     """The type of a function whose type and code are both found by `step(arithmetic, *values)`."""
 
     def __init__(self, step: Step) -> None:
@@ -49,28 +46,17 @@ class _StepType(types.Callable):  # type: ignore[misc]
         return [], True
 
     def get_impl_key(self, signature: Any) -> Any:
-        return _StepType
-
-
-register_model(_StepType)(core_models.OpaqueModel)
-
-
-@cudaimpl.registry.lower(_StepType, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
-def _lower_step(context: Any, builder: Any, signature: Any, codes: Any) -> Any:
-    arithmetic = Arithmetic(context.typing_context, context, builder)
-    return signature.step(arithmetic, *map(Value, signature.args, codes)).code
-
-
-@cudaimpl.registry.lower_constant(_StepType)  # type: ignore[untyped-decorator]
-def _lower_step_constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    return context.get_dummy_value()
+        return StepType
 
 
 class Operation:
     """A function that Numba compiles by a step. It gets numbers in the types of scalars.py."""
 
     def __init__(self, step: Step) -> None:
-        self._numba_type_ = _StepType(step)
+        self._numba_type_ = StepType(step)
+
+    def write(self, c: Arithmetic) -> Any:
+        return c.writer.none()
 
 
 class PythonNumber:
@@ -80,9 +66,13 @@ class PythonNumber:
         self.value = value
         self._numba_type_ = Scalar(python_number(value))
 
+    def write(self, c: Arithmetic) -> Any:
+        held = self._numba_type_.number.held
+        return c.writer.constant(held, held.type(self.value).item())
+
 
 class RunTimeNumber:
-    """A number that is read from the state by `load(context, builder, dtype)`.
+    """A number that is read from the state by `load(arithmetic, dtype)`.
 
     Numba takes it for a constant. If it asks for the value, as it does to remove a branch, the
     code might have other types than a true constant's, and is not used.
@@ -103,6 +93,10 @@ class RunTimeNumber:
         strong = Number(self.stored, self.stored)
         return Scalar(python_number(example) if type(example) is float else strong)
 
+    def write(self, c: Arithmetic) -> Any:
+        kinds = NUMBA_TYPES[self.stored], NUMBA_TYPES[self._numba_type_.number.held]
+        return c.writer.cast(self.load(c, self.stored), *kinds)
+
     def _ask(self, *other: Any) -> Any:
         self.was_asked = True
         raise TypingError("this number must be a constant")
@@ -114,15 +108,19 @@ class RunTimeNumber:
     __bool__ = __index__ = __lt__ = __le__ = __gt__ = __ge__ = _ask
 
 
-@cudaimpl.registry.lower_constant(Scalar)  # type: ignore[untyped-decorator]
-def _lower_number(
-    context: Any, builder: Any, kind: Scalar, number: PythonNumber | RunTimeNumber
-) -> Any:
-    held = kind.number.held
-    if isinstance(number, RunTimeNumber):
-        code = number.load(context, builder, number.stored)
-        return context.cast(builder, code, NUMBA_TYPES[number.stored], NUMBA_TYPES[held])
-    return context.get_constant_generic(builder, NUMBA_TYPES[held], held.type(number.value).item())
+class CapturedType(types.Array):  # type: ignore[misc]
+    """An array that, as a constant, is read from the state."""
+
+    def __init__(self, dtype: DType, ndim: int, layout: str) -> None:
+        item, self.itemsize = from_dtype(dtype), dtype.itemsize
+        name = f"captured({item}, {ndim}d, {layout})"
+        # numba-cuda-mlir counts the strides of an aligned array in items, which these may not be.
+        in_bytes = USES_MLIR and layout != "C" and dtype.alignment != dtype.itemsize
+        super().__init__(item, ndim, layout, name=name, aligned=not in_bytes)
+
+    def copy(self, *args: Any, **changes: Any) -> Any:
+        """Numba would make a global array a plain, read-only one."""
+        return self if changes == {"readonly": True} else super().copy(*args, **changes)
 
 
 def constant(value: Any, c: Arithmetic, x: Value) -> Value:
@@ -182,6 +180,12 @@ def subscript(c: Arithmetic, whole: Value, index: Value) -> Value:
     if not -len(whole.kind) <= number.value < len(whole.kind):
         raise TypingError(f"the index {number.value} is outside a tuple of {len(whole.kind)}")
     return c.parts(whole)[number.value]
+
+
+def inexact(c: Arithmetic, x: Value) -> Value:
+    """An argument of `cmath`, where Numba would compute in complex64 for a short integer."""
+    number = number_of(x.kind)
+    return c.cast(x, types.float64) if number is not None and number.integral else c.plain(x)
 
 
 def recurring(c: Arithmetic, x: Value, *arguments: Value) -> Value:

@@ -1,0 +1,1 @@
+"""What is particular to numba-cuda, which writes LLVM code with llvmlite."""

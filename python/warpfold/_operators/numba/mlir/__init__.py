@@ -1,0 +1,1 @@
+"""What is particular to numba-cuda-mlir, which writes MLIR."""
