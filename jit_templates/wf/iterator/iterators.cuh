@@ -16,6 +16,7 @@
 // Wide and narrow fetches give the same items, so no result depends on an address.
 #pragma once
 
+#include "wf/core/async_copy.cuh"
 #include "wf/core/loads.cuh"
 #include "wf/iterator/parameters.h"
 
@@ -158,6 +159,15 @@ struct Addressed : Packed<T> {
 template <class Iterator>
 inline constexpr bool kAddressed = requires {
   Iterator::kCache;
+};
+
+// Whether an iterator's packs can go to shared memory without passing through registers.
+template <class In, int V>
+inline constexpr bool kStagesAsync = requires {
+  requires In::kCache == Cache::kReadOnly || In::kCache == Cache::kPlain;
+  requires kCopiesAsync<Pack<typename In::Value, V>>;
+  requires V >
+  1 || alignof(typename In::Value) == alignof(Pack<typename In::Value, 1>);
 };
 
 // The base of an iterator that gives only get() or put(). It makes packs an item at a time.

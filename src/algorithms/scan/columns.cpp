@@ -78,7 +78,10 @@ int64_t row_tiles(const WidestColumns& launch) {
 }  // namespace
 
 SharedUse columns_shared_use(const Policy& policy, uint32_t cell_size, uint32_t accumulator_size) {
-  return {policy.threads * (policy.items * cell_size + 2 * accumulator_size)};
+  // Beside the tile lies the block's ticket.
+  return {
+      round_up(policy.threads * (policy.items * cell_size + 2 * accumulator_size), kMaxAlignment),
+      kMaxAlignment};
 }
 
 void lead_with_columns(Layout& layout) {

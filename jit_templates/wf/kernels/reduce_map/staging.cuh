@@ -4,7 +4,6 @@
 // length moves mostly in aligned packs, with a few single items at each end.
 #pragma once
 
-#include "wf/core/async_copy.cuh"
 #include "wf/iterator/strided_indexer.cuh"
 #include "wf/kernels/reduce_map/parameters.h"
 
@@ -158,15 +157,6 @@ struct Staged {
   int first;
 };
 
-// Whether an iterator's packs can go to shared memory without passing through registers.
-template <class In, int V>
-inline constexpr bool kStagesAsync = requires {
-  requires In::kCache == Cache::kReadOnly || In::kCache == Cache::kPlain;
-  requires kCopiesAsync<Pack<typename In::Value, V>>;
-  requires V >
-  1 || alignof(typename In::Value) == alignof(Pack<typename In::Value, 1>);
-};
-
 // Stages `count` packs, with Batch loads in flight for each thread. Pack k starts at item from(k)
 // of the span, and goes to item to(k) of the tile.
 template <class In, int V, int Batch, class Items, class From, class To>
@@ -174,12 +164,18 @@ WF_INLINE void load_packs(State s, const Items& span, Staged<typename In::Value>
                           int count, From from, To to) {
   using Item = typename In::Value;
   if constexpr (kStagesAsync<In, V>) {
-    if (V == 1 || (span.linear && In::template wide<V>(s, span.along(from(0)), span.step))) {
+    if (span.linear && (V == 1 || In::template wide<V>(s, span.along(from(0)), span.step))) {
 #pragma unroll 1
       for (int k = team.lane; k < count; k += team.lanes) {
-        const auto at = V == 1 ? span.place(from(k)) : span.template along<In, V>(from(k));
-        copy_async(&staged.template pack<V>(to(k)), In::address(s, at));
+        copy_async(&staged.template pack<V>(to(k)),
+                   In::address(s, span.template along<In, V>(from(k))));
       }
+      return;
+    }
+    if constexpr (V == 1) {
+#pragma unroll 1
+      for (int k = team.lane; k < count; k += team.lanes)
+        copy_async(&staged.template pack<1>(to(k)), In::address(s, span.place(from(k))));
       return;
     }
   }

@@ -194,7 +194,7 @@ class ColumnScan {
     return employed() ? quotient(rows + lanes() - 1 - mover.first_row, launch_.lanes) : 0;
   }
 
-  static WF_INLINE Acc accumulator_in(const Cell& cell) {
+  static WF_INLINE Acc accumulator_in(const Cell cell) {
     if constexpr (kStagesItems) {
       return F::start(part_at<Input>(cell, 0), 0);
     } else {
@@ -206,22 +206,31 @@ class ColumnScan {
     const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), lanes());
     Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
     Cell* to = cell(mover.first_row, mover.column);
+    int left = moved_rows(mover, rows);
+    if constexpr (kStagesItems && kStagesAsync<In, 1>) {
+#pragma unroll 4
+      for (; left > 0; --left, at.walk(stride), to += lanes() * launch_.pitch)
+        copy_async(to, In::address(s_, at));
+      return await_copies();
+    }
 #pragma unroll 1
-    for (int left = moved_rows(mover, rows); left > 0; left -= kBatch) {
-      typename In::template Raw<1> raw[kBatch] = {};
+    for (; left > 0; left -= kBatch) {
+      // The last row is moved again and again, since ptxas keeps few conditional loads in flight.
+      typename In::template Raw<1> raw[kBatch];
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j, at.walk(stride)) {
-        if (j < left) raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
+      for (int j = 0; j < kBatch; ++j) {
+        raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
+        if (j + 1 < left) at.walk(stride);
       }
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j, to += lanes() * launch_.pitch) {
-        if (j >= left) continue;
+      for (int j = 0; j < kBatch; ++j) {
         const Input item = In::template item<1>(s_, raw[j], 0);
         if constexpr (kStagesItems) {
-          set_part(*to, 0, item);
+          *to = part_at<Cell>(item, 0);
         } else {
           *to = F::start(item, 0);
         }
+        if (j + 1 < left) to += lanes() * launch_.pitch;
       }
     }
   }
@@ -264,7 +273,7 @@ class ColumnScan {
     each_row(cells, active ? count : 0, [&](Cell& cell, const Acc& item) {
       const Acc result = S::step(s_, run, item);
       if constexpr (kStagesItems) {
-        set_part(cell, 0, F::template result<Output>(result, 0));
+        cell = part_at<Cell>(F::template result<Output>(result, 0), 0);
       } else {
         cell = result;
       }

@@ -39,9 +39,10 @@ struct WalksLaunch {
   StridedIndexer<Operands> indexer;
 };
 
-// A tile of columns holds inputs and then outputs, if both are smaller than accumulators.
+// A tile of columns holds inputs and then outputs, if they have one size and no more than
+// accumulators.
 constexpr bool stages_items(u32 input_size, u32 output_size, u32 accumulator_size) {
-  return input_size == output_size && input_size < accumulator_size;
+  return input_size == output_size && input_size <= accumulator_size;
 }
 
 template <int Operands>
