@@ -1,6 +1,7 @@
 // Segmented reduce of 2^26 four-byte items, against the floor and beside CUB.
 #include <fmt/format.h>
 
+#include <numeric>
 #include <random>
 
 #include "harness.h"
@@ -68,6 +69,35 @@ void segments_row(Row& row, const std::vector<int>& offsets, const Op& sum, Ends
       });
 }
 
+void order_free_row(Row& row, const std::vector<int>& offsets) {
+  const size_t segments = offsets.size() - 1;
+  const char* data = random_data(Fill::kF32);
+  const Allocation device_offsets(offsets);
+  const Output ours(4 * segments);
+  const Slots in{data};
+  const Slots out{ours.data()};
+  const Slots bounds{device_offsets.data()};
+  row.add_ours(
+      {.in = pointer(WF_F32),
+       .out = pointer(WF_F32),
+       .op = op(WF_ORDER_FREE_PLUS),
+       .domain = WF_DOMAIN_SEGMENTS,
+       .offsets = pointer(WF_I32)},
+      {.in = in, .out = out, .count = kSegmented, .offsets = bounds, .segment_count = segments});
+  const std::vector<float> items = items_of<float>(download(data, 4 * kSegmented));
+  std::vector<float> expected(segments);
+  for (size_t i = 0; i < segments; ++i) {
+    expected[i] = static_cast<float>(
+        std::accumulate(items.begin() + offsets[i], items.begin() + offsets[i + 1], 0.0));
+  }
+  row.finish(Clock::kDevice, 4.0 * static_cast<double>(kSegmented + 2 * segments),
+             {share_of_floor(0.7)}, [&] {
+               return std::ranges::equal(ours.items<float>(), expected, [](float a, float b) {
+                 return std::abs(a - b) <= 1e-6 * (std::abs(b) + 1);
+               });
+             });
+}
+
 }  // namespace
 
 std::vector<int> SegmentLaw::offsets() const {
@@ -101,6 +131,8 @@ void add_segment_benchmarks(Benchmarks& all) {
     });
     all.emplace_back(fmt::format("segments/{}/gaps", law.name),
                      [=](Row& row) { segments_row(row, law.offsets(), op(WF_PLUS), Ends::kGaps); });
+    all.emplace_back(fmt::format("segments/{}/order-free", law.name),
+                     [=](Row& row) { order_free_row(row, law.offsets()); });
   }
 }
 

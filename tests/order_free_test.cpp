@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/harness.h"
+#include "support/strided.h"
 
 namespace client {
 namespace {
@@ -76,6 +76,51 @@ TEST(OrderFreeSum, IsRoundedOnceInEveryDomainAndAtEveryMagnitude) {
     ASSERT_THAT(domains.sums(terms.items), testing::Each(terms.exact)) << exponent;
   }
 }
+
+// Neighbouring segments have other magnitudes, so that one which took a neighbour's highest bin
+// would lose its digits.
+template <class T>
+void expect_exact_segments(bool gaps) {
+  const Iter floats = pointer(sizeof(T) == 4 ? WF_F32 : WF_F64), longs = pointer(WF_I64);
+  const Plan plan = build_desc(wf_reduce_desc{.in = floats.get(),
+                                              .out = floats.get(),
+                                              .op = wf_op_builtin(WF_ORDER_FREE_PLUS),
+                                              .domain = WF_DOMAIN_SEGMENTS,
+                                              .offsets = longs.get(),
+                                              .ends = gaps ? longs.get() : nullptr});
+  NEEDS_GPU();
+  Random random(3);
+  for (int round = std::max(rounds(40), 6); round > 0; --round) {
+    const Offsets offsets = random_offsets(random, any_magnitude(random, 1 << 17));
+    std::vector<T> items(offsets[0], NAN), expected;
+    Offsets ends;
+    for (size_t i = 0; i + 1 < offsets.size(); ++i) {
+      ends.push_back(gaps ? uniform(random, offsets[i], offsets[i + 1]) : offsets[i + 1]);
+      const Terms<T> terms(random, ends[i] - offsets[i],
+                           static_cast<int>(uniform(random, -149, 60)), 20);
+      items.insert(items.end(), terms.items.begin(), terms.items.end());
+      items.resize(offsets[i + 1], NAN);
+      expected.push_back(terms.exact);
+    }
+    const Allocation data(items), device_offsets(offsets), device_ends(ends);
+    const Slots end_slots{device_ends.data()};
+    const Output result(sizeof(T) * expected.size());
+    run(plan, wf_reduce_args{.in = Slots{data.data()},
+                             .out = Slots{result.data()},
+                             .count = items.size(),
+                             .offsets = Slots{device_offsets.data()},
+                             .ends = gaps ? static_cast<void* const*>(end_slots) : nullptr,
+                             .segment_count = expected.size()});
+    ASSERT_EQ(result.items<T>(), expected) << round;
+  }
+}
+
+TEST(OrderFreeSum, IsRoundedOnceInEachRaggedSegment) {
+  expect_exact_segments<float>(false);
+  expect_exact_segments<double>(false);
+}
+
+TEST(OrderFreeSum, IsRoundedOnceInSegmentsWithGaps) { expect_exact_segments<float>(true); }
 
 // Here low digits are lost, and must be the same ones in any order.
 TEST(OrderFreeSum, DoesNotDependOnTheOrderWhereItIsNotExact) {

@@ -76,8 +76,10 @@ void override_fields(const Node& changes, std::string_view name, Policy& policy)
 
 bool matches(const json& departure, const PolicyQuery& query) {
   const json& accumulator = departure.at("accumulator_bytes");
+  const bool order_free = query.op == OpKind::kOrderFreePlus;
   return departure.at("kernel") == query.kernel && departure.at("load_bytes") == query.load_bytes &&
          departure.value("keeps_order", query.keeps_order) == query.keeps_order &&
+         departure.value("order_free", order_free) == order_free &&
          accumulator.at(0) <= query.accumulator_bytes &&
          query.accumulator_bytes <= accumulator.at(1);
 }

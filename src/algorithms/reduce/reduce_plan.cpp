@@ -89,13 +89,19 @@ class ReduceBuilder {
 
   // CUB sizes a thread's share by the accumulator. Where a thread holds more than that for each
   // item, CUB is asked about a type of `held_bytes`.
-  ChosenPolicy choose(const char* kernel, const char* family, uint32_t held_bytes,
-                      Needs needs = {}) {
+  ChosenPolicy choose(const char* kernel, const char* family, uint32_t held_bytes, Needs needs = {},
+                      std::function<void(Policy&)> adapt = {}) {
     const Type& accumulator = fold_.accumulator;
-    return builder_.chooser.choose(
-        {kernel, held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
-         desc_.op->kind, desc_.in->load_size, accumulator.size, fold_.ordering == Ordering::kKept,
-         std::move(needs), family});
+    PolicyQuery query{kernel,
+                      held_bytes == accumulator.size ? accumulator : Type::opaque(held_bytes, 1),
+                      desc_.op->kind,
+                      desc_.in->load_size,
+                      accumulator.size,
+                      fold_.ordering == Ordering::kKept,
+                      std::move(needs),
+                      family};
+    query.adapt = std::move(adapt);
+    return builder_.chooser.choose(query);
   }
 
   // The bytes of an item in the kernels that keep items in shared memory or across barriers.
@@ -169,22 +175,36 @@ class ReduceBuilder {
             fmt::join(std::span(words).first(tile_shape_size(plan_.operands) / 8), "ull, ")));
   }
 
+  ChosenPolicy choose_for_segments(bool gathers) {
+    const uint32_t accumulator = fold_.accumulator.size;
+    const bool batches = desc_.op->kind == OpKind::kOrderFreePlus;
+    const uint32_t held = batches ? desc_.in->type.size : accumulator;
+    const uint32_t cell = gathers ? round_up(held, 8) : held;
+    const auto needs = [&](const Policy& policy) -> std::optional<SharedUse> {
+      if (policy.items > 32) return std::nullopt;
+      const uint32_t cells = policy.items * (policy.threads + 1) * cell;
+      const uint32_t marks = (6 + policy.items) * policy.threads;
+      const uint32_t summary =
+          size_with_word(accumulator, fold_.accumulator.alignment) + kMaxAlignment;
+      const uint32_t open_folds = batches ? policy.threads * accumulator : 0;
+      constexpr uint32_t kRest = 2 << 10;  // of each, for the small arrays and padding
+      return SharedUse{cells + marks + summary + kRest,
+                       (policy.threads / 32 + 1) * summary + open_folds + kRest};
+    };
+    if (!batches) return choose("reduce_segments", "segmented_reduce", staged_bytes(), needs);
+    // Long batches pay for the block's scan of their large accumulators.
+    const uint32_t item = std::max(desc_.in->load_size, desc_.in->type.size);
+    return choose("reduce_segments", "segmented_reduce", item, needs, [&](Policy& policy) {
+      policy.threads = 128;
+      policy.items = std::clamp(128 / item, 1U, 32U);
+      policy.vector = std::max(16 / item, 1U);
+    });
+  }
+
   void add_segments() {
-    const uint32_t maybe_size = size_with_word(fold_.accumulator.size, fold_.accumulator.alignment);
     plan_.edges_size = edges_size(fold_.accumulator.size, fold_.accumulator.alignment);
     const bool gathers = desc_.ends != nullptr;
-    const uint32_t cell = gathers ? round_up(fold_.accumulator.size, 8) : fold_.accumulator.size;
-    const ChosenPolicy chosen =
-        choose("reduce_segments", "segmented_reduce", staged_bytes(),
-               [&](const Policy& policy) -> std::optional<SharedUse> {
-                 if (policy.items > 32) return std::nullopt;
-                 const uint32_t cells = policy.items * (policy.threads + 1) * cell;
-                 const uint32_t marks = (6 + policy.items) * policy.threads;
-                 const uint32_t summary = maybe_size + kMaxAlignment;
-                 constexpr uint32_t kRest = 2 << 10;  // of each, for the small arrays and padding
-                 return SharedUse{cells + marks + summary + kRest,
-                                  (policy.threads / 32 + 1) * summary + kRest};
-               });
+    const ChosenPolicy chosen = choose_for_segments(gathers);
 
     // Ends that turn out to be the next segments' begins need no gathering.
     if (!gathers || (desc_.offsets->kind == IteratorKind::kPointer &&

@@ -5,6 +5,9 @@
 // segment, each thread folds its own items between the flags, and a segmented scan across the block
 // joins the segments that span threads.
 //
+// A fold that takes batches is slow to start anew at each flag. A thread then folds only the items
+// after its last flag, and leaves the others to the threads that write their segments.
+//
 // A worker writes every segment that ends in its share but the first, which may have begun in an
 // earlier share. It posts that one and its unfinished last one as its tile status. One more block
 // waits for those, and joins them in order.
@@ -29,19 +32,21 @@ class SegmentReducer {
   using In = typename R::In;
   using F = typename R::Fold;
   using Acc = typename R::Acc;
+  using Item = typename In::Value;
   static_assert(sizeof(Edges<Acc>) == edges_size(sizeof(Acc), alignof(Acc)));
   static constexpr int T = P::kThreads;
   static constexpr int I = P::kItems;
   static constexpr int V = P::kVector;
-  static constexpr int kRound = (I + 2) / 3;  // the most offsets that a thread reads at a time
+  // The most offsets that a thread reads at a time. Batches need the registers for their items.
+  static constexpr int kRound = F::kTakesBatches ? (I + 15) / 16 : (I + 2) / 3;
   static_assert(I <= 32, "a thread's flags are one word");
 
   // Each item has a cell, which is used if the item ends a segment. It first holds the segment's
-  // shift (see GatheredSegments), and later its fold.
+  // shift (see GatheredSegments), and later its fold. For batches, all cells hold their items.
   static constexpr int kShiftBytes = S::kGathered ? 8 : 1;
   union Cell {
     Opaque<kShiftBytes, kShiftBytes> shift;
-    Acc fold;
+    typename Choice<F::kTakesBatches, Item, Acc>::Type value;
   };
   struct Shared {
     Cell cells[I * (T + 1)];
@@ -103,8 +108,10 @@ class SegmentReducer {
 
       // The first segment that ends in a thread also has the items of the threads before it.
       const Maybe<Acc> open = block_segmented_scan<F, T>(s_, tail, flags != 0, carry);
-      if (flags != 0 && open.valid) {
-        Acc& fold = cell(threadIdx.x, __ffs(flags) - 1).fold;
+      if constexpr (F::kTakesBatches) {
+        if (flags != 0) open_folds()[threadIdx.x] = open.valid ? open.value : F::identity();
+      } else if (flags != 0 && open.valid) {
+        Acc& fold = cell(threadIdx.x, __ffs(flags) - 1).value;
         fold = F::combine(s_, open.value, fold);
       }
       __syncthreads();
@@ -127,6 +134,8 @@ class SegmentReducer {
   WF_INLINE Cell& cell(u32 thread, u32 item) const {
     return shared_.cells[item * (T + 1) + thread];
   }
+  // For batches: the fold so far of the segment that is open where each thread's items begin.
+  static WF_INLINE Acc* open_folds() { return shared_array<Acc, T>(); }
 
   WF_INLINE void find_share(i64& first_item, i64& end_item) {
     const i64 first = boundary(0);
@@ -225,20 +234,28 @@ class SegmentReducer {
     const int begin = window.begin - threadIdx.x * I;
     const int end = min(static_cast<int>(window.end - threadIdx.x * I), I);
     Maybe<typename F::Local> run;
-    const auto take = [&](const typename In::Value& item, int j) {
-      absorb<F>(s_, run, item, j);
-      run.valid = (flags >> j & 1) == 0;
-      if (!run.valid) cell(threadIdx.x, j).fold = F::finish(run.value, counted_from(first));
+    const auto take = [&](const Item& item, int j) {
+      if constexpr (F::kTakesBatches) {
+        cell(threadIdx.x, j).value = item;
+        if (flags >> j == 0) absorb<F>(s_, run, item, j);
+      } else {
+        absorb<F>(s_, run, item, j);
+        run.valid = (flags >> j & 1) == 0;
+        if (!run.valid) cell(threadIdx.x, j).value = F::finish(run.value, counted_from(first));
+      }
     };
 
     if constexpr (S::kGathered) {
       if (max(begin, 0) >= end) return {};
-      typename In::Value items[I];
+      Item items[I];
       i64 shift = shift_at(first + end - 1, segment, next_segment);
 #pragma unroll
       for (int j = I - 1; j >= 0; --j) {
         if (flags >> j & 1) shift = part_at<i64>(cell(threadIdx.x, j).shift, 0);
         items[j] = In::get(s_, first + clamp(j, begin, end - 1) + shift);
+      }
+      if constexpr (F::kTakesBatches) {
+        if (window.fills_thread()) return fold_tail(items, flags);
       }
 #pragma unroll
       for (int j = 0; j < I; ++j) {
@@ -246,20 +263,50 @@ class SegmentReducer {
       }
     } else if (window.fills_thread()) {
       if constexpr (F::kTakesBatches) {
-        if (flags == 0) {
-          Acc all = F::identity();
-          F::template append_batch<I>(
-              all, I, [&](int j) { return In::template item<V>(s_, raw_[j / V], j % V); });
-          return all;
-        }
-      }
+        Item items[I];
 #pragma unroll
-      for (int j = 0; j < I; ++j) take(In::template item<V>(s_, raw_[j / V], j % V), j);
+        for (int j = 0; j < I; ++j) items[j] = In::template item<V>(s_, raw_[j / V], j % V);
+        return fold_tail(items, flags);
+      } else {
+#pragma unroll
+        for (int j = 0; j < I; ++j) take(In::template item<V>(s_, raw_[j / V], j % V), j);
+      }
     } else if constexpr (I > 1) {
 #pragma unroll 1
       for (int j = max(begin, 0); j < end; ++j) take(In::get(s_, first + j), j);
     }
     return {F::finish(run.value, counted_from(first)), run.valid != 0};
+  }
+
+  // The same for batches, in a thread that has all its items.
+  WF_INLINE Maybe<Acc> fold_tail(const Item (&items)[I], u32 flags) const {
+    if (flags != 0) {
+#pragma unroll
+      for (int j = 0; j < I; ++j) cell(threadIdx.x, j).value = items[j];
+    }
+    Acc tail = F::identity();
+    F::template append_batch<I>(tail, I - 32 + __clz(flags),
+                                [&](int j) { return items[I - 1 - j]; });
+    return tail;
+  }
+
+  // The fold of the segment that has the window's items [low, high), and those before if it began
+  // earlier.
+  WF_INLINE Acc segment_fold(u32 low, u32 high) const {
+    const u32 thread = (high - 1) / I, first = thread * I;
+    if constexpr (F::kTakesBatches) {
+      constexpr int kBatch = 8;
+      Acc fold = low <= first ? open_folds()[thread] : F::identity();
+#pragma unroll 1
+      for (u32 at = max(low, first); at < high; at += kBatch) {
+        const Cell* const top = &cell(thread, at - first);
+        F::template append_batch<kBatch>(fold, high - at,
+                                         [&](int j) { return top[j * (T + 1)].value; });
+      }
+      return fold;
+    } else {
+      return cell(thread, high - 1 - first).value;
+    }
   }
 
   WF_INLINE void write_segments(const Window& window, i64 segment, i64 ended) const {
@@ -274,7 +321,7 @@ class SegmentReducer {
         high = window.place(boundary(segment + i + 1));
       }
       Maybe<Acc> fold;
-      if (low < high && high <= window.end) fold = cell((high - 1) / I, (high - 1) % I).fold;
+      if (low < high && high <= window.end) fold = segment_fold(low, high);
       if (segment + i == first_segment_) {
         shared_.head = fold;
       } else {
