@@ -187,9 +187,11 @@ class ReduceBuilder {
       const uint32_t summary =
           size_with_word(accumulator, fold_.accumulator.alignment) + kMaxAlignment;
       const uint32_t open_folds = batches ? policy.threads * accumulator : 0;
+      const uint32_t size = desc_.in->type.size;
+      const uint32_t pieces = gathers && size <= kLargestItemOfPieces ? policy.tile() * size : 0;
       constexpr uint32_t kRest = 2 << 10;  // of each, for the small arrays and padding
       return SharedUse{cells + marks + summary + kRest,
-                       (policy.threads / 32 + 1) * summary + open_folds + kRest};
+                       (policy.threads / 32 + 1) * summary + open_folds + pieces + kRest};
     };
     if (!batches) return choose("reduce_segments", "segmented_reduce", staged_bytes(), needs);
     // Long batches pay for the block's scan of their large accumulators.

@@ -139,6 +139,9 @@ constexpr bool may_skew(u32 size, u32 alignment, u32 vector) {
 // Of a PlacedTile (tile_loader.cuh).
 constexpr u32 placed_tile_size(u32 operands) { return 8 * operands + 32; }
 
+// Larger items fill whole sectors, and do not go through segment_pieces.cuh.
+inline constexpr u32 kLargestItemOfPieces = 16;
+
 // Of the Edges of segments.cuh, for an accumulator of this size and alignment.
 constexpr u32 edges_size(u32 size, u32 alignment) {
   return padded(8, alignment) + 2 * size_with_word(size, alignment);

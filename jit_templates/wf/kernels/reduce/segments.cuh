@@ -15,6 +15,7 @@
 
 #include "wf/kernels/reduce/reduction.cuh"
 #include "wf/kernels/reduce/segment_bounds.cuh"
+#include "wf/kernels/reduce/segment_pieces.cuh"
 
 namespace wf {
 
@@ -226,6 +227,44 @@ class SegmentReducer {
     return S::shift(launch_, s_, min(low, high));
   }
 
+  // Loads the items of a thread that has all its items, from segments with gaps.
+  WF_INLINE void gather(const Window& window, u32 flags, i64 segment, i64 next_segment,
+                        Item (&items)[I]) const {
+    // A piece costs a warp about a quarter of what single loads do.
+    constexpr int kMostPieces = T / 8 < 32 ? T / 8 : 32;
+    if constexpr (sizeof(Item) <= kLargestItemOfPieces) {
+      if (next_segment - segment < kMostPieces) {
+        const auto* const packs = load_pieces<In, P>(s_, own_piece(window, segment, next_segment));
+        if (!window.fills_thread()) return;
+#pragma unroll
+        for (int k = 0; k < P::kPacks; ++k) {
+          const Pack<Item, V> pack = packs[k];
+#pragma unroll
+          for (int j = 0; j < V; ++j) items[k * V + j] = part_at<Item>(pack, j * sizeof(Item));
+        }
+        return;
+      }
+    }
+    if (!window.fills_thread()) return;
+    const i64 first = window.origin + threadIdx.x * I;
+    i64 shift = shift_at(first + I - 1, segment, next_segment);
+#pragma unroll
+    for (int j = I - 1; j >= 0; --j) {
+      if (flags >> j & 1) shift = part_at<i64>(cell(threadIdx.x, j).shift, 0);
+      items[j] = In::get(s_, first + j + shift);
+    }
+  }
+
+  // Lane i takes what its warp has of the window's segment i.
+  WF_INLINE Piece own_piece(const Window& window, i64 segment, i64 next_segment) const {
+    const u32 lane = threadIdx.x % 32, first = (threadIdx.x - lane) * I;
+    const u32 ended = next_segment - segment;
+    if (lane > ended || segment + lane >= launch_.segments) return {};
+    const u32 end = lane < ended ? shared_.ends[lane + 1] : window.end;
+    return {max(u32{shared_.ends[lane]}, first), min(end, first + 32 * I),
+            window.origin + S::shift(launch_, s_, segment + lane)};
+  }
+
   // Leaves the fold of each run of this thread's items in the cell of its last item, and returns
   // the run that no flag ends.
   WF_INLINE Maybe<Acc> fold_items(const Window& window, u32 flags, i64 segment,
@@ -245,35 +284,27 @@ class SegmentReducer {
       }
     };
 
-    if constexpr (S::kGathered) {
-      if (max(begin, 0) >= end) return {};
-      Item items[I];
-      i64 shift = shift_at(first + end - 1, segment, next_segment);
-#pragma unroll
-      for (int j = I - 1; j >= 0; --j) {
-        if (flags >> j & 1) shift = part_at<i64>(cell(threadIdx.x, j).shift, 0);
-        items[j] = In::get(s_, first + clamp(j, begin, end - 1) + shift);
-      }
+    Item items[I];
+    if constexpr (S::kGathered) gather(window, flags, segment, next_segment, items);
+    const auto item = [&](int j) -> Item {
+      return S::kGathered ? items[j] : In::template item<V>(s_, raw_[j / V], j % V);
+    };
+    if (window.fills_thread()) {
       if constexpr (F::kTakesBatches) {
-        if (window.fills_thread()) return fold_tail(items, flags);
-      }
 #pragma unroll
-      for (int j = 0; j < I; ++j) {
-        if (j >= begin && j < end) take(items[j], j);
-      }
-    } else if (window.fills_thread()) {
-      if constexpr (F::kTakesBatches) {
-        Item items[I];
-#pragma unroll
-        for (int j = 0; j < I; ++j) items[j] = In::template item<V>(s_, raw_[j / V], j % V);
+        for (int j = 0; j < I; ++j) items[j] = item(j);
         return fold_tail(items, flags);
       } else {
 #pragma unroll
-        for (int j = 0; j < I; ++j) take(In::template item<V>(s_, raw_[j / V], j % V), j);
+        for (int j = 0; j < I; ++j) take(item(j), j);
       }
     } else if constexpr (I > 1) {
 #pragma unroll 1
-      for (int j = max(begin, 0); j < end; ++j) take(In::get(s_, first + j), j);
+      for (int j = max(begin, 0); j < end; ++j) {
+        i64 at = first + j;
+        if constexpr (S::kGathered) at += shift_at(at, segment, next_segment);
+        take(In::get(s_, at), j);
+      }
     }
     return {F::finish(run.value, counted_from(first)), run.valid != 0};
   }
