@@ -220,4 +220,8 @@ WF_INLINE T item_at(const void* items, i64 index) {
   return load<T, Cache::kPlain>(static_cast<const char*>(items) + index * i64{sizeof(T)});
 }
 
+// Goes between a batch of loads and the stores of their items. To save registers, ptxas would mix
+// the two, and so keep only a few loads in flight.
+WF_INLINE void end_batch_of_loads() { __syncwarp(__activemask()); }
+
 }  // namespace wf

@@ -194,11 +194,12 @@ class ReduceBuilder {
                        (policy.threads / 32 + 1) * summary + open_folds + pieces + kRest};
     };
     if (!batches) return choose("reduce_segments", "segmented_reduce", staged_bytes(), needs);
-    // Long batches pay for the block's scan of their large accumulators.
+    // Long batches pay for the block's scan of their large accumulators. On an H100, 28 floats take
+    // two thirds of the time of 12, and 32 crowd into the same banks.
     const uint32_t item = std::max(desc_.in->load_size, desc_.in->type.size);
     return choose("reduce_segments", "segmented_reduce", item, needs, [&](Policy& policy) {
       policy.threads = 128;
-      policy.items = std::clamp(128 / item, 1U, 32U);
+      policy.items = std::clamp(112 / item, 1U, 32U);
       policy.vector = std::max(16 / item, 1U);
     });
   }

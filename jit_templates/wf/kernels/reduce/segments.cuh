@@ -42,6 +42,9 @@ class SegmentReducer {
   static constexpr int kRound = F::kTakesBatches ? (I + 15) / 16 : (I + 2) / 3;
   static_assert(I <= 32, "a thread's flags are one word");
 
+  using Pieces = SegmentPieces<In, S, P>;
+  static constexpr bool kTakesPieces = S::kGathered && sizeof(Item) <= kLargestItemOfPieces;
+
   // Each item has a cell, which is used if the item ends a segment. It first holds the segment's
   // shift (see GatheredSegments), and later its fold. For batches, all cells hold their items.
   static constexpr int kShiftBytes = S::kGathered ? 8 : 1;
@@ -77,7 +80,8 @@ class SegmentReducer {
   i64 first_segment_, end_segment_;
   typename In::template Raw<V> raw_[P::kPacks] = {};
   typename S::Offset offsets_[kRound] = {};
-  u32 offered_;  // offsets that the block has fetched
+  u32 offered_;     // offsets that the block has fetched
+  bool in_pieces_;  // the warp has fetched its items as Pieces
 
  public:
   WF_INLINE SegmentReducer(const SegmentsLaunch& launch, State s) : launch_(launch), s_(s) {}
@@ -93,7 +97,7 @@ class SegmentReducer {
     const u32 skew = static_cast<u64>(first_item) % V;
     Window window = window_at(first_item - skew, skew);
     i64 segment = first_segment_;
-    fetch_items(window);
+    fetch_items(window, segment, true);
     fetch_ends(segment, kRound * T);
     Maybe<Acc> carry;
 #pragma unroll 1
@@ -105,7 +109,7 @@ class SegmentReducer {
       const u32 flags = shared_.flags[threadIdx.x];
       shared_.flags[threadIdx.x] = 0;
       const Maybe<Acc> tail = fold_items(window, flags, segment, segment + ended);
-      fetch_items(next);
+      fetch_items(next, segment + ended, ended < 32);
 
       // The first segment that ends in a thread also has the items of the threads before it.
       const Maybe<Acc> open = block_segmented_scan<F, T>(s_, tail, flags != 0, carry);
@@ -158,7 +162,10 @@ class SegmentReducer {
     end_item = clamp(first + diagonal(1) - end_segment_, first_item, last);
   }
 
-  WF_INLINE void fetch_items(const Window& window) {
+  // `segment` is the first that has not ended before the window.
+  WF_INLINE void fetch_items(const Window& window, i64 segment, bool likely_long) {
+    if constexpr (kTakesPieces)
+      in_pieces_ = likely_long && Pieces::fetch(launch_, s_, window.origin, window.end, segment);
     if (S::kGathered || !window.fills_thread()) return;
     const Cursor<1> at{window.origin + threadIdx.x * I}, step{1};
     if (In::template wide<V>(s_, Cursor<1>{window.origin}, step)) {
@@ -230,20 +237,8 @@ class SegmentReducer {
   // Loads the items of a thread that has all its items, from segments with gaps.
   WF_INLINE void gather(const Window& window, u32 flags, i64 segment, i64 next_segment,
                         Item (&items)[I]) const {
-    // A piece costs a warp about a quarter of what single loads do.
-    constexpr int kMostPieces = T / 8 < 32 ? T / 8 : 32;
-    if constexpr (sizeof(Item) <= kLargestItemOfPieces) {
-      if (next_segment - segment < kMostPieces) {
-        const auto* const packs = load_pieces<In, P>(s_, own_piece(window, segment, next_segment));
-        if (!window.fills_thread()) return;
-#pragma unroll
-        for (int k = 0; k < P::kPacks; ++k) {
-          const Pack<Item, V> pack = packs[k];
-#pragma unroll
-          for (int j = 0; j < V; ++j) items[k * V + j] = part_at<Item>(pack, j * sizeof(Item));
-        }
-        return;
-      }
+    if constexpr (kTakesPieces) {
+      if (in_pieces_) return Pieces::take(window.fills_thread(), items);
     }
     if (!window.fills_thread()) return;
     const i64 first = window.origin + threadIdx.x * I;
@@ -253,16 +248,6 @@ class SegmentReducer {
       if (flags >> j & 1) shift = part_at<i64>(cell(threadIdx.x, j).shift, 0);
       items[j] = In::get(s_, first + j + shift);
     }
-  }
-
-  // Lane i takes what its warp has of the window's segment i.
-  WF_INLINE Piece own_piece(const Window& window, i64 segment, i64 next_segment) const {
-    const u32 lane = threadIdx.x % 32, first = (threadIdx.x - lane) * I;
-    const u32 ended = next_segment - segment;
-    if (lane > ended || segment + lane >= launch_.segments) return {};
-    const u32 end = lane < ended ? shared_.ends[lane + 1] : window.end;
-    return {max(u32{shared_.ends[lane]}, first), min(end, first + 32 * I),
-            window.origin + S::shift(launch_, s_, segment + lane)};
   }
 
   // Leaves the fold of each run of this thread's items in the cell of its last item, and returns

@@ -34,16 +34,16 @@ WF_INLINE void load_column(State s, const Span<Operands, false>& span,
   auto at = span.along(rows.first);
 #pragma unroll 1
   for (int k = 0; k < rows.count; k += kBatch) {
-    // The last row is moved again and again, since ptxas keeps few conditional loads in flight.
     typename In::template Raw<1> raw[kBatch];
 #pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      raw[b] = In::template fetch<1, false>(s, at, stride, 1);
-      if (k + b + 1 < rows.count) at.walk(stride);
+    for (int b = 0; b < kBatch; ++b, at.walk(stride)) {
+      if (b < rows.count - k) raw[b] = In::template fetch<1, false>(s, at, stride, 1);
     }
+    end_batch_of_loads();
 #pragma unroll
     for (int b = 0; b < kBatch; ++b) {
-      items.template pack<1>(column_slot(min(k + b, rows.count - 1))) =
+      if (b >= rows.count - k) continue;
+      items.template pack<1>(column_slot(k + b)) =
           part_at<Pack<Item, 1>>(In::template item<1>(s, raw[b], 0), 0);
     }
   }

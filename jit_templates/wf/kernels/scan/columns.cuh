@@ -27,7 +27,9 @@ class ColumnScan {
   static constexpr int T = P::kThreads;
   static constexpr bool kStagesItems = stages_items(sizeof(Input), sizeof(Output), sizeof(Acc));
   using Cell = typename Choice<kStagesItems, Pack<Input, 1>, Acc>::Type;
-  static constexpr int kBatch = sizeof(typename In::template Raw<1>) <= 4    ? 16
+  // Loads in flight. For narrow items it is a third of a thread's usual 63.
+  static constexpr int kBatch = sizeof(typename In::template Raw<1>) <= 2    ? 21
+                                : sizeof(typename In::template Raw<1>) <= 4  ? 16
                                 : sizeof(typename In::template Raw<1>) <= 16 ? 8
                                                                              : 1;
   static constexpr int kAtOnce = sizeof(Acc) <= 16 ? 6 : 1;  // reads of the tile
@@ -206,31 +208,31 @@ class ColumnScan {
     const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), lanes());
     Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
     Cell* to = cell(mover.first_row, mover.column);
+    const u32 pitch = lanes() * launch_.pitch;
     int left = moved_rows(mover, rows);
     if constexpr (kStagesItems && kStagesAsync<In, 1>) {
 #pragma unroll 4
-      for (; left > 0; --left, at.walk(stride), to += lanes() * launch_.pitch)
-        copy_async(to, In::address(s_, at));
+      for (; left > 0; --left, at.walk(stride), to += pitch) copy_async(to, In::address(s_, at));
       return await_copies();
     }
 #pragma unroll 1
-    for (; left > 0; left -= kBatch) {
-      // The last row is moved again and again, since ptxas keeps few conditional loads in flight.
+    for (; left > 0; left -= kBatch, at = at.advanced(stride, kBatch)) {
+      // Past the end it loads the last row again, which costs less than a condition.
       typename In::template Raw<1> raw[kBatch];
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j) {
-        raw[j] = In::template fetch<1, false>(s_, at, stride, 1);
-        if (j + 1 < left) at.walk(stride);
-      }
+      for (u32 j = 0; j < kBatch; ++j)
+        raw[j] =
+            In::template fetch<1, false>(s_, at.advanced(stride, min(j, left - 1U)), stride, 1);
+      end_batch_of_loads();
 #pragma unroll
-      for (int j = 0; j < kBatch; ++j) {
+      for (int j = 0; j < kBatch; ++j, to += pitch) {
+        if (j >= left) continue;
         const Input item = In::template item<1>(s_, raw[j], 0);
         if constexpr (kStagesItems) {
           *to = part_at<Cell>(item, 0);
         } else {
           *to = F::start(item, 0);
         }
-        if (j + 1 < left) to += lanes() * launch_.pitch;
       }
     }
   }
@@ -285,24 +287,27 @@ class ColumnScan {
     const Cursor<Operands> stride = Cursor<Operands>{}.advanced(step(), lanes());
     Cursor<Operands> at = mover.top.advanced(step(), top_row + mover.first_row);
     const Cell* from = cell(mover.first_row, mover.column);
-    constexpr int kStores = sizeof(Cell) <= 16 ? 8 : 1;
+    const auto store = [&](const Cell& result) {
+      if constexpr (kStagesItems) {
+        store_item<typename S::Out>(s_, at, part_at<Output>(result, 0));
+      } else {
+        store_item<typename S::Out>(s_, at, F::template result<Output>(result, 0));
+      }
+      at.walk(stride);
+    };
+    constexpr int kStores = sizeof(Cell) <= 16 ? 6 : 1;
+    const u32 pitch = lanes() * launch_.pitch;
+    int left = moved_rows(mover, rows);
 #pragma unroll 1
-    for (int left = moved_rows(mover, rows); left > 0; left -= kStores) {
-      Cell results[kStores] = {};
+    for (; kStores > 1 && left >= kStores; left -= kStores) {
+      Cell results[kStores];
 #pragma unroll
-      for (int j = 0; j < kStores; ++j, from += lanes() * launch_.pitch) {
-        if (j < left) results[j] = *from;
-      }
+      for (int j = 0; j < kStores; ++j, from += pitch) results[j] = *from;
 #pragma unroll
-      for (int j = 0; j < kStores; ++j, at.walk(stride)) {
-        if (j >= left) continue;
-        if constexpr (kStagesItems) {
-          store_item<typename S::Out>(s_, at, part_at<Output>(results[j], 0));
-        } else {
-          store_item<typename S::Out>(s_, at, F::template result<Output>(results[j], 0));
-        }
-      }
+      for (int j = 0; j < kStores; ++j) store(results[j]);
     }
+#pragma unroll 1
+    for (; left > 0; --left, from += pitch) store(*from);
   }
 };
 
