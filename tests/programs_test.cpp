@@ -14,6 +14,7 @@ void expect_prints(const std::string& command, const std::string& with_gpu) {
 
 TEST(Examples, InC) { expect_prints("gcd_c", "gcd = 42\n"); }
 TEST(Examples, CrossEntropy) {
+  NEEDS_GPU();
   expect_prints("cross_entropy", "the losses of 300 rows agree with the host's\n");
 }
 TEST(Examples, InRust) { expect_prints("gcd_rust", "gcd = 42\n"); }
