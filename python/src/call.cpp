@@ -124,6 +124,13 @@ void Call::allocate_temp(const wf_plan* plan) {
   args_.set(algorithm_.temp_size, size);
 }
 
+void Call::refuse_tracing() {
+  for (const Use& each : uses_) {
+    const nb::object& refuse = each.array->short_cuts().refuse_tracing;
+    if (refuse && each.written && !each.array->fresh) refuse();
+  }
+}
+
 bool Call::hides_overlap() {
   for (const Use& one : uses_) {
     if (!one.hidden) continue;

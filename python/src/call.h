@@ -67,6 +67,9 @@ class Call {
   uint64_t temp_size(const wf_plan* plan) const;
   void use_temp(const Array& temp);
 
+  // Raises if the library of an output is tracing, and so would miss this call.
+  void refuse_tracing();
+
   // Whether an output may overlap an input in a way that the C library cannot see.
   bool hides_overlap();
 

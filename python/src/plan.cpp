@@ -86,6 +86,7 @@ void run(nb::handle name, const nb::dict& fields, std::optional<uintptr_t> strea
     call.leader().library.attr(WFPY_NAME("launch"))(name, fields);
     return;
   }
+  call.refuse_tracing();
   const OnDevice current(call.device());
   const std::shared_ptr<wf_plan> plan = build_plan(algorithm, fields);
   if (stream || call.uses().empty()) {
@@ -138,10 +139,7 @@ class Plan {
   void compute(const nb::dict& fields, const Array* temp, std::optional<uintptr_t> stream) {
     spoil_recording();
     Call call(algorithm_, fields);
-    for (const Call::Use& each : call.uses()) {
-      const nb::object& refuse_tracing = each.array->short_cuts().refuse_tracing;
-      if (each.written && refuse_tracing) refuse_tracing();
-    }
+    call.refuse_tracing();
     const OnDevice current(call.device());
     const std::shared_ptr<wf_plan> plan = plan_here();
     if (temp != nullptr) call.use_temp(*temp);

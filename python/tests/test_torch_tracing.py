@@ -1,8 +1,10 @@
 """The top-level functions under PyTorch's tracers. On the simulator, CPU tensors stand in."""
 
 import io
+import itertools
 import subprocess
 import sys
+from functools import partial
 
 import framework_calls
 import numpy as np
@@ -167,14 +169,15 @@ def test_other_tracers_get_the_call_or_an_error(torch, given):
     with pytest.raises(TypeError, match="only tensors|tracing this call"):
         torch.fx.symbolic_trace(lambda x: wf.sum(x))
 
-    def negated(x):
+    def negated(transform, x):
         out = torch.empty_like(x)
-        compute.unary_transform(d_in=x, d_out=out, op="-a", num_items=54)
+        transform(d_in=x, d_out=out, op="-a", num_items=54)
         return out
 
-    for mode in "real", "fake":
+    built = compute.make_unary_transform(d_in=x, d_out=x, op="-a")
+    for transform, mode in itertools.product([compute.unary_transform, built], ["real", "fake"]):
         with pytest.raises(TypeError, match="not those of warpfold.compute"):
-            make_fx(negated, tracing_mode=mode)(x)
+            make_fx(partial(negated, transform), tracing_mode=mode)(x)
 
 
 def test_a_gradient_is_not_dropped(torch, given):
