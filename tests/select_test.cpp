@@ -274,5 +274,16 @@ TEST(FindAll, IndicesThatAreTooNarrowAreRefused) {
                  "too narrow");
 }
 
+// A tile that shrank to fit would leave each thread too few loads in flight.
+TEST(FindAll, AThreadTakesSixtyFourBoolsOnEveryArchitecture) {
+  const Iter bools = pointer(WF_BOOL), longs = pointer(WF_I64);
+  for (const uint32_t arch : {75, 80, 90}) {
+    const wf_find_all_desc desc{.in = bools.get(), .out = longs.get(), .out_count = longs.get()};
+    const nlohmann::json policy = describe(build_desc(desc, "", arch))["kernels"][1]["policy"];
+    EXPECT_EQ(policy["name"], "find_many");
+    EXPECT_EQ(policy["items_per_thread"], 64) << arch;
+  }
+}
+
 }  // namespace
 }  // namespace client

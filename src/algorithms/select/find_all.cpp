@@ -37,7 +37,10 @@ struct FindAllPlan : PlanFor<wf_find_all_args>, Compaction {
     // The look-back passes only so many tiles a second, and small ones would leave memory idle.
     if (held.size <= 2) {
       add_kernel(for_many, "find_many", [&](Policy& policy) {
-        policy = {{}, 512, 64, 16 / held.size, 1};
+        // The places of 512 threads take 64 KiB, which would leave Turing no room for the rest.
+        const uint32_t room = portable_shared_bytes(options.target.arch);
+        policy = {{}, room > 64 << 10 ? 512U : 256U, 64, 16 / held.size, 1};
+        policy.shared_limit = room;
       });
     }
     builder.finish({{"input", desc.in->type.name()}});
