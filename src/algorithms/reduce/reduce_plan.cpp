@@ -195,7 +195,7 @@ class ReduceBuilder {
     };
     if (!batches) return choose("reduce_segments", "segmented_reduce", staged_bytes(), needs);
     // Long batches pay for the block's scan of their large accumulators. On an H100, 28 floats take
-    // two thirds of the time of 12, and 32 crowd into the same banks.
+    // two thirds of the time of 12, and nine tenths of that of 32.
     const uint32_t item = std::max(desc_.in->load_size, desc_.in->type.size);
     return choose("reduce_segments", "segmented_reduce", item, needs, [&](Policy& policy) {
       policy.threads = 128;
