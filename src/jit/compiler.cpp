@@ -3,6 +3,7 @@
 #include <nvrtc.h>
 
 #include <atomic>
+#include <clocale>
 #include <filesystem>
 #include <memory>
 
@@ -124,8 +125,11 @@ Program compile(const CompileRequest& request) {
   std::vector<const char*> arguments(options.size());
   for (size_t i = 0; i < options.size(); ++i) arguments[i] = options[i].c_str();
   ++compiles;
+  // NVRTC 12 leaves the thread in the "C" locale, where Python would open files as ASCII.
+  const locale_t locale = uselocale(nullptr);
   const nvrtcResult result =
       nvrtc().nvrtcCompileProgram(created, static_cast<int>(arguments.size()), arguments.data());
+  uselocale(locale);
   if (result == NVRTC_SUCCESS) return program;
 
   size_t size = 0;

@@ -81,6 +81,17 @@ class Cuda12(Case):
         words = ("compile", self.manifest(p=SUM), "--arch", "120")
         self.refuse("NVRTC 12.4 lacks that architecture", *words, WARPFOLD_CUDA_LIB_DIR=OLDER)
 
+    def test_a_compile_leaves_the_locale_alone(self) -> None:
+        script = (
+            "import atexit, locale, runpy, sys; del sys.argv[0]; "
+            "atexit.register(lambda: print(locale.getencoding())); "
+            "runpy.run_path(sys.argv[0], run_name='__main__')"
+        )
+        env = OLD_DRIVER | {"WARPFOLD_CUDA_LIB_DIR": OLDER, "LC_ALL": "C.UTF-8"}
+        example = BIN / "gcd.py", BIN.parent / "libwarpfold.so.0"
+        printed = self.succeed("python3", "-c", script, *example, **env)
+        self.assertEqual(printed, "gcd = 42\nUTF-8\n")
+
     def test_an_older_driver_is_refused(self) -> None:
         checks = self.checks(**OLD_DRIVER | {"WARPFOLD_SIMULATE_CUDA": "12020"})
         self.assertIn("only CUDA 12.2, and 12.4 or later is needed", checks["driver"]["detail"])
@@ -105,7 +116,7 @@ class Cuda12(Case):
         self.assertIn("kernels are from CUDA 13", explain("13", "12040", ".")["error"])
 
     def test_the_oldest_driver_has_every_function_that_is_imported(self) -> None:
-        header = Path(WHEELS, "cuda_runtime/include/cuda.h").read_text()
+        header = Path(WHEELS, "cuda_runtime/include/cuda.h").read_text("utf-8")
         library = (BIN.parent / "libwarpfold.so.0").read_bytes().decode("latin-1")
         imported = set(re.findall(r"(?<=\0)cu[A-Z]\w+(?=\0)", library))
         self.assertLessEqual({"cuMemAlloc_v2", "cuEventElapsedTime"}, imported)
