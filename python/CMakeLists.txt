@@ -54,6 +54,8 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# Under the stable ABI, even a count of references is a call into Python.
+target_compile_options(_core PRIVATE -fno-plt)
 # The module shares the library's tables of fields and its loader of the driver.
 target_include_directories(_core PRIVATE "${root}/src")
 target_include_directories(_core SYSTEM PRIVATE "${WARPFOLD_CUDA_INCLUDE}")

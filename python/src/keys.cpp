@@ -1,4 +1,5 @@
 // Finds what was built before, without running any Python.
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
@@ -97,20 +98,51 @@ nb::object study(nb::handle function) {
   return part;
 }
 
+// The first few classes whose instances were found to have a dtype, such as arrays. They take a
+// short cut: under the stable ABI, each test of an operand's kind is a call, and an attribute that
+// may be missing is looked up twice.
+class TypedClasses {
+ public:
+  // Not valid if the operand's class is none of these, or this instance has no dtype.
+  nb::object dtype_of(nb::handle operand) const {
+    if (!has(operand.type())) return {};
+    PyObject* const dtype = PyObject_GetAttr(operand.ptr(), WFPY_NAME("dtype").ptr());
+    if (dtype == nullptr) PyErr_Clear();
+    return nb::steal(dtype);
+  }
+
+  void add(nb::handle type) {
+    if (size_ < classes_.size() && !has(type)) classes_[size_++] = type.inc_ref().ptr();
+  }
+
+ private:
+  bool has(nb::handle type) const {
+    return std::find(classes_.begin(), classes_.begin() + size_, type.ptr()) !=
+           classes_.begin() + size_;
+  }
+
+  std::array<PyObject*, 16> classes_{};
+  size_t size_ = 0;
+};
+TypedClasses typed_classes;
+
 // The classes and dtypes of operands, and the meanings of functions; never a value or an address.
 class Key {
  public:
   // Returns false if the operand is of no kind that it knows.
   bool add(nb::handle operand) {
     PyObject* const object = operand.ptr();
+    if (operand.is_none()) return push(operand);
+    if (const nb::object dtype = typed_classes.dtype_of(operand))
+      return push(operand.type()) && push(dtype);
     if (PyLong_CheckExact(object) || PyFloat_CheckExact(object) || PyBool_Check(object) ||
         PyComplex_CheckExact(object)) {
       return push(operand.type());
     }
     if (is_function(operand)) return push(study<&Studied::digest>(operand));
     // The last are enums, classes and built-in functions.
-    if (operand.is_none() || PyUnicode_Check(object) || PyLong_Check(object) ||
-        PyType_Check(object) || PyCFunction_Check(object)) {
+    if (PyUnicode_Check(object) || PyLong_Check(object) || PyType_Check(object) ||
+        PyCFunction_Check(object)) {
       return push(operand);
     }
     if (PyTuple_Check(object)) {
@@ -122,7 +154,10 @@ class Key {
     if (const Array* array = as_array(operand))
       return push(array->type->dtype) && push(array->dense ? Py_True : Py_False);
     if (!push(operand.type())) return false;
-    if (const nb::object dtype = nb::getattr(operand, WFPY_NAME("dtype"), {})) return push(dtype);
+    if (const nb::object dtype = nb::getattr(operand, WFPY_NAME("dtype"), {})) {
+      typed_classes.add(operand.type());
+      return push(dtype);
+    }
     if (const nb::object parts = nb::getattr(operand, WFPY_NAME("_parts"), {})) return add(parts);
     return nb::isinstance(operand, value_classes) && push(operand);
   }

@@ -400,6 +400,17 @@ def test_a_build_from_dtypes_serves_any_array():
     assert compute.make_reduce_into(d_in=x[:7], d_out=poisoned(1), **types) is again
 
 
+def test_arrays_of_one_class_get_a_build_for_each_dtype():
+    first = {}
+    for dtype in ("i4", "f8", "i4", "f8"):
+        operands = {"d_in": put(HOST.astype(dtype)), "d_out": poisoned(1, dtype), "op": OpKind.PLUS}
+        built = compute.make_reduce_into(h_init=ZERO.astype(dtype), **operands)
+        assert first.setdefault(dtype, built) is built
+        in_two_phases(built, h_init=ZERO.astype(dtype), num_items=N, **operands)
+        same(operands["d_out"], HOST.sum(dtype=dtype, keepdims=True))
+    assert first["i4"] is not first["f8"]
+
+
 @pytest.mark.gpu
 def test_a_chosen_stream(cp):
     out, stream = poisoned(1), cp.cuda.Stream()
