@@ -91,7 +91,7 @@ WF_INLINE void run_slice(const LinesLaunch<Operands>& launch, State s, const Sli
   const i64 position = slice.index * launch.slice_items;
   const int count = min(slice.length - position, i64{launch.slice_items});
   L line = resume_line<L>(launch, s, slice, pass);
-  const Span<Operands> span(launch, slice.first + position, count);
+  const Span<Operands, false> span(launch, slice.first + position, count);
   const auto items = load_span<typename L::In, V>(s, span, dynamic_shared(), block);
   __syncthreads();
 

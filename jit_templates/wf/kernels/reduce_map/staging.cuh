@@ -15,7 +15,8 @@ struct Team {
 };
 
 // Some items that follow one another in the flat index. `Planes` adds a quick way to those that lie
-// along the indexer's first two dimensions.
+// along the indexer's first two dimensions, and lets their packs cross rows. That takes registers,
+// so it is for spans of many short lines.
 template <int Operands, bool Planes = true>
 struct Span {
   WF_INLINE Span(const LinesLaunch<Operands>& launch, i64 flat_index, int items)
@@ -55,11 +56,12 @@ struct Span {
   // Whether step_at() serves every pack.
   template <int V>
   WF_INLINE bool has_packs() const {
-    return planar_ || has_straight_packs<V>();
+    return (Planes && planar_) || has_straight_packs<V>();
   }
   // The step of the pack that starts at item i.
   template <int V>
   WF_INLINE LooseCursor<Operands> step_at(int i) const {
+    if constexpr (!Planes) return {step};
     u64 rest = column_ + i;
     const u64 left = linear ? V : indexer.extents[0].value - take_digit(rest, indexer.extents[0]);
     return pack_step(indexer, breaks_in_pack<V>(row_starts_, left));
@@ -80,8 +82,8 @@ struct Span {
 };
 
 // The same in a range.
-template <>
-struct Span<0> {
+template <bool Planes>
+struct Span<0, Planes> {
   WF_INLINE Span(const LinesLaunch<0>&, i64 flat_index, int items)
       : first(flat_index), count(items) {}
 
@@ -227,8 +229,8 @@ WF_INLINE void await_staged() {
 }
 
 // Stages a span. The team must synchronise before it reads the result.
-template <class In, int V, int Operands>
-WF_INLINE auto load_span(State s, const Span<Operands>& span, char* tile, Team team) {
+template <class In, int V, class Items>
+WF_INLINE auto load_span(State s, const Items& span, char* tile, Team team) {
   const Staged<typename In::Value> staged{tile, static_cast<int>(span.first & (V - 1))};
   // Singles that need no registers are all in flight at once, and so beat packs with breaks.
   const Cut<V> cut(
@@ -245,8 +247,8 @@ WF_INLINE auto load_span(State s, const Span<Operands>& span, char* tile, Team t
 }
 
 // Writes a pack that starts at item i of the span. `all_wide` says that every pack is known to be.
-template <class Out, int V, int Operands>
-WF_INLINE void store_in_span(State s, const Span<Operands>& span, int i,
+template <class Out, int V, class Items>
+WF_INLINE void store_in_span(State s, const Items& span, int i,
                              const Pack<typename Out::Value, V>& pack, bool all_wide = false) {
   constexpr u32 kAll = (1 << V) - 1;
   if (V > 1 && all_wide)
@@ -287,8 +289,8 @@ WF_INLINE void deal(const Cut<V>& cut, Team team, Visit visit) {
 }
 
 // Writes a whole span. make(width, i) gives the outputs from item i on.
-template <class Out, int V, int Operands, class Make>
-WF_INLINE void store_span(State s, const Span<Operands>& span, Team team, Make make) {
+template <class Out, int V, class Items, class Make>
+WF_INLINE void store_span(State s, const Items& span, Team team, Make make) {
   const Cut<V> cut(span.first & (V - 1), span.count, span.template has_packs<V>());
   const bool all_wide = span.linear && Out::template wide<V>(s, span.along(cut.head), span.step);
   deal(cut, team, [&]<int N>(Width<N> width, int i) {

@@ -44,21 +44,35 @@ WF_INLINE void copy_items(State s, i64 first, i64 count, Locate locate) {
   }
 }
 
+// The items before the first cache line of an output that is not aligned for packs.
+template <class Out, int V, class At>
+WF_INLINE int misaligned_head(State s, const At& origin, const At& step) {
+  constexpr int kSize = sizeof(typename Out::Value), kLine = 128;
+  if constexpr (kAddressed<Out> && kLine % kSize == 0) {
+    if (!Out::template wide<V>(s, origin, step))
+      return -reinterpret_cast<u64>(Out::address(s, origin)) % kLine / kSize;
+  }
+  return 0;
+}
+
 // For items that follow one another in every operand. A whole tile moves in packs if those are all
-// aligned.
+// aligned. The tiles begin after a misaligned output's head, which the first block takes too.
 template <class In, class Out, class P, int Operands>
 WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s) {
   constexpr int V = P::kVector, T = P::kThreads;
   using Value = typename Out::Value;
   const auto origin = origin_of(launch.indexer);
   const auto step = dense_step<Operands, In, Out>();
-  const i64 first = i64{blockIdx.x} * (T * P::kItems);
-  if (first + T * P::kItems > launch.count || !In::template wide<V>(s, origin, step) ||
-      !Out::template wide<V>(s, origin, step)) {
+  const int head = misaligned_head<Out, V>(s, origin, step);
+  const i64 first = head + i64{blockIdx.x} * (T * P::kItems), end = first + T * P::kItems;
+  const auto start = origin.advanced(step, head);
+  const bool has_head = head > 0 && blockIdx.x == 0;
+  if (has_head || end > launch.count || !In::template wide<V>(s, start, step) ||
+      !Out::template wide<V>(s, start, step)) {
     constexpr int kBatch = P::kItems % 16 == 0 ? 16 : P::kItems;
 #pragma unroll 1
-    for (int done = 0; done < P::kItems; done += kBatch) {
-      copy_items<In, Out, T, kBatch, Operands>(s, first + done * T + threadIdx.x, launch.count,
+    for (i64 done = has_head ? 0 : first; done < end; done += T * kBatch) {
+      copy_items<In, Out, T, kBatch, Operands>(s, done + threadIdx.x, min(end, launch.count),
                                                [&](u64* indices, Cursor<Operands>* places) {
 #pragma unroll
                                                  for (int j = 0; j < kBatch; ++j)
