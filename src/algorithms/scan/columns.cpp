@@ -105,11 +105,11 @@ void choose_walks(Layout layout, const Policy& policy, uint32_t item_size,
   launch.beside = layout.dims()[0].reduced ? 1 : layout.dims()[0].extent;
   launch.patched = deep != 0 ? 1 : 0;
 
-  // Neighbouring columns in a pack that is not aligned would make the loads less coalesced. Narrow
-  // items that lie apart are loaded one row at a time, which takes many threads to make up for.
+  // Neighbouring columns in a pack that is not aligned would make the loads less coalesced. So a
+  // thread takes one column, or several that lie apart if one has too few loads to keep in flight.
   const bool aligned = launch.beside % policy.vector == 0;
-  const bool spread =
-      !aligned && deep == 0 && (item_size >= 4 || layout.outputs >= 4 * kFillingThreads);
+  const bool spread = !aligned && deep == 0 && launch.rows <= policy.spread_rows &&
+                      (item_size >= 4 || layout.outputs >= 4 * kFillingThreads);
   launch.pack_columns = aligned || spread ? policy.vector : 1;
   int64_t packs = ceil_div<int64_t>(launch.beside, launch.pack_columns);
   launch.spacing = spread ? packs : 1;

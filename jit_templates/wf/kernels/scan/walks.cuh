@@ -6,6 +6,26 @@
 
 namespace wf {
 
+// Scans up to `Rows` items of one column, from `at` on. All their loads are in flight at once.
+template <class S, int Rows, int Operands>
+WF_INLINE void scan_batch(State s, Maybe<typename S::Acc>& run, Cursor<Operands> at,
+                          const Cursor<Operands>& down, u32 count) {
+  using In = typename S::In;
+  using F = typename S::Fold;
+  // Past the end it loads the last row again, which costs less than a condition.
+  typename In::template Raw<1> raw[Rows];
+#pragma unroll
+  for (u32 k = 0; k < Rows; ++k)
+    raw[k] = In::template fetch<1, false>(s, at.advanced(down, min(k, count - 1)), down, 1);
+  end_batch_of_loads();
+#pragma unroll
+  for (u32 k = 0; k < Rows; ++k, at.walk(down)) {
+    if (k > 0 && k >= count) break;
+    const auto fold = S::step(s, run, F::start(In::template item<1>(s, raw[k], 0), 0));
+    store_item<typename S::Out>(s, at, F::template result<typename S::Out::Value>(fold, 0));
+  }
+}
+
 template <class S, class P, int Operands>
 WF_INLINE void scan_walks(const WalksLaunch<Operands>& launch, State s) {
   using In = typename S::In;
@@ -48,13 +68,20 @@ WF_INLINE void scan_walks(const WalksLaunch<Operands>& launch, State s) {
     if (j < width)
       runs[j] = S::seed(s, S::kSeedsEach ? at.advanced(across, j).at[S::kSeedsEach] : 0);
   }
+  i64 left = launch.rows;
+  if constexpr (V > 1) {
+    // A single column has room for V times the rows in flight.
+#pragma unroll 1
+    for (; launch.pack_columns == 1 && left > K; left -= K * V, at = at.advanced(down, K * V))
+      scan_batch<S, K * V>(s, runs[0], at, down, min(left, i64{K * V}));
+  }
   // If two rows are aligned, all are.
   const auto is_wide = [&](const Cursor<Operands>& row) {
     return In::template wide<V>(s, row, across) && Out::template wide<V>(s, row, across);
   };
   const bool wide = V > 1 && width == V && is_wide(at) && is_wide(at.advanced(down, 1));
 #pragma unroll 1
-  for (i64 left = launch.rows; left > 0; left -= K, at = at.advanced(down, K)) {
+  for (; left > 0; left -= K, at = at.advanced(down, K)) {
     typename In::template Raw<V> raw[K] = {};
 #pragma unroll
     for (int k = 0; k < K; ++k) {
