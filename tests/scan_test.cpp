@@ -11,11 +11,12 @@ namespace {
 
 using testing::ElementsAre;
 
-Plan scan_plan(const Iter& in, const Iter& out, const Op& fold, wf_scan_desc desc = {}) {
+Plan scan_plan(const Iter& in, const Iter& out, const Op& fold, wf_scan_desc desc = {},
+               const std::string& policy = "") {
   desc.in = in.get();
   desc.out = out.get();
   desc.op = fold.get();
-  return build_desc(desc);
+  return build_desc(desc, policy);
 }
 
 std::vector<Reducer> scanners() {
@@ -108,6 +109,20 @@ TEST(Scan, ColumnsOfNarrowItemsAndBetweenLayouts) {
         ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, columns, rows, axis));
         ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, rows, columns, axis));
       }
+    }
+  }
+}
+
+TEST(Scan, ThreadsWalkDownLongColumnsOfOddRows) {
+  NEEDS_GPU();
+  Random random(4);
+  for (const char* name : {"xor_u16", "sum_f32"}) {
+    const Reducer& r = reducer(name);
+    const Plan plan = scan_plan(view(r.in), view(r.out), r.op(), {.domain = WF_DOMAIN_AXES},
+                                R"({"scan_columns": {"short_column": 100}})");
+    for (int64_t rows = 1; rows < 54; ++rows) {
+      const Strided layout = dense({2, rows, 77});
+      ASSERT_NO_FATAL_FAILURE(expect_scan_along(r, plan, random, layout, layout, 1));
     }
   }
 }

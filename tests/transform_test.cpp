@@ -18,14 +18,16 @@ TEST(Transform, AgreesWithTheReferenceAtEverySizeAndAlignment) {
   NEEDS_GPU();
   Random random(1);
   for (const int64_t count : sizes_for(plan, random, 4'000'000)) {
-    const int64_t skew = uniform(random, 0, 1);
+    const int64_t skew = uniform(random, 0, 3) * uniform(random, 0, 1);
     auto items = random_items<uint32_t>(random, count + skew, 0, UINT32_MAX);
     const Allocation data(items);
     items.erase(items.begin(), items.begin() + skew);
     for (uint32_t& item : items) item = 3 * item + 1;
-    const Output result(4 * count);
-    run(plan,
-        wf_transform_args{0, Slots{data.data() + 4 * skew}, Slots{result.data()}, items.size()});
+    const size_t gap = uniform(random, 0, 1) * uniform(random, 1, 40);
+    const Output result(4 * (gap + count));
+    run(plan, wf_transform_args{0, Slots{data.data() + 4 * skew}, Slots{result.data() + 4 * gap},
+                                items.size()});
+    items.insert(items.begin(), gap, 0x01010101U * Output::kPoison);
     ASSERT_EQ(result.items<uint32_t>(), items);
   }
 }
@@ -74,7 +76,8 @@ void check_packs(wf_type_kind kind, const std::string& policy) {
   for (int round = rounds(100); round > 0; --round) {
     const int64_t multiple = round % 2 == 0 ? 16 : 1;
     const Shape shape{
-        uniform(random, 1, 3), any_magnitude(random, 150),
+        round % 5 == 1 ? any_magnitude(random, 70) : uniform(random, 1, 3),
+        any_magnitude(random, 150),
         round % 5 == 1 ? uniform(random, 2, 9) : multiple * any_magnitude(random, 1200 / multiple)};
     const auto laid_out = [&](const std::array<int, 3>& from_innermost, bool may_broadcast) {
       Strided made{shape, Shape(3), uniform(random, 0, 3) / 3};

@@ -88,15 +88,19 @@ int64_t Layout::neighbouring_outputs() const {
   return count;
 }
 
-// By stride, with broadcast dimensions last. Where order is kept, reduced ones do not pass each
-// other.
-void Layout::sort() {
+void Layout::sort_outer(size_t first, uint32_t operand) {
   const auto key = [&](const Dimension& dim) {
-    return std::pair(static_cast<uint64_t>(std::abs(dim.strides[lead_])) - 1, std::abs(dim.weight));
+    return std::pair(static_cast<uint64_t>(std::abs(dim.strides[operand])) - 1,
+                     std::abs(dim.weight));
   };
-  const std::span dims(dims_.data(), rank_);
-  std::sort(dims.begin(), dims.end(),
+  std::sort(dims_.begin() + first, dims_.begin() + rank_,
             [&](const Dimension& a, const Dimension& b) { return key(a) < key(b); });
+}
+
+// Where order is kept, reduced dimensions do not pass each other.
+void Layout::sort() {
+  sort_outer(0, lead_);
+  const std::span dims(dims_.data(), rank_);
   for (size_t a = 0; a < rank_ && ordering == Ordering::kKept; ++a) {
     for (size_t b = a + 1; b < rank_ && dims[a].reduced; ++b) {
       if (dims[b].reduced && dims[b].weight < dims[a].weight) std::swap(dims[a], dims[b]);

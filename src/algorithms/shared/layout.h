@@ -38,10 +38,14 @@ class Layout {
   void set_output(const View& view);
   // For a problem whose outputs are walked too, so that kept dimensions merge in any order.
   void forget_output_order();
+  // The order of memory is that of this operand, and not of the one that moves the most bytes.
+  void lead_with(uint32_t operand) { lead_ = operand; }
   // Turns reversed dimensions round, sorts them from the innermost, and merges them.
   void simplify();
 
   void swap_dimensions(size_t a, size_t b) { std::swap(dims_[a], dims_[b]); }
+  // Sorts the dimensions from `first` on by the strides of `operand`, with broadcast ones last.
+  void sort_outer(size_t first, uint32_t operand);
 
   // The stride of an operand whose items follow one another.
   int64_t dense_step(uint32_t operand) const { return dense_steps_[operand]; }

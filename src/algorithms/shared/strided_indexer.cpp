@@ -5,9 +5,10 @@
 namespace wf {
 
 Layout indexer_layout(Shape shape, uint64_t axis, bool counts_items,
-                      std::initializer_list<GivenSlots> lists) {
+                      std::initializer_list<GivenSlots> lists, std::optional<uint32_t> lead) {
   Layout layout(shape, axis, Ordering::kKept, false, counts_items);
   for (const GivenSlots& list : lists) layout.add_views(list);
+  if (lead) layout.lead_with(*lead);
   layout.forget_output_order();
   layout.simplify();
   return layout;

@@ -18,6 +18,7 @@ int bits_for(int64_t n) { return static_cast<int>(std::bit_width(static_cast<uin
 
 // An operand whose neighbours in memory lie along another dimension than the innermost.
 struct Transposed {
+  uint32_t operand;
   size_t dimension;
   int64_t stride;
 };
@@ -30,7 +31,7 @@ std::optional<Transposed> find_transposed(const Layout& layout) {
     const int64_t size = layout.dense_step(i);
     for (size_t d = 1; d < dims.size() && std::abs(dims[0].strides[i]) > size; ++d) {
       if (std::abs(dims[d].strides[i]) == size && (!found || size > found->stride))
-        found = {d, size};
+        found = {i, d, size};
     }
   }
   return found;
@@ -44,11 +45,25 @@ bool has_contiguous_packs(const Layout& layout) {
   return true;
 }
 
-uint32_t cut_into_tiles(Layout layout, Transposed across, const Policy& policy,
+// The innermost dimensions, which make the columns of the matrix that is tiled.
+struct Columns {
+  size_t rank = 0;
+  int64_t count = 1;
+};
+
+// Few columns would leave many packs unfilled.
+Columns choose_columns(const Layout& layout, Transposed across, const Policy& policy) {
+  Columns columns;
+  while (columns.rank < across.dimension && columns.count < 8 * int64_t{policy.vector})
+    columns.count *= layout.dims()[columns.rank++].extent;
+  return columns;
+}
+
+uint32_t cut_into_tiles(Layout layout, Transposed across, Columns inner, const Policy& policy,
                         PacksLaunch<kMaxOperands>& launch) {
-  layout.swap_dimensions(1, across.dimension);
+  layout.sort_outer(inner.rank, across.operand);
   fill_indexer(layout, launch.indexer);
-  const int64_t columns = layout.dims()[0].extent, rows = layout.dims()[1].extent;
+  const int64_t columns = inner.count, rows = launch.count / columns;
   const int64_t packs = ceil_div<int64_t>(columns, policy.vector);
   const int block_bits = bits_for(policy.tile() / policy.vector);
 
@@ -62,13 +77,13 @@ uint32_t cut_into_tiles(Layout layout, Transposed across, const Policy& policy,
                  lane_bits, block_bits - kWarpBits + lane_bits);
   const int64_t column_tiles = ceil_div(packs, int64_t{1} << width_bits);
   const int64_t row_tiles = ceil_div(rows, int64_t{1} << (block_bits - width_bits));
-  const uint32_t blocks = checked_tiles(launch.count / (columns * rows) * column_tiles * row_tiles);
   launch.tiled = 1;
   launch.lane_bits = lane_bits;
   launch.width_bits = width_bits;
   launch.column_tiles = divisor(column_tiles);
-  launch.row_tiles = divisor(row_tiles);
-  return blocks;
+  launch.columns = columns;
+  launch.rows = rows;
+  return checked_tiles(column_tiles * row_tiles);
 }
 
 }  // namespace
@@ -90,21 +105,24 @@ std::optional<uint32_t> choose_packs(const Layout& layout, const Policy& policy,
   if (layout.dims().empty()) return std::nullopt;
   const int64_t columns = layout.dims()[0].extent;
   const std::optional<Transposed> across = find_transposed(layout);
-  if (across && columns >= 4 * int64_t{policy.vector} &&
-      std::has_single_bit(policy.tile() / policy.vector)) {
-    return cut_into_tiles(layout, *across, policy, launch);
+  launch.row_starts = row_starts(columns);
+  if (across && std::has_single_bit(policy.tile() / policy.vector)) {
+    const Columns inner = choose_columns(layout, *across, policy);
+    if (inner.count >= 4 * int64_t{policy.vector})
+      return cut_into_tiles(layout, *across, inner, policy, launch);
   }
   const int64_t rows = layout.dims().size() > 1 && policy.vector >= 8 ? layout.dims()[1].extent : 1;
   const bool few_ends =
       columns % policy.vector == 0 || columns * rows >= int64_t{policy.row_packs} * policy.vector;
-  if (!has_contiguous_packs(layout) || !few_ends) return std::nullopt;
+  // Where rows are too short for tiles, a warp has several, and so whole sectors down the columns.
+  const bool coalesces = across ? across->dimension == 1 : has_contiguous_packs(layout);
+  if (!coalesces || !few_ends) return std::nullopt;
   WidestIndexer& indexer = launch.indexer;
   fill_indexer(layout, indexer);
   if (indexer.rank == 1) {
     indexer.extents[indexer.rank++] = wide_divisor(1);
     for (uint32_t i = 0; i < layout.operands; ++i) indexer.operands[i].strides[1] = 0;
   }
-  launch.row_starts = row_starts(columns);
   launch.tiled = 0;
   return tiles_of(launch.count, policy);
 }

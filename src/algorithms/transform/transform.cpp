@@ -19,6 +19,7 @@ struct Copy {
   const PlanKernel* strided = nullptr;
   const PlanKernel* packs = nullptr;
   bool counts_items;
+  std::optional<uint32_t> lead;  // the operand whose order of memory is followed
 
  private:
   std::string mapped_input(const wf_transform_desc& desc, Composer& composer);
@@ -36,6 +37,12 @@ Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& option
   builder.iterator("Out", desc.out, Use::kStridedWrite, "args.out", out);
   builder.composer.alias("In", mapped_input(desc, builder.composer));
   counts_items = builder.composer.counts_items();
+  // Narrow items that are scattered fill only parts of sectors. L1 joins such loads, but not
+  // stores.
+  if (desc.out != nullptr && desc.out->type.size <= 2) {
+    if (desc.out->kind == IteratorKind::kPointer) lead = 0;
+    if (desc.out->kind == IteratorKind::kView) lead = builder.composer.operands() - 1;
+  }
 
   const Type held = widest(desc.in->type,
                            {desc.in->load_size, desc.second != nullptr ? desc.second->load_size : 0,
@@ -96,7 +103,7 @@ class CopyJob {
     launch_.count = shape_ ? item_count(*shape_) : checked_count(args.count, "args.count");
     const int64_t count = launch_.count;
     const Layout layout =
-        indexer_layout(shape_.value_or(Shape(&count, 1)), 0, copy.counts_items, lists);
+        indexer_layout(shape_.value_or(Shape(&count, 1)), 0, copy.counts_items, lists, copy.lead);
     kernel_ = layout.is_dense() ? copy.dense : copy.strided;
     if (kernel_ == copy.strided && copy.packs != nullptr) {
       packs_launch_.count = count;

@@ -18,7 +18,8 @@ struct PacksLaunch {
   u32 row_starts;
   // The powers of two of the packs in a row: of a warp's patch, and of a block's tile.
   u32 lane_bits, width_bits;
-  Divisor column_tiles, row_tiles;
+  Divisor column_tiles;
+  i64 columns, rows;                 // of the matrix that is tiled
   StridedIndexer<Operands> indexer;  // of at least two dimensions
 };
 
