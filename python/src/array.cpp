@@ -68,29 +68,45 @@ bool hides_something(nb::handle object, const nb::dlpack::dltensor& tensor) {
          (complex && is_true(object.attr(WFPY_NAME("is_conj"))()));
 }
 
-std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exchange& exchange,
-                                bool is_new) {
+bool describe_on_gpu(nb::handle object, const Exchange& exchange, nb::dlpack::dltensor& tensor) {
+  if (exchange.describe(object.ptr(), &tensor) == 0) return tensor.device.device_type == kCuda;
+  PyErr_Clear();
+  return false;
+}
+
+std::optional<Array> from_torch(nb::handle object, nb::handle library, const Exchange& exchange) {
   nb::dlpack::dltensor tensor;
-  if (exchange.describe(object.ptr(), &tensor) != 0) {
-    PyErr_Clear();
-    return {};
-  }
-  if (tensor.device.device_type != kCuda || (!is_new && hides_something(object, tensor))) return {};
+  if (!describe_on_gpu(object, exchange, tensor) || hides_something(object, tensor)) return {};
   return from_tensor(nb::borrow(object), library, tensor);
+}
+
+struct Place {
+  char* data;
+  int device;
+};
+
+Place place_in_cupy(nb::handle object) {
+  const nb::object memory = object.attr(WFPY_NAME("data"));
+  return {reinterpret_cast<char*>(nb::cast<uintptr_t>(memory.attr(WFPY_NAME("ptr")))),
+          nb::cast<int>(memory.attr(WFPY_NAME("device_id")))};
+}
+
+// Of an array whose layout is known, if its library has a short cut.
+std::optional<Place> place_of(nb::handle object, const Library& library) {
+  if (library.is_cupy) return place_in_cupy(object);
+  nb::dlpack::dltensor tensor;
+  if (library.exchange == nullptr || !describe_on_gpu(object, *library.exchange, tensor)) return {};
+  return Place{static_cast<char*>(tensor.data) + tensor.byte_offset, tensor.device.device_id};
 }
 
 // Several times faster than either protocol.
 Array from_cupy(nb::handle object, nb::handle library) {
-  const nb::object memory = object.attr(WFPY_NAME("data"));
+  const auto [data, device] = place_in_cupy(object);
   const auto shape = nb::cast<nb::tuple>(object.attr(WFPY_NAME("shape")));
   const auto strides = nb::cast<nb::tuple>(object.attr(WFPY_NAME("strides")));
   const size_t rank = shape.size();
-  Array array{nb::borrow(object),
-              library,
-              &type_of(object.attr(WFPY_NAME("dtype"))),
-              reinterpret_cast<char*>(nb::cast<uintptr_t>(memory.attr(WFPY_NAME("ptr")))),
-              nb::cast<int>(memory.attr(WFPY_NAME("device_id"))),
-              Dims(2 * rank)};
+  Type& type = type_of(object.attr(WFPY_NAME("dtype")));
+  Array array{nb::borrow(object), library, &type, data, device, Dims(2 * rank)};
   for (size_t d = 0; d < rank; ++d) {
     array.dims[d] = nb::cast<int64_t>(shape[d]);
     array.dims[rank + d] = nb::cast<int64_t>(strides[d]);
@@ -100,11 +116,10 @@ Array from_cupy(nb::handle object, nb::handle library) {
 }
 
 // By a short cut of its library, if one applies.
-std::optional<Array> read_directly(nb::handle object, nb::handle library, bool is_new = false) {
+std::optional<Array> read_directly(nb::handle object, nb::handle library) {
   const Library& short_cuts = *nb::inst_ptr<Library>(library);
   if (short_cuts.is_cupy) return from_cupy(object, library);
-  if (short_cuts.exchange != nullptr)
-    return from_torch(object, library, *short_cuts.exchange, is_new);
+  if (short_cuts.exchange != nullptr) return from_torch(object, library, *short_cuts.exchange);
   return {};
 }
 
@@ -116,13 +131,36 @@ nb::object import_array(nb::handle object) {
 }
 
 // It can be written even if the library's arrays are immutable.
-nb::object import_new_array(nb::handle object, const Array& like) {
+nb::object import_fresh(nb::handle object) {
   nb::object imported = import_array(object);
   Array& array = *nb::inst_ptr<Array>(imported);
   array.fresh = true;
   array.readonly = false;
-  record_allocation(array, like);
   return imported;
+}
+
+nb::object import_new_array(nb::handle object, const Array& like) {
+  nb::object imported = import_fresh(object);
+  record_allocation(*nb::inst_ptr<Array>(imported), like);
+  return imported;
+}
+
+nb::tuple allocate_counted(nb::pointer_and_handle<Array> found, const nb::tuple& shape,
+                           nb::handle dtype) {
+  const Count count{Count::read(*found.p)};
+  const nb::object made =
+      import_fresh(found.p->library.attr(WFPY_NAME("empty"))(count.fill_in(shape), dtype, found.h));
+  Array& array = *nb::inst_ptr<Array>(made);
+  array.counted = true;
+  const nb::object shared = nb::cast(count);
+  record_counted_allocation(array, shape, *found.p, shared);
+  return nb::make_tuple(made, shared);
+}
+
+// For what Python learns of a layout. That of a counted array is not the same in every replay.
+const Array& inspected(const Array& array) {
+  if (array.counted) spoil_recording();
+  return array;
 }
 
 Array laid_out(Array array, const Dims& shape, const Dims& strides) {
@@ -191,17 +229,21 @@ size_t dense_bytes(const Array& array) {
   return array.size * array.type->size;
 }
 
-nb::bytes read_bytes(const Array& array) {
+void read_into(void* host, const Array& array) {
   if (array.short_cuts().abstract) throw nb::type_error("a traced call cannot read an array");
+  const size_t bytes = dense_bytes(array);
+  if (bytes == 0) return;
+  const OnDevice current(array.device);
+  Stream stream = array.stream();
+  without_gil([&] { enqueue_copy(host, array.data, bytes, stream); });
+  synchronize(stream);
+}
+
+nb::bytes read_bytes(const Array& array) {
   spoil_recording();
   const size_t bytes = dense_bytes(array);
   const auto host = std::make_unique_for_overwrite<char[]>(bytes);
-  if (bytes > 0) {
-    const OnDevice current(array.device);
-    Stream stream = array.stream();
-    without_gil([&] { enqueue_copy(host.get(), array.data, bytes, stream); });
-    synchronize(stream);
-  }
+  read_into(host.get(), array);
   return nb::bytes(host.get(), bytes);
 }
 
@@ -217,13 +259,37 @@ Allocator::Allocator(const Array& like, nb::object shape, nb::object dtype)
       dtype_(std::move(dtype)),
       make_(like.library.attr(WFPY_NAME("allocator"))(shape_, dtype_)) {}
 
-Array Allocator::operator()(const Array& like) const {
-  const nb::object made = make_();
-  std::optional<Array> array = read_directly(made, like.library, true);
-  if (!array) array = read_array(made, like.library);
+Array Allocator::operator()(const Array& like) {
+  nb::object made = make_();
+  std::optional<Place> place;
+  if (layout_) place = place_of(made, like.short_cuts());
+  Array array = place ? *layout_ : read_array(made, like.library);
+  if (place) {
+    array.owner = std::move(made);
+    array.data = place->data;
+    array.device = place->device;
+  } else if (!layout_) {
+    layout_ = Array{{}, like.library, array.type, nullptr, -1, array.dims};
+    layout_->measure();
+  }
   // PyTorch can have a current GPU of its own, until it first uses that one.
-  if (array->device == like.device) return std::move(*array);
+  if (array.device == like.device) return array;
   return read_array(like.library.attr(WFPY_NAME("empty"))(shape_, dtype_, like), like.library);
+}
+
+int64_t Count::read(const Array& found) {
+  if (found.type != &builtin_type(WF_I64) || found.size != 1)
+    throw nb::type_error("a count is one int64");
+  int64_t count = 0;
+  read_into(&count, found);
+  return count;
+}
+
+nb::object Count::fill_in(const nb::tuple& shape) const {
+  Dims extents;
+  for (const nb::handle extent : shape)
+    extents.push_back(extent.is_none() ? value : nb::cast<int64_t>(extent));
+  return tuple_of(extents.data(), extents.size());
 }
 
 void write_bytes(const Array& array, const std::optional<nb::bytes>& bytes) {
@@ -307,6 +373,8 @@ void bind_arrays(nb::module_& module) {
         if (exchange->major == 1 && exchange->describe != nullptr) library.exchange = exchange;
       });
 
+  const nb::class_<Count> counts(module, "Count");
+
   array_class =
       nb::class_<Array>(module, "Array")
           .def_static("from_capsule", from_capsule)
@@ -316,7 +384,7 @@ void bind_arrays(nb::module_& module) {
           .def_ro("owner", &Array::owner)
           .def_ro("library", &Array::library)
           .def_ro("device", &Array::device)
-          .def_ro("size", &Array::size)
+          .def_prop_ro("size", [](const Array& a) { return inspected(a).size; })
           .def_ro("dense", &Array::dense)
           .def_rw("readonly", &Array::readonly)
           .def_rw("gathered", &Array::gathered)
@@ -324,8 +392,9 @@ void bind_arrays(nb::module_& module) {
           .def_prop_ro("is_view", &Array::is_view)
           .def_prop_ro("capturing",
                        [](const Array& a) {
-                         spoil_recording();
-                         return is_capturing(a.stream());
+                         const bool capturing = is_capturing(a.stream());
+                         record_question_of_capture(capturing);
+                         return capturing;
                        })
           .def("may_overlap",
                [](const Array& a, const Array& b) {
@@ -333,6 +402,7 @@ void bind_arrays(nb::module_& module) {
                  return a.span().meets(b.span());
                })
           .def("temporary", make_temporary)
+          .def("allocate_counted", allocate_counted)
           .def_prop_ro("dtype", [](const Array& a) { return a.type->dtype; })
           .def_prop_ro("data",
                        [](const Array& a) {
@@ -340,9 +410,12 @@ void bind_arrays(nb::module_& module) {
                          return reinterpret_cast<uintptr_t>(a.data);
                        })
           .def_prop_ro("ndim", &Array::rank)
-          .def_prop_ro("shape", [](const Array& a) { return tuple_of(a.dims.data(), a.rank()); })
+          .def_prop_ro("shape",
+                       [](const Array& a) { return tuple_of(inspected(a).dims.data(), a.rank()); })
           .def_prop_ro("strides",
-                       [](const Array& a) { return tuple_of(a.dims.data() + a.rank(), a.rank()); })
+                       [](const Array& a) {
+                         return tuple_of(inspected(a).dims.data() + a.rank(), a.rank());
+                       })
           .def_prop_ro("key",
                        [](const Array& a) {
                          return nb::make_tuple(

@@ -49,6 +49,7 @@ struct Array {
   bool gathered = false;   // reached through indices, so the C library cannot tell which items
   bool fresh = false;      // made for this call, so nobody else has seen its values
   bool temporary = false;  // the memory is ours, and `owner` is only an array of the same library
+  bool counted = false;    // one of its extents is a Count
   std::shared_ptr<void> lease;  // of a DLPack tensor, a temporary, or the simulator's registration
 
   int64_t size = 1;
@@ -75,10 +76,22 @@ class Allocator {
   Allocator(const Array& like, nb::object shape, nb::object dtype);
 
   // In the library of `like`, whose GPU must be the current one.
-  Array operator()(const Array& like) const;
+  Array operator()(const Array& like);
 
  private:
   nb::object shape_, dtype_, make_;
+  std::optional<Array> layout_;  // that all of them have
+};
+
+// A number of items that a call has read from the GPU. Python can only pass it on, as the capacity
+// of a launch, so a replay can put another number in its place.
+struct Count {
+  int64_t value;
+
+  // From an array of one such number. It waits for the stream.
+  static int64_t read(const Array& found);
+  // The shape with the value in place of its None.
+  nb::object fill_in(const nb::tuple& shape) const;
 };
 
 // Fills a dense array, with zeros if there are no bytes.

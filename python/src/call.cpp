@@ -53,7 +53,7 @@ void Call::add(const Field& field, nb::handle value) {
     spares_.push(reinterpret_cast<char*>(nb::cast<uintptr_t>(value)));
     args_.set(at, spares_.end()[-1]);
   }
-  if (field.kind == Field::kValue) args_.set(at, host_value(nb::cast<nb::bytes>(value)));
+  if (field.kind == Field::kValue) args_.set(at, host_value(value));
   if (field.kind == Field::kShape) add_list(shape_, field, value);
   if (field.kind == Field::kAxes) add_list(axes_, field, value);
 }
@@ -80,9 +80,11 @@ void** Call::add_slots(nb::handle value, bool written) {
   return first;
 }
 
-void* Call::host_value(nb::handle bytes) {
-  host_values_.push(bytes.ptr());
-  return PyBytes_AsString(bytes.ptr());
+// Of bytes or of a Count.
+void* Call::host_value(nb::handle value) {
+  host_values_.push(value.ptr());
+  if (PyBytes_Check(value.ptr())) return PyBytes_AsString(value.ptr());
+  return &nb::cast<Count&>(value).value;
 }
 
 // Unless the array is captured, the caller pushes its slot next.

@@ -93,7 +93,7 @@ class Call {
   template <class T>
   void add_list(Stack<T, WF_MAX_RANK>& list, const Field& field, nb::handle value);
   void** add_slots(nb::handle value, bool written);
-  void* host_value(nb::handle bytes);
+  void* host_value(nb::handle value);
   Array& use(nb::handle value, bool written, bool captured = false);
 
   wf_status enqueue(const wf_plan* plan, std::optional<uintptr_t> chosen);

@@ -27,12 +27,13 @@ class Step {
  public:
   virtual ~Step() = default;
 
-  // Returns false if an array is in no root.
+  // Returns false if an array is in no root, or its layout would be out of date.
   bool locate(const Roots& roots) {
     for (const Array& array : arrays_) {
       const auto root =
           std::ranges::find_if(roots, [&](const Array& a) { return a.owner.is(array.owner); });
       if (root == roots.end() || array.temporary) return false;
+      if (array.counted && array.is_view()) return false;
       places_.emplace_back(root - roots.begin(), array.data - root->data);
     }
     let_go();
@@ -79,6 +80,25 @@ class Allocation : public Step {
   void run(Roots& roots) override { roots.push_back(allocate_(arrays_[0])); }
 
   Allocator allocate_;
+};
+
+class CountedAllocation : public Step {
+ public:
+  CountedAllocation(const Array& made, nb::tuple shape, const Array& found, nb::object count)
+      : shape_(std::move(shape)), dtype_(made.type->dtype), count_(std::move(count)) {
+    arrays_ = {found};
+  }
+
+ private:
+  void run(Roots& roots) override {
+    const Array& found = arrays_[0];
+    Count& count = *nb::inst_ptr<Count>(count_);
+    count.value = Count::read(found);
+    roots.push_back(Allocator(found, count.fill_in(shape_), dtype_)(found));
+  }
+
+  nb::tuple shape_;
+  nb::object dtype_, count_;
 };
 
 class Write : public Step {
@@ -182,6 +202,12 @@ class Recording {
     return false;
   }
 
+  bool serves(const Roots& roots) const {
+    const auto captured = [](const Array& root) { return is_capturing(root.stream()); };
+    return !spoilt && !busy && !overwrites_an_argument(roots) &&
+           !(assumes_no_capture && std::ranges::any_of(roots, captured));
+  }
+
   nb::object replay(Roots& roots) {
     const OnDevice current(roots.front().device);
     busy = true;
@@ -191,6 +217,8 @@ class Recording {
   }
 
   bool spoilt = false;
+  bool assumes_no_capture = false;
+  bool has_count = false;
   bool busy = false;  // a thread is replaying it, and may have released the GIL
 
  private:
@@ -242,14 +270,19 @@ nb::object record(nb::handle function, const nb::tuple& arguments, const nb::dic
 nb::object call_or_replay(nb::handle function, const nb::tuple& arguments,
                           const nb::dict& keywords) {
   Signature signature(false);
-  if (in_progress != nullptr || !signature.add_call(function, arguments, keywords))
+  if (in_progress != nullptr) {
+    nb::object result = call(function, arguments, keywords);
+    // The outer function could read the count from the result's shape.
+    if (in_progress->has_count) spoil_recording();
+    return result;
+  }
+  if (!signature.add_call(function, arguments, keywords))
     return call(function, arguments, keywords);
   const auto found = recordings.find(signature.bytes());
   if (found == recordings.end()) return record(function, arguments, keywords);
   const std::shared_ptr<Recording> known = found->second;
-  const bool serves =
-      !known->spoilt && !known->busy && !known->overwrites_an_argument(signature.arrays);
-  return serves ? known->replay(signature.arrays) : call(function, arguments, keywords);
+  return known->serves(signature.arrays) ? known->replay(signature.arrays)
+                                         : call(function, arguments, keywords);
 }
 
 }  // namespace
@@ -260,8 +293,17 @@ void record_allocation(const Array& made, const Array& like) {
   in_progress->add_root(made);
 }
 
+void record_counted_allocation(const Array& made, const nb::tuple& shape, const Array& found,
+                               nb::object count) {
+  if (in_progress == nullptr || !can_replay(found)) return;
+  in_progress->has_count = true;
+  in_progress->add(std::make_unique<CountedAllocation>(made, shape, found, std::move(count)));
+  in_progress->add_root(made);
+}
+
 void record_write(const Array& array, const std::optional<nb::bytes>& bytes) {
   if (in_progress == nullptr) return;
+  if (array.counted) spoil_recording();
   in_progress->add(std::make_unique<Write>(array, bytes));
   in_progress->note_use(0, true);
 }
@@ -277,6 +319,11 @@ void record_launch(const Algorithm& algorithm, const nb::dict& fields, const Arr
     // A captured array has its address in an operator's state.
     if (uses[i].slot == nullptr) spoil_recording();
   }
+}
+
+void record_question_of_capture(bool capturing) {
+  if (capturing) spoil_recording();
+  if (in_progress != nullptr) in_progress->assumes_no_capture = true;
 }
 
 void spoil_recording() {

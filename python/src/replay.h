@@ -10,9 +10,15 @@
 namespace wfpy {
 
 void record_allocation(const Array& made, const Array& like);
+// The extent that is None in `shape` is `count`, which was read from `found`.
+void record_counted_allocation(const Array& made, const nb::tuple& shape, const Array& found,
+                               nb::object count);
 void record_write(const Array& array, const std::optional<nb::bytes>& bytes);
 void record_launch(const Algorithm& algorithm, const nb::dict& fields, const Array& leader,
                    std::shared_ptr<wf_plan> plan);
+
+// The call has asked whether a graph is capturing it. It is replayed only if the answer is no.
+void record_question_of_capture(bool capturing);
 
 // The call has seen something that its signature does not fix, such as an address or an item.
 void spoil_recording();

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import warpfold as wf
+from warpfold import _finding
 
 sizes = st.sampled_from([0, 1, 5, 300, 50_000])
 
@@ -30,6 +31,17 @@ def test_select_filters_columns_together(library, data):
         found = wf.select("a * 10 > b", columns, size=size, fill_value=(np.nan, 7), out_count=count)
         same(found, (padded(host[kept], size, np.nan), padded(tags[kept], size, 7)))
         same(count, np.int32(kept.sum()))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f2", "f8", "c8"])
+def test_many_items_are_counted_as_they_are_found(dtype, monkeypatch):
+    monkeypatch.setattr(_finding, "_WORTH_A_MASK", 1)
+    monkeypatch.setattr(_finding, "_WORTH_A_REDUCE", 1)
+    odd = {"f": [np.nan, -0.0, 2**-24], "c": [1j, -0.0, np.nan]}.get(np.dtype(dtype).kind, [256])
+    host = np.random.default_rng(0).choice(np.array([0, 0, 1, *odd]).astype(dtype), (67, 93))
+    x = put(host)
+    same(wf.argwhere(x), np.argwhere(host))
+    same(wf.nonzero(x.T), np.nonzero(host.T))
 
 
 def test_select_takes_any_kind_of_predicate():

@@ -221,6 +221,8 @@ def test_a_graph_holds_what_it_uses_until_it_is_destroyed(graph):
 def test_what_cannot_be_captured_says_why_and_spoils_nothing(graph, call, words):
     x, foreign = put(np.arange(100)), OnlyInterface(put(np.arange(100)), stream=None)
     wf.sum(x)
+    # So the call has a recording, which must not serve.
+    call(put(np.arange(100)), foreign)
     with graph.capture():
         with pytest.raises(RuntimeError, match="cannot be captured in a CUDA graph") as refusal:
             call(x, foreign)

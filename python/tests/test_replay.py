@@ -109,9 +109,16 @@ def test_an_array_that_is_read_as_a_number_is_read_anew():
         same(wf.histogram(x, put([0, edge, 9]))[0], np.histogram(host, [0, edge, 9])[0])
 
 
-def test_a_size_that_depends_on_the_data_is_found_anew():
-    for count in 3, 3, 3, 5:
-        same(wf.argwhere(put(np.arange(9) < count)), np.arange(count)[:, None])
+@each_library
+@pytest.mark.parametrize("counts", [(3, 3, 3, 5, 0, 60), (0, 0, 0, 7, 1)])
+def test_a_size_that_depends_on_the_data_is_found_anew(library, counts):
+    for count in counts:
+        host = np.arange(60 + len(counts)).reshape(-1, 1) < count
+        x = library.put(host)
+        same(wf.argwhere(x), np.argwhere(host))
+        same(wf.nonzero(x), np.nonzero(host))
+    assert frames_of(lambda: wf.argwhere(x)) == ["call"]
+    assert "_find" not in frames_of(lambda: wf.nonzero(x))
 
 
 def test_a_recording_keeps_no_array():

@@ -50,6 +50,9 @@ class Library:
     refuse_tracing: Callable[[], None]
     def use_exchange(self, table: object, /) -> None: ...
 
+class Count:
+    """A number of items that was read from the GPU. It serves only as a launch's capacity."""
+
 class Array:
     """An array of the caller's. It is a pointer iterator if it is dense, and else a view."""
 
@@ -106,6 +109,11 @@ class Array:
 
     def may_overlap(self, other: Array, /) -> bool:
         """By their lowest and highest addresses alone."""
+
+    def allocate_counted(
+        self, shape: tuple[int | None, ...], dtype: np.dtype[Any], /
+    ) -> tuple[Array, Count]:
+        """Waits for this array's one int64, and makes an array that has it for the None."""
 
     def temporary(self, shape: Sequence[int], dtype: np.dtype[Any], /) -> Array:
         """A new dense array on the same GPU and stream, which is no array of any library."""

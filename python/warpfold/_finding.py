@@ -31,14 +31,16 @@ from ._arrays.nodes import (
 from ._arrays.operands import Columns, GpuArray
 from ._core import Array, array, call_or_replay, run
 from ._operators import Operator, OpKind
-from ._operators.binding import MIN, PLUS, bind_test
+from ._operators.binding import COUNT, MIN, PLUS, bind_test
 from ._replay import replayed
-from ._types import BOOL, F32, I32, I64, NARROW, has_floats, struct
+from ._types import BOOL, BUILTINS, F32, I32, I64, NARROW, U32, has_floats, struct
 
 # Fewer items sort in less time than a failed attempt to hash them would take.
 _WORTH_HASHING = 1 << 18
 # So many strided items are tested once, into a dense mask, since finding them takes two passes.
 _WORTH_A_MASK = 1 << 20
+# So many are counted by a reduce, which is quicker than a search but takes a build of its own.
+_WORTH_A_REDUCE = 1 << 22
 
 
 def _find_into(x: Array, by_axis: bool, found: Array, size: int, fill: int | None = None) -> Array:
@@ -49,22 +51,28 @@ def _find_into(x: Array, by_axis: bool, found: Array, size: int, fill: int | Non
     return out
 
 
-def _count_finds(a: GpuArray, by_axis: bool) -> GpuArray:
-    """The count, as an array of the caller's library if that one replays."""
-    x = array(a)
-    _find_into(x, by_axis, found := empty((), I64, x), 0)
-    return found.owner if x.library.replays else found
-
-
-def _find(x: Array, by_axis: bool, room: Room, fill_value: int) -> GpuArray:
-    fill = index(fill_value)
-    if room.size is not None:
-        return _find_into(x, by_axis, room.counter(), room.size, fill).result
-    if not x.dense and x.size >= _WORTH_A_MASK and x.dtype.type is not np.void:
+def _find_exactly(x: Array, by_axis: bool) -> Array:
+    is_number, found = x.dtype in BUILTINS, empty((), I64, x)
+    if is_number and not x.dense and x.size >= _WORTH_A_MASK:
         x = copy(x, empty(x.shape, BOOL, x))
-    # The whole call cannot be replayed, since it reads the count. The counting can.
-    found = array(call_or_replay(_count_finds, (x.owner if x.library.replays else x, by_axis), {}))
-    return _find_into(x, by_axis, found, int.from_bytes(found.read(), "little")).result
+    if is_number and x.size >= _WORTH_A_REDUCE:
+        counter = U32 if x.size < 2**32 else I64
+        run("reduce", reduce_fields(x, found, COUNT, None, counter, x.size))
+    else:
+        _find_into(x, by_axis, found, 0)
+    out, count = found.allocate_counted((x.ndim, None) if by_axis else (None, x.ndim), I64)
+    run("find_all", find_all_fields(x, out, by_axis, found, count))
+    return out
+
+
+def _find(
+    name: str, a: GpuArray, size: int | None, fill_value: int, out_count: GpuArray | None
+) -> GpuArray:
+    x, by_axis = array(a), name == "nonzero"
+    room, fill = Room(name, x, size, out_count), index(fill_value)
+    if room.size is None:
+        return _find_exactly(x, by_axis).result
+    return _find_into(x, by_axis, room.counter(), room.size, fill).result
 
 
 @replayed
@@ -75,8 +83,7 @@ def argwhere(
 
     The keywords are those of `select`.
     """
-    x = array(a)
-    return _find(x, False, Room("argwhere", x, size, out_count), fill_value)
+    return _find("argwhere", a, size, fill_value, out_count)
 
 
 @replayed
@@ -90,7 +97,8 @@ def nonzero(
     x = array(a)
     if x.ndim == 0:
         raise ValueError("nonzero needs an array of at least one dimension")
-    indices = _find(x, True, Room("nonzero", x, size, out_count), fill_value)
+    # The whole call cannot be replayed, since it returns parts of an array.
+    indices = call_or_replay(_find, ("nonzero", a, size, fill_value, out_count), {})
     return tuple(indices[axis] for axis in range(x.ndim))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arrays.libraries import empty, refuse_capture, to_host
 from .._arrays.nodes import Items, constant
-from .._core import Array, array, run
+from .._core import Array, Count, array, run
 from .._operators.binding import Bound
 from .._types import I64, pack
 from . import Fields
@@ -21,8 +21,8 @@ from .transform import copy
 _BY_ITEM, _BY_AXIS = 1, 2
 
 
-def _room(capacity: int | None) -> bytes | None:
-    return None if capacity is None else pack(capacity, I64)
+def _room(capacity: int | Count | None) -> bytes | Count | None:
+    return capacity if capacity is None or isinstance(capacity, Count) else pack(capacity, I64)
 
 
 def select_fields(
@@ -44,7 +44,9 @@ def select_fields(
     return fields
 
 
-def find_all_fields(x: Array, out: Items, by_axis: bool, out_count: Items, capacity: int) -> Fields:
+def find_all_fields(
+    x: Array, out: Items, by_axis: bool, out_count: Items, capacity: int | Count
+) -> Fields:
     """The indices of an item are a row of `out`, or if `by_axis` a column."""
     return {
         "in": x,
