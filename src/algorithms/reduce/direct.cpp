@@ -11,8 +11,10 @@ namespace wf {
 std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& policy,
                                           uint32_t item_size) {
   const std::span dims = layout.dims();
+  const int64_t most_bytes = int64_t{policy.direct_input_kib} << 10;
+  const int64_t items = layout.outputs * layout.positions;
   if (dims.size() > 3 || std::ranges::count(dims, true, &Dimension::reduced) != 1 ||
-      layout.outputs * layout.positions > policy.direct_input_kib * 1024 / item_size) {
+      items > most_bytes / ceil_div(item_size, 8U)) {
     return std::nullopt;
   }
   const Dimension none{1};
@@ -27,8 +29,13 @@ std::optional<WidestDirect> choose_direct(const Layout& layout, const Policy& po
       columns ? std::clamp<uint64_t>(kSectorBytes / item_size, 1, dims[0].extent) : 1;
   const uint64_t lanes = std::min(std::bit_ceil<uint64_t>(ceil_div(layout.positions, policy.items)),
                                   policy.threads / std::bit_ceil(row));
-  if (layout.positions > static_cast<int64_t>(lanes) * policy.items * policy.batches)
+  // Every thread loads whole batches, however few items it has.
+  const auto batch = static_cast<int64_t>(lanes) * policy.items;
+  const int64_t batches = ceil_div(layout.positions, batch);
+  if (batches > policy.batches ||
+      (items > most_bytes / item_size && layout.outputs * batches * batch > most_bytes)) {
     return std::nullopt;
+  }
 
   WidestDirect launch{.output_origin = layout.output_origin,
                       .inner_weight = kept[0]->weight,

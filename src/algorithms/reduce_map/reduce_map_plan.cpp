@@ -206,11 +206,14 @@ class ReduceMapBuilder {
       policy.vector =
           std::bit_floor(std::clamp(std::min(16 / leaf, 64 / std::max(value, side)), 1U, 8U));
       policy.items = round_up(std::clamp(128 / value, 1U, 64U), policy.vector);
-      // Blocks that only fold once and store nothing do best small and many, with long threads.
-      if (plan_.stages == 1 && plan_.output_size == 0 && plan_.domain != Domain::kSegments &&
-          std::string_view(name) == "long_lines") {
-        policy.items = round_up(std::clamp(512 / value, 1U, 128U), policy.vector);
-        policy.slice_kib = 20;
+      // Of blocks that only fold once and store nothing, those of rows do best small and many, with
+      // long threads. Those of columns do best with deep tiles, which leave less to join.
+      if (plan_.stages == 1 && plan_.output_size == 0 && plan_.domain != Domain::kSegments) {
+        if (std::string_view(name) == "across_columns") policy.columns_kib = 64;
+        if (std::string_view(name) == "long_lines") {
+          policy.items = round_up(std::clamp(512 / value, 1U, 128U), policy.vector);
+          policy.slice_kib = 20;
+        }
       }
       // Large accumulators cost threads, where shrinking the policy would take its items first.
       while (slots(policy) * slot_bytes_ > kMostExchangeBytes && policy.threads > 32)

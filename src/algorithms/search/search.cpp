@@ -109,6 +109,7 @@ class SearchJob {
     const auto grid = static_cast<uint32_t>(
         std::min<int64_t>(ceil_div<int64_t>(launch_.needles, threads * policy.items),
                           kernel_.full_grid(context.device(), shared_bytes, threads)));
+    launch_.block_needles = round_up(ceil_div<i64>(launch_.needles, grid), 32);
     kernel_.launch(context, {grid, threads, shared_bytes}, launch_, state);
   }
 

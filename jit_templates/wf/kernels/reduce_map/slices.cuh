@@ -128,10 +128,24 @@ WF_INLINE void join_partials(const LinesLaunch<Operands>& launch, State s, const
     const u32 share = (slices + lanes - 1) / lanes;
     const u32 begin = F::kCommutative ? lane : lane * share;
     const u32 end = F::kCommutative ? slices : min(slices, begin + share);
+    const u32 step = F::kCommutative ? lanes : 1;
+    constexpr int kBatch = sizeof(typename S::Acc) <= 16 ? 8 : 1;
     Maybe<typename S::Acc> acc;
-#pragma unroll(sizeof(acc) <= 32 ? 4 : 1)
-    for (u32 i = begin; i < end; i += F::kCommutative ? lanes : 1)
-      join<F>(s, acc, {item_at<typename S::Acc>(launch.partials, first.partial_at + i)});
+#pragma unroll 1
+    for (u32 i = begin; i < end; i += kBatch * step) {
+      // Past the end it loads the last one again, so that no load waits for a join.
+      typename S::Acc partials[kBatch];
+#pragma unroll
+      for (u32 j = 0; j < kBatch; ++j) {
+        partials[j] = item_at<typename S::Acc>(launch.partials,
+                                               first.partial_at + min(i + j * step, end - 1));
+      }
+      end_batch_of_loads();
+#pragma unroll
+      for (u32 j = 0; j < kBatch; ++j) {
+        if (i + j * step < end) join<F>(s, acc, {partials[j]});
+      }
+    }
     block_reduce<F, P::kThreads, true>(s, acc, lanes);
     line.template settle<S>(acc);
   });

@@ -14,6 +14,7 @@ struct SearchLaunch {
   // If there is an index, it has the last item of each whole group of 2^group_bits.
   u32 group_bits;
   void* index;
+  i64 block_needles;  // an even share, since each multiprocessor's loads bound it
 };
 
 }  // namespace wf

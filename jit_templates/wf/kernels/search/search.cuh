@@ -58,10 +58,11 @@ WF_INLINE void search(const SearchLaunch& launch, State s) {
   __syncthreads();
 
   const int tile = threads * P::kItems;
+  const i64 begin = blockIdx.x * launch.block_needles;
+  const i64 end = min(begin + launch.block_needles, launch.needles);
 #pragma unroll 1
-  for (i64 first = i64{blockIdx.x} * tile + threadIdx.x; first < launch.needles;
-       first += i64{gridDim.x} * tile) {
-    const int left = min(launch.needles - first, i64{tile});
+  for (i64 first = begin + threadIdx.x; first < end; first += tile) {
+    const int left = min(end - first, i64{tile});
     const auto needle_of = [&](int j) -> u64 {
       return first + (j * threads < left ? j * threads : 0);
     };

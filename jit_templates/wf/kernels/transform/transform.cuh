@@ -63,22 +63,25 @@ WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s)
   using Value = typename Out::Value;
   const auto origin = origin_of(launch.indexer);
   const auto step = dense_step<Operands, In, Out>();
+  const auto copy_singly = [&]<int Batch>(i64 from, i64 end) {
+    copy_items<In, Out, T, Batch, Operands>(s, from, end, [&](u64* indices, auto* places) {
+#pragma unroll
+      for (int j = 0; j < Batch; ++j) places[j] = origin.advanced(step, indices[j]);
+    });
+  };
   const int head = misaligned_head<Out, V>(s, origin, step);
-  const i64 first = head + i64{blockIdx.x} * (T * P::kItems), end = first + T * P::kItems;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < head && blockIdx.x == 0; i += T)
+    copy_singly.template operator()<1>(i, launch.count);
+
   const auto start = origin.advanced(step, head);
-  const bool has_head = head > 0 && blockIdx.x == 0;
-  if (has_head || end > launch.count || !In::template wide<V>(s, start, step) ||
+  const i64 first = head + i64{blockIdx.x} * (T * P::kItems);
+  if (first + T * P::kItems > launch.count || !In::template wide<V>(s, start, step) ||
       !Out::template wide<V>(s, start, step)) {
     constexpr int kBatch = P::kItems % 16 == 0 ? 16 : P::kItems;
 #pragma unroll 1
-    for (i64 done = has_head ? 0 : first; done < end; done += T * kBatch) {
-      copy_items<In, Out, T, kBatch, Operands>(s, done + threadIdx.x, min(end, launch.count),
-                                               [&](u64* indices, Cursor<Operands>* places) {
-#pragma unroll
-                                                 for (int j = 0; j < kBatch; ++j)
-                                                   places[j] = origin.advanced(step, indices[j]);
-                                               });
-    }
+    for (int done = 0; done < P::kItems; done += kBatch)
+      copy_singly.template operator()<kBatch>(first + done * T + threadIdx.x, launch.count);
     return;
   }
 
