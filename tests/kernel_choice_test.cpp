@@ -59,6 +59,12 @@ TEST(KernelChoice, SmallInputsAreReadDirectlyUnlessOrderIsKept) {
   }
 }
 
+TEST(KernelChoice, ALargerInputIsReadDirectlyIfItFillsTheBatches) {
+  const Plan plan = build(over_axes());
+  EXPECT_EQ(choice(plan, {2000, 2000}, {0})["kernel"], "wf_reduce_direct");
+  EXPECT_NE(choice(plan, {2, 2'000'000}, {0})["kernel"], "wf_reduce_direct");
+}
+
 TEST(KernelChoice, FewLongReductionsAreSplitOverBlocks) {
   const Plan plan = build(over_axes());
   for (const json& chosen : {choice(plan, {3, 1 << 25}, {1}), choice(plan, {1 << 25, 3}, {0})}) {
@@ -79,13 +85,13 @@ TEST(KernelChoice, AFixedShapeThatIsReadDirectlyCompilesNoKernelOfItsOwn) {
 
 TEST(KernelChoice, AFixedShapeHasItsOwnKernelAndTakesNoOtherShape) {
   Reduce fixed = over_axes();
-  fixed.shape = {500'000, 7};
+  fixed.shape = {900'000, 7};
   fixed.axes = {1};
   const Plan plan = build(fixed);
-  EXPECT_EQ(choice(plan, {500'000, 7}, {1})["kernel"], "wf_reduce_fixed_boxes");
-  EXPECT_EQ(choice(plan, {500'000, 7}, {1}, {4, 2'000'000})["kernel"], "wf_reduce_short_boxes");
-  EXPECT_REFUSED(choice(plan, {500'000, 8}, {1}), WF_ERROR_INVALID_ARGUMENT, "shape");
-  EXPECT_REFUSED(choice(plan, {500'000, 7}, {0}), WF_ERROR_INVALID_ARGUMENT, "built for");
+  EXPECT_EQ(choice(plan, {900'000, 7}, {1})["kernel"], "wf_reduce_fixed_boxes");
+  EXPECT_EQ(choice(plan, {900'000, 7}, {1}, {4, 3'600'000})["kernel"], "wf_reduce_short_boxes");
+  EXPECT_REFUSED(choice(plan, {900'000, 8}, {1}), WF_ERROR_INVALID_ARGUMENT, "shape");
+  EXPECT_REFUSED(choice(plan, {900'000, 7}, {0}), WF_ERROR_INVALID_ARGUMENT, "built for");
 }
 
 TEST(KernelChoice, EveryLargeDenseShapeIsReadInLongRuns) {

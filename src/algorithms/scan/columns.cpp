@@ -15,6 +15,8 @@ constexpr uint32_t kFillingBlocks = 2048;
 constexpr int64_t kFillingThreads = 1 << 18;
 // The rows of a thread that take about as long as one more round among the threads of a column.
 constexpr int64_t kLeastDepth = 4;
+// A thread that walks down one column of so few rows has too few loads in flight.
+constexpr int64_t kFewRows = 6;
 // So many threads move whole sectors of a contiguous column of all but the narrowest items.
 constexpr uint32_t kLanesDown = 16;
 
@@ -106,9 +108,9 @@ void choose_walks(Layout layout, const Policy& policy, uint32_t item_size,
   launch.patched = deep != 0 ? 1 : 0;
 
   // Neighbouring columns in a pack that is not aligned would make the loads less coalesced. So a
-  // thread takes one column, or several that lie apart if one has too few loads to keep in flight.
+  // thread takes one column, or several short ones that lie apart.
   const bool aligned = launch.beside % policy.vector == 0;
-  const bool spread = !aligned && deep == 0 && launch.rows <= policy.spread_rows &&
+  const bool spread = !aligned && deep == 0 && launch.rows <= kFewRows &&
                       (item_size >= 4 || layout.outputs >= 4 * kFillingThreads);
   launch.pack_columns = aligned || spread ? policy.vector : 1;
   int64_t packs = ceil_div<int64_t>(launch.beside, launch.pack_columns);

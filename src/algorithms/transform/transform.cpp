@@ -37,8 +37,7 @@ Copy::Copy(Plan& plan, const wf_transform_desc& desc, const BuildOptions& option
   builder.iterator("Out", desc.out, Use::kStridedWrite, "args.out", out);
   builder.composer.alias("In", mapped_input(desc, builder.composer));
   counts_items = builder.composer.counts_items();
-  // Narrow items that are scattered fill only parts of sectors. L1 joins such loads, but not
-  // stores.
+  // Scattered narrow items fill parts of sectors. L1 serves such loads, but each store goes to L2.
   if (desc.out != nullptr && desc.out->type.size <= 2) {
     if (desc.out->kind == IteratorKind::kPointer) lead = 0;
     if (desc.out->kind == IteratorKind::kView) lead = builder.composer.operands() - 1;

@@ -44,6 +44,16 @@ WF_INLINE void copy_items(State s, i64 first, i64 count, Locate locate) {
   }
 }
 
+// The same for items that lie `step` apart.
+template <class In, class Out, int Threads, int Batch, int Operands>
+WF_INLINE void copy_dense_items(State s, i64 first, i64 count, const Cursor<Operands>& origin,
+                                const Cursor<Operands>& step) {
+  copy_items<In, Out, Threads, Batch, Operands>(s, first, count, [&](u64* indices, auto* places) {
+#pragma unroll
+    for (int j = 0; j < Batch; ++j) places[j] = origin.advanced(step, indices[j]);
+  });
+}
+
 // The items before the first cache line of an output that is not aligned for packs.
 template <class Out, int V, class At>
 WF_INLINE int misaligned_head(State s, const At& origin, const At& step) {
@@ -63,16 +73,10 @@ WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s)
   using Value = typename Out::Value;
   const auto origin = origin_of(launch.indexer);
   const auto step = dense_step<Operands, In, Out>();
-  const auto copy_singly = [&]<int Batch>(i64 from, i64 end) {
-    copy_items<In, Out, T, Batch, Operands>(s, from, end, [&](u64* indices, auto* places) {
-#pragma unroll
-      for (int j = 0; j < Batch; ++j) places[j] = origin.advanced(step, indices[j]);
-    });
-  };
   const int head = misaligned_head<Out, V>(s, origin, step);
 #pragma unroll 1
   for (int i = threadIdx.x; i < head && blockIdx.x == 0; i += T)
-    copy_singly.template operator()<1>(i, launch.count);
+    copy_dense_items<In, Out, T, 1>(s, i, launch.count, origin, step);
 
   const auto start = origin.advanced(step, head);
   const i64 first = head + i64{blockIdx.x} * (T * P::kItems);
@@ -80,8 +84,10 @@ WF_INLINE void transform_dense(const TransformLaunch<Operands>& launch, State s)
       !Out::template wide<V>(s, start, step)) {
     constexpr int kBatch = P::kItems % 16 == 0 ? 16 : P::kItems;
 #pragma unroll 1
-    for (int done = 0; done < P::kItems; done += kBatch)
-      copy_singly.template operator()<kBatch>(first + done * T + threadIdx.x, launch.count);
+    for (int done = 0; done < P::kItems; done += kBatch) {
+      copy_dense_items<In, Out, T, kBatch>(s, first + done * T + threadIdx.x, launch.count, origin,
+                                           step);
+    }
     return;
   }
 
