@@ -77,7 +77,8 @@ def test_first_call(benchmark, way):
     def call():
         floor = next(floors)
         if way == "ours":
-            return int(wf.reduce(lambda a, b: max(a, b, floor), x)) - floor
+            # A captured number that varies would be passed at run time, with no compile.
+            return int(wf.reduce(eval(f"lambda a, b: max(a, b, {floor})"), x)) - floor
         fold = f"max(max(a, b), {floor})"
         return int(cp.ReductionKernel("T x", "T y", "x", fold, "y = a", "0", "new")(x)) - floor
 
